@@ -1,0 +1,185 @@
+"""Centring, scaling, whitening and component signs, shared by every method."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from tandemclust._blocks import in_memory, map_blocks, sum_blocks
+from tandemclust._errors import InputError
+from tandemclust._typing import Array, Rows
+
+EPS = float(np.finfo(np.float64).eps)
+# Above this ratio of extreme eigenvalues, one pass over the rows whitens to about 1e-10.
+_WELL_CONDITIONED = 1e-6
+
+
+@dataclass(frozen=True)
+class Whitening:
+    """The map Z = (X - location) @ matrix, with Z'Z / (n - 1) = I in the rank of X.
+
+    Z holds the principal components of the correlation matrix in decreasing order, at unit
+    variance; `spread` holds their standard deviations before that. Z @ inverse undoes the map.
+    A constant column has scale 0 and no weight.
+    """
+
+    location: Array
+    scale: Array
+    matrix: Array
+    inverse: Array
+    spread: Array
+
+    @property
+    def rank(self) -> int:
+        return self.matrix.shape[1]
+
+    def apply(self, X: Rows) -> Rows:
+        return map_blocks(lambda block: (block - self.location) @ self.matrix, X)
+
+    def dropped(self, names: Sequence[str]) -> list[str]:
+        """One sentence for each kind of direction that has no spread, naming its columns."""
+        varying = self.scale > 0
+        notes = []
+        if not varying.all():
+            notes.append(f"Constant, so left out: {name_columns(names, ~varying)}.")
+        if lost := int(varying.sum()) - self.rank:
+            explained = np.einsum("jr,rj->j", self.matrix, self.inverse)
+            tied = name_columns(names, varying & (explained < 1 - 1e-6))
+            directions = "one direction was" if lost == 1 else f"{lost} directions were"
+            notes.append(f"Linearly dependent, so {directions} left out: {tied}.")
+        return notes
+
+
+def name_columns(names: Sequence[str], mask: Array, most: int = 8) -> str:
+    """The names of the masked columns as a short list for a message."""
+    chosen = [str(names[column]) for column in np.flatnonzero(mask)]
+    more = f" and {len(chosen) - most} more" if len(chosen) > most else ""
+    return ", ".join(chosen[:most]) + more
+
+
+def column_sums(block: Array) -> Array:
+    """Sums down the columns; BLAS does this several times faster than `sum(axis=0)`."""
+    return np.ones(len(block), block.dtype) @ block
+
+
+def squared_norms(block: Array) -> Array:
+    """The squared length of each row."""
+    return np.einsum("...j,...j->...", block, block)
+
+
+def mean_and_scale(X: Rows) -> tuple[Array, Array]:
+    """Column means and n - 1 standard deviations, exactly 0 for a constant column."""
+    mean, squares = _centred_products(X, diagonal=True)
+    return mean, _scale(mean, squares)
+
+
+def reciprocal(scale: Array) -> Array:
+    """1 / scale, and 0 where the scale is 0, so that constant columns drop out."""
+    return np.divide(1.0, scale, out=np.zeros_like(scale), where=scale > 0)
+
+
+def whiten(X: Rows) -> Whitening:
+    """Fit the rank-revealing whitening of X from sums over row blocks.
+
+    A direction is dropped when its spread is no more than the rounding of the stored numbers.
+    """
+    n_rows, n_columns = X.shape
+    if n_rows <= n_columns:
+        mean, scale = mean_and_scale(X)
+        root = (in_memory(X) - mean) * (reciprocal(scale) / np.sqrt(n_rows - 1))
+    else:
+        mean, covariance = _centred_products(X, diagonal=False)
+        scale = _scale(mean, covariance.diagonal())
+        weight = reciprocal(scale)
+        variances, axes = np.linalg.eigh(covariance * weight * weight[:, None])
+        if variances[0] > _WELL_CONDITIONED * variances[-1]:
+            return _whitening(mean, scale, np.sqrt(variances[::-1]), axes[:, ::-1])
+        root = _refined_root(X, mean, weight, variances, axes)
+    axes, spread, _ = np.linalg.svd(root.T, full_matrices=False)
+    real = spread > _rounding_spread(X, mean, scale, axes)
+    return _whitening(mean, scale, spread[real], axes[:, real])
+
+
+def orient(components: Array, X: Rows, mean: Array) -> Array:
+    """Flip each row of `components` so that the mean of its scores is not below their median.
+
+    Symmetric scores leave that open; the largest weight is then made positive.
+    """
+    n_rows = len(X)
+    below = sum_blocks(lambda block: np.count_nonzero(components @ (block - mean).T < 0, axis=1), X)
+    lean = np.sign(2.0 * below - n_rows)
+    if (halved := lean == 0).any():
+        lean[halved] = _lean_of_middle_pair(components[halved], X, mean)
+    largest = components[np.arange(len(components)), np.abs(components).argmax(axis=1)]
+    return components * np.where(np.where(lean == 0, largest, lean) < 0, -1.0, 1.0)[:, None]
+
+
+def _lean_of_middle_pair(components: Array, X: Rows, mean: Array) -> Array:
+    """With half of the scores on each side of the mean, the two nearest it fix the median."""
+
+    def gaps(block: Array) -> Array:
+        scores = components @ (block - mean).T
+        lower = np.min(-scores, axis=1, where=scores < 0, initial=np.inf)
+        return np.array([lower, np.min(scores, axis=1, where=scores >= 0, initial=np.inf)])
+
+    lower, upper = sum_blocks(gaps, X, combine=np.minimum)
+    return np.where(np.abs(lower - upper) > 1e-9 * (lower + upper), lower - upper, 0.0)
+
+
+def _centred_products(X: Rows, *, diagonal: bool) -> tuple[Array, Array]:
+    n_rows = len(X)
+    if n_rows < 2:
+        raise InputError(f"At least 2 rows are needed, but n_samples = {n_rows}.")
+    rough_mean = sum_blocks(column_sums, X) / n_rows
+
+    def sums(block: Array) -> tuple[Array, Array]:
+        centred = block - rough_mean
+        return column_sums(centred), squared_norms(centred.T) if diagonal else centred.T @ centred
+
+    with np.errstate(over="ignore", invalid="ignore"):
+        total, products = sum_blocks(sums, X)
+    if not np.isfinite(products).all():
+        raise InputError("The data hold values that are missing, infinite or above 1e150 in size.")
+    # The rough mean's rounding error matters beside a large offset.
+    error = total / n_rows
+    products -= total * error if diagonal else np.outer(total, error)
+    return rough_mean + error, products / (n_rows - 1)
+
+
+def _scale(mean: Array, variances: Array) -> Array:
+    scale = np.sqrt(np.maximum(variances, 0.0))
+    return np.where(scale > 4 * EPS * np.abs(mean), scale, 0.0)
+
+
+def _refined_root(X: Rows, mean: Array, weight: Array, variances: Array, axes: Array) -> Array:
+    """R with R'R the correlation matrix, accurate where squaring lost the small directions.
+
+    The rows are whitened roughly and their cross-products taken again, as in Cholesky QR2.
+    """
+    rough_spread = np.sqrt(np.maximum(variances, 1e-14 * max(variances[-1], 1.0)))
+    rough = weight[:, None] * axes / rough_spread
+
+    def products(block: Array) -> Array:
+        scores = (block - mean) @ rough
+        return scores.T @ scores
+
+    remaining, rotation = np.linalg.eigh(sum_blocks(products, X) / (len(X) - 1))
+    return (rotation * np.sqrt(np.maximum(remaining, 0.0))).T @ (axes * rough_spread).T
+
+
+def _rounding_spread(X: Rows, mean: Array, scale: Array, axes: Array) -> Array:
+    """The spread along each axis that rounding the stored numbers could account for."""
+    head = in_memory(X[:64])
+    with np.errstate(over="ignore"):
+        # Whole numbers and simple fractions fit in float32 too, but are exact.
+        single = (head == head.astype(np.float32)).all(axis=0) & (head % 2**-8 != 0).any(axis=0)
+    precision = np.where(single, np.finfo(np.float32).eps, EPS)
+    rounding = precision * np.hypot(mean, scale) * reciprocal(scale)
+    return 1e-13 * np.sqrt(len(mean)) + 4 * np.sqrt(rounding**2 @ axes**2)
+
+
+def _whitening(mean: Array, scale: Array, spread: Array, axes: Array) -> Whitening:
+    if not len(spread):
+        raise InputError("Every column is constant, so there is nothing to cluster.")
+    matrix = reciprocal(scale)[:, None] * axes / spread
+    return Whitening(mean, scale, matrix, (axes * spread).T * scale, spread)
