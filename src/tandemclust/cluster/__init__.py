@@ -1,0 +1,1 @@
+"""Clusterers: k-means and its variants, medoids and mixtures."""
