@@ -1,35 +1,63 @@
 """Turn what a user passes as X into a checked float64 matrix."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tandemclust._blocks import as_lazy_rows, in_memory, is_lazy
+from tandemclust._columns import (
+    EMPTY,
+    SAMPLE_CELLS,
+    columns_to_set_aside,
+    holds_numbers,
+    plain_numbers,
+)
 from tandemclust._errors import InputError
 from tandemclust._typing import Array, Rows, TableLike
 
 
 def check_rows(
-    estimator: Any, X: TableLike, *, reset: bool, allow_nan: bool = False, allow_lazy: bool = False
+    estimator: Any,
+    X: TableLike,
+    *,
+    reset: bool,
+    allow_nan: bool = False,
+    allow_lazy: bool = False,
+    find_measurements: bool = False,
 ) -> Rows:
-    """X as float64 rows. `reset` records its columns; otherwise they are matched by name."""
+    """X as float64 rows. `reset` records its columns; otherwise they are matched by name.
+
+    With `find_measurements`, a frame's text, dates and identifiers are left out of the fit and
+    recorded in `set_aside_`. Lazy rows are checked as they are computed.
+    """
+    if reset and find_measurements:
+        estimator.set_aside_ = {}
+    if _needs_no_conversion(estimator, X, reset):
+        estimator.n_features_in_ = X.shape[1]
+        return _finite(X, estimator, allow_nan)
     if not reset:
         check_is_fitted(estimator)
-        X = _fitted_columns(estimator, X)
-    if is_lazy(X) and allow_lazy:
-        validate_data(estimator, getattr(X, "_meta", X), reset=reset, skip_check_array=True)
-        return as_lazy_rows(X, count_rows=reset)
+    if not allow_lazy:
+        X = in_memory(X)
+    if hasattr(X, "columns"):
+        X = _numeric_frame(estimator, X, reset, find_measurements)
+    elif isinstance(X, np.ndarray) and X.ndim == 2 and _holds_text(X):
+        X = _as_numbers(pd.DataFrame(X).add_prefix("x")).to_numpy()
+    if is_lazy(X):
+        return _lazy_rows(estimator, X, reset, allow_nan)
     rows = validate_data(
         estimator,
-        in_memory(X),
+        X,
         reset=reset,
         dtype=np.float64,
         ensure_all_finite=False,
         ensure_min_samples=2 if reset else 1,
     )
-    _refuse_non_finite(rows, column_names(estimator), allow_nan)
-    return rows
+    return _finite(rows, estimator, allow_nan)
 
 
 def column_names(estimator: Any) -> list[str]:
@@ -39,19 +67,111 @@ def column_names(estimator: Any) -> list[str]:
     return [f"x{column}" for column in range(estimator.n_features_in_)]
 
 
-def _fitted_columns(estimator: Any, X: TableLike) -> TableLike:
-    if not (hasattr(estimator, "feature_names_in_") and hasattr(X, "columns")):
+def _needs_no_conversion(estimator: Any, X: TableLike, reset: bool) -> bool:
+    """scikit-learn's checks take longer than a small fit, and have nothing to say about these."""
+    if type(X) is not np.ndarray or X.dtype != np.float64 or X.ndim != 2 or not X.size:
+        return False
+    if hasattr(estimator, "feature_names_in_"):
+        return False
+    return len(X) > 1 if reset else X.shape[1] == getattr(estimator, "n_features_in_", None)
+
+
+def _holds_text(X: Array) -> bool:
+    return X.dtype.kind in "OU" and any(isinstance(cell, str) for cell in X.flat)
+
+
+def _numeric_frame(estimator: Any, X: TableLike, reset: bool, find_measurements: bool) -> TableLike:
+    if hasattr(X, "get_columns"):  # polars, whose own conversion needs pyarrow
+        X = pd.DataFrame({column.name: _from_polars(column) for column in X.get_columns()})
+    if not hasattr(X, "iloc"):
         return X
-    names = column_names(estimator)
-    present = set(X.columns)
-    if missing := [name for name in names if name not in present]:
-        raise InputError(f"The model needs columns that the table lacks: {', '.join(missing)}.")
-    return X[names]
+    if X.columns.has_duplicates:
+        raise InputError(f"Two columns are named {X.columns[X.columns.duplicated()][0]}.")
+    if reset and find_measurements:
+        estimator.set_aside_ = _find_set_aside(X)
+    if not reset and hasattr(estimator, "feature_names_in_"):
+        names = column_names(estimator)
+        if missing := [name for name in names if name not in X.columns]:
+            raise InputError(f"The model needs columns that the table lacks: {', '.join(missing)}.")
+        X = X[names]
+    elif set_aside := getattr(estimator, "set_aside_", None):
+        X = X[[name for name in X.columns if str(name) not in set_aside]]
+    if all(dtype.kind in "fiubc" for dtype in X.dtypes):
+        return X
+    if is_lazy(X):
+        return X.map_partitions(_as_numbers, meta=dict.fromkeys(X.columns, np.float64))
+    return _as_numbers(X)
 
 
-def _refuse_non_finite(rows: Array, names: list[str], allow_nan: bool) -> None:
-    bad = np.isinf(rows) if allow_nan else ~np.isfinite(rows)
-    if bad.any():
-        row, column = np.argwhere(bad)[0]
-        kind = "is missing (NaN)" if np.isnan(rows[row, column]) else "is infinite"
-        raise InputError(f"The value in row {row} (from 0), column {names[column]}, {kind}.")
+def _from_polars(column: Any) -> Any:
+    values = column.to_numpy()
+    return pd.Categorical(values) if hasattr(column.dtype, "categories") else values
+
+
+def _find_set_aside(X: TableLike) -> dict[str, str]:
+    reasons = columns_to_set_aside(_first_rows(X) if is_lazy(X) else X)
+    if is_lazy(X):
+        # Numbers may begin below the rows that were looked at.
+        unseen = [name for name in reasons if reasons[name] == EMPTY and holds_numbers(X[name])]
+        reasons = {name: reasons[name] for name in reasons if name not in unseen}
+    if reasons and len(reasons) == len(X.columns):
+        found = ", ".join(f"{name} ({reason})" for name, reason in list(reasons.items())[:8])
+        raise InputError(f"No column holds measurements: {found}. An array is used as it is.")
+    return {str(name): reason for name, reason in reasons.items()}
+
+
+def _first_rows(X: TableLike) -> pd.DataFrame:
+    parts = []
+    for partition in X.partitions:
+        parts.append(partition.map_partitions(pd.DataFrame.head, SAMPLE_CELLS).compute())
+        if sum(map(len, parts)) >= SAMPLE_CELLS:
+            break
+    return pd.concat(parts)
+
+
+def _as_numbers(frame: pd.DataFrame) -> pd.DataFrame:
+    def place(row: int) -> str:
+        return f"row {frame.index[row]}"
+
+    numbers = {name: plain_numbers(frame[name], place) for name in frame}
+    return pd.DataFrame(numbers, index=frame.index)
+
+
+def _lazy_rows(estimator: Any, X: TableLike, reset: bool, allow_nan: bool) -> Rows:
+    if X.ndim != 2:
+        raise InputError(f"A table of rows and columns is needed, but X is {X.ndim}-dimensional.")
+    layout = X._meta if hasattr(X, "columns") else np.empty((1, X.shape[1]))
+    validate_data(estimator, layout, reset=reset, skip_check_array=True)
+    rows = as_lazy_rows(X, count_rows=reset)
+    starts = np.cumsum([0, *rows.chunks[0]])
+    check = partial(_finite_block, column_names(estimator), allow_nan, starts)
+    return rows.map_blocks(check, meta=np.empty((0, 0)))
+
+
+def _finite_block(
+    names: Sequence[str], allow_nan: bool, starts: Array, block: Array, block_id: Any = None
+) -> Array:
+    if found := _first_non_finite(block, allow_nan):
+        row, column, kind = found
+        start = starts[block_id[0]]
+        place = f"{row} of block {block_id[0]}" if np.isnan(start) else str(int(start) + row)
+        raise _non_finite_error(place, names[column], kind)
+    return block
+
+
+def _finite(rows: Array, estimator: Any, allow_nan: bool) -> Array:
+    if found := _first_non_finite(rows, allow_nan):
+        row, column, kind = found
+        raise _non_finite_error(str(row), column_names(estimator)[column], kind)
+    return rows
+
+
+def _first_non_finite(rows: Array, allow_nan: bool) -> tuple[int, int, str] | None:
+    if not np.isinf(rows).any() if allow_nan else np.isfinite(rows).all():
+        return None
+    row, column = np.argwhere(np.isinf(rows) if allow_nan else ~np.isfinite(rows))[0]
+    return row, column, "missing (NaN)" if np.isnan(rows[row, column]) else "infinite"
+
+
+def _non_finite_error(row: str, column: str, kind: str) -> InputError:
+    return InputError(f"The value in row {row} (from 0), column {column}, is {kind}.")

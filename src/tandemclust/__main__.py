@@ -1,0 +1,6 @@
+"""`python -m tandemclust`."""
+
+from tandemclust.cli import main
+
+if __name__ == "__main__":
+    main(prog_name="tandemclust")

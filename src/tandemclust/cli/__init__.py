@@ -1,0 +1,33 @@
+"""The command line. Commands import what they need when they run, so that --help is quick."""
+
+from typing import Any
+
+import click
+
+from tandemclust._errors import FitError, InputError
+from tandemclust.cli.terminal import printable
+
+
+class _Refusal(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (InputError, FitError) as error:
+            raise _Refusal(printable(error)) from error
+        except BrokenPipeError:
+            raise  # click ends quietly when the reader of a pipe has left.
+        except OSError as error:
+            cause = f"{error.filename}: {error.strerror}." if error.filename else error
+            raise _Refusal(printable(cause)) from error
+        except MemoryError as error:
+            raise _Refusal("The table does not fit in memory. Give a folder of files.") from error
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="tandemclust")
+def main() -> None:
+    """Find the groups in a table of measurements."""

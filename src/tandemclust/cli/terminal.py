@@ -1,0 +1,63 @@
+"""What the commands show. Users' text never becomes markup or control codes."""
+
+import logging
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+_CONTROL_CODES = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: object) -> str:
+    """The text with its control codes spelled out."""
+    return _CONTROL_CODES.sub(lambda code: ascii(code[0])[1:-1], str(text))
+
+
+def say(text: str = "", *, bold: bool = False) -> None:
+    """Print one line."""
+    click.secho(printable(text), bold=bold or None)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], n_left: int = 1) -> None:
+    """Print a table whose first `n_left` columns are aligned left, and the rest right."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for position, name in enumerate(header):
+        table.add_column(
+            Text(printable(name)), justify="left" if position < n_left else "right", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    console = Console()
+    # A pipe or a file has no edge at which to fold the rows.
+    (console if console.is_terminal else Console(width=1000)).print(table)
+
+
+@contextmanager
+def status_line(first: str = "Starting") -> Iterator[None]:
+    """Show the package's latest log record beside a spinner, if standard error is a terminal."""
+    from rich.console import Console
+    from rich.text import Text
+
+    class Handler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            status.update(Text(printable(record.getMessage())))
+
+    logger, handler = logging.getLogger("tandemclust"), Handler()
+    level = logger.level
+    status: Any = Console(stderr=True).status(Text(printable(first)), refresh_per_second=4)
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        with status:
+            yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
