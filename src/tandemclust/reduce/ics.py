@@ -1,0 +1,165 @@
+"""Invariant coordinate selection."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from tandemclust._blocks import in_memory
+from tandemclust._errors import FitError, InputError
+from tandemclust._linalg import orient, whiten
+from tandemclust._parts import offer, resolve
+from tandemclust._typing import Array, Seed, TableLike
+from tandemclust._validation import check_rows, column_names
+from tandemclust.reduce.projection import Projection
+from tandemclust.reduce.rules import Components, MedianRule, Selection
+from tandemclust.scatter import Biweight
+from tandemclust.scatter.base import Estimate, Scatter, WhitenedRows, check_number, congruent
+
+# A scatter whose whitened variances span more than this is singular to working precision.
+_MAX_CONDITION = 1e13
+
+
+class NoComponentsError(FitError):
+    """The selection rule found no component worth keeping."""
+
+
+class ICS(Projection):
+    """The coordinates in which two scatter matrices disagree most (Tyler et al. 2009).
+
+    Finds W with W S1 W' = I and W S2 W' diagonal. Groups and outliers show in the first and last
+    components, whatever invertible linear map was applied to the columns.
+
+    Parameters
+    ----------
+    scatter1, scatter2 : a name such as "mcd(alpha=0.75)", or any object whose `fit(X)` sets
+        `covariance_`.
+    select : a rule or its name. None keeps all the components or, given `n_components`, applies
+        the median rule.
+    n_components : the count for the median, variance and discriminatory rules, and the most that
+        the normality and unimodality rules keep. The rank of X caps it.
+    random_state : handed to the scatters that have none of their own.
+
+    Attributes
+    ----------
+    kurtosis_ : the diagonal of W S2 W' for all the components, decreasing.
+    unmixing_ : all the rows of W.
+    selected_, components_ : the kept components' numbers from 0, in the rule's order, and rows.
+    diagnostics_ : what the rule measured, as a dict of plain values.
+    location_ : the mean, at which all scores are 0.
+    notes_ : sentences on dropped directions and on anything that the scatters had to work round.
+    """
+
+    _prefix = "IC"
+
+    def __init__(
+        self,
+        scatter1: Any = "cov",
+        scatter2: Any = "cov4",
+        select: Any = None,
+        n_components: int | None = None,
+        random_state: Seed = None,
+    ) -> None:
+        self.scatter1 = scatter1
+        self.scatter2 = scatter2
+        self.select = select
+        self.n_components = n_components
+        self.random_state = random_state
+
+    def fit(self, X: TableLike, y: Any = None) -> Self:
+        """Find the components and choose among them. Only the discriminatory rule uses y."""
+        if self.n_components is not None:
+            check_number("n_components", self.n_components, 1, whole=True)
+        rule = None if self.select is None else resolve("rule", self.select)
+        scatters = [
+            offer(resolve("scatter", scatter), random_state=self.random_state)
+            for scatter in (self.scatter1, self.scatter2)
+        ]
+        X = check_rows(self, X, reset=True, allow_lazy=True)
+        whitening = whiten(X)
+        rows = WhitenedRows(X, whitening, column_names(self))
+        rows.require_tall("ICS")
+        estimates = [_estimate(scatter, rows) for scatter in scatters]
+        first, second = (found.scatter_in(whitening) for found in estimates)
+        self.notes_ = [*whitening.dropped(rows.names), *estimates[0].notes, *estimates[1].notes]
+        self.kurtosis_, directions = self._diagonalize(first, second, rows)
+        self.location_ = whitening.location
+        self.unmixing_ = orient((whitening.matrix @ directions).T, X, self.location_)
+        selection = self._choose(rule, rows, y)
+        self.selected_ = np.array(selection.selected, dtype=int)
+        self.diagnostics_ = selection.diagnostics
+        self.components_ = self.unmixing_[self.selected_]
+        # W S1 W' = I makes W S1 the transposed inverse of W. Its signs must follow `orient`.
+        kept = (whitening.matrix @ directions[:, self.selected_]).T
+        signs = np.sign((kept * self.components_).sum(axis=1))
+        self.mixing_ = (directions[:, self.selected_] * signs).T @ first @ whitening.inverse
+        return self
+
+    @property
+    def weights_(self) -> Array:  # type: ignore[override]
+        return self.components_.T
+
+    def _diagonalize(self, first: Array, second: Array, rows: WhitenedRows) -> tuple[Array, Array]:
+        """The decreasing generalised eigenvalues, and their vectors as columns."""
+        if np.array_equal(first, np.eye(len(first))):
+            kurtosis, directions = np.linalg.eigh(second)
+        else:
+            variances, axes = np.linalg.eigh(first)
+            self._refuse_singular(self.scatter1, variances, axes, rows)
+            sphering = axes / np.sqrt(variances)
+            kurtosis, rotation = np.linalg.eigh(congruent(second, sphering))
+            directions = sphering @ rotation
+        self._refuse_singular(self.scatter2, kurtosis, directions, rows)
+        if len(kurtosis) > 1 and kurtosis[-1] - kurtosis[0] < 1e-10 * kurtosis[-1]:
+            problem = (
+                f"The scatters {self.scatter1} and {self.scatter2} are proportional on this table, "
+                "so no direction stands out. Try another pair."
+            )
+            raise FitError(" ".join([problem, *self.notes_]))
+        return kurtosis[::-1].copy(), directions[:, ::-1]
+
+    def _refuse_singular(
+        self, scatter: Any, variances: Array, axes: Array, rows: WhitenedRows
+    ) -> None:
+        if (flat := variances <= variances[-1] / _MAX_CONDITION).any():
+            problem = (
+                f"The scatter {scatter} has next to no spread along "
+                f"{rows.columns_along(axes[:, flat])}. Look there for tied values or for a value "
+                "that is millions of times too large, or try another scatter."
+            )
+            raise FitError(" ".join([problem, *self.notes_]))
+
+    def _choose(self, rule: Any, rows: WhitenedRows, y: Any) -> Selection:
+        rank = len(self.kurtosis_)
+        if rule is None and self.n_components is None:
+            return Selection(list(range(rank)))
+        rule = MedianRule() if rule is None else rule
+        count = min(self.n_components or max(rank - 1, 1), rank)
+        selection = rule.select(Components(self.kurtosis_, count, rows, self.unmixing_, y))
+        chosen = list(selection.selected)
+        if not chosen:
+            raise NoComponentsError(
+                f"{rule} kept none of the {rank} components, so these scatters show no groups. "
+                "Try the median rule, a pair such as tcov and cov, or cluster pursuit."
+            )
+        if len(set(chosen) & set(range(rank))) < len(chosen):
+            raise InputError(f"{rule} must select distinct numbers below {rank}, not {chosen}.")
+        return selection
+
+
+def _estimate(scatter: Any, rows: WhitenedRows) -> Estimate:
+    """Any scatter in whitened coordinates. One that may not be equivariant sees X as it is."""
+    if isinstance(scatter, Scatter):
+        return scatter.estimate(rows)
+    if isinstance(scatter, Biweight):
+        scatter.fit_checked(rows.X, rows.names)
+    elif hasattr(scatter, "fit"):
+        scatter.fit(in_memory(rows.X))
+    covariance = np.asarray(getattr(scatter, "covariance_", np.nan), dtype=float)
+    size = rows.X.shape[1]
+    if covariance.shape != (size, size) or not np.isfinite(covariance).all():
+        raise InputError(
+            f"{scatter!r} is not a scatter: its fit(X) must set covariance_ to a finite "
+            f"{size} x {size} matrix."
+        )
+    notes = tuple(getattr(scatter, "notes_", ()))
+    return Estimate(rows.whitening, congruent(covariance, rows.whitening.matrix), notes=notes)

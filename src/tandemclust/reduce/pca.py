@@ -1,0 +1,126 @@
+"""Principal components of Pearson's or a robust correlation matrix."""
+
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+
+from tandemclust._errors import InputError
+from tandemclust._linalg import name_columns, orient, reciprocal, whiten
+from tandemclust._parts import offer, resolve
+from tandemclust._typing import Array, Rows, Seed, TableLike
+from tandemclust._validation import check_rows, column_names
+from tandemclust.reduce.projection import Projection
+from tandemclust.scatter import Biweight
+from tandemclust.scatter.base import check_number
+from tandemclust.scatter.biweight import pearson_correlation
+
+
+class CorrelationPCA(Projection):
+    """Standardise the columns and project them on the leading eigenvectors of their correlations.
+
+    Parameters
+    ----------
+    correlation : "pearson" (with means and standard deviations), or "biweight" (with medians and
+        MADs), also as "biweight(breakdown=0.2)" or a `Biweight`.
+    n_components : a count, which the rank caps; a share of variance to reach, below 1; "kaiser"
+        for the eigenvalues above 1, one at least; or None for all.
+    max_components : the most to keep, whatever `n_components` says.
+    whiten : divide each score by the root of its eigenvalue, for unit variance under Pearson.
+    random_state : for the biweight's sample of a long table.
+
+    Attributes
+    ----------
+    correlation_ : the matrix, built when asked for, since a wide table's is large.
+    eigenvalues_ : all its positive eigenvalues, decreasing.
+    components_, explained_variance_, explained_variance_ratio_ : the kept eigenvectors as rows,
+        their eigenvalues, and their shares of the total.
+    location_, scale_, n_components_, notes_
+    """
+
+    _prefix = "PC"
+
+    def __init__(
+        self,
+        correlation: Any = "pearson",
+        n_components: int | float | str | None = None,
+        *,
+        max_components: int | None = None,
+        whiten: bool = False,
+        random_state: Seed = None,
+    ) -> None:
+        self.correlation = correlation
+        self.n_components = n_components
+        self.max_components = max_components
+        self.whiten = whiten
+        self.random_state = random_state
+
+    def fit(self, X: TableLike, y: Any = None) -> Self:
+        biweight = self._biweight()
+        X = check_rows(self, X, reset=True, allow_lazy=True)
+        names = column_names(self)
+        if biweight is None:
+            whitening = whiten(X)
+            self.location_, self.scale_ = whitening.location, whitening.scale
+            self.eigenvalues_ = whitening.spread**2
+            self.axes_ = whitening.inverse * reciprocal(self.scale_) / whitening.spread[:, None]
+            # More columns than rows are always dependent, which is no news.
+            self.notes_ = whitening.dropped(names)[: None if len(X) > len(names) else 0]
+        else:
+            self._fit_biweight(biweight, X, names)
+        self.n_components_ = count = self._count()
+        self.selected_ = np.arange(count)
+        self.explained_variance_ = self.eigenvalues_[:count]
+        self.explained_variance_ratio_ = self.explained_variance_ / self.eigenvalues_.sum()
+        weights = orient(self.axes_[:count] * reciprocal(self.scale_), X, self.location_)
+        self.components_ = weights * self.scale_
+        spread = np.sqrt(self.explained_variance_) if self.whiten else np.ones(count)
+        self.weights_ = weights.T / spread
+        self.mixing_ = self.components_ * self.scale_ * spread[:, None]
+        return self
+
+    @property
+    def correlation_(self) -> Array:
+        root = self.axes_ * np.sqrt(self.eigenvalues_)[:, None]
+        return pearson_correlation(root, np.ones(root.shape[1]))
+
+    def _biweight(self) -> Biweight | None:
+        """The biweight estimator to use, or None for Pearson's correlation."""
+        if self.correlation == "pearson":
+            return None
+        named = isinstance(self.correlation, str) and self.correlation.startswith("biweight")
+        if not (named or isinstance(self.correlation, Biweight)):
+            raise InputError(f"correlation must be pearson or biweight, not {self.correlation!r}.")
+        biweight = offer(resolve("scatter", self.correlation), random_state=self.random_state)
+        return None if biweight.breakdown == 0 else biweight
+
+    def _fit_biweight(self, biweight: Biweight, X: Rows, names: list[str]) -> None:
+        biweight.fit_checked(X, names)
+        self.location_, self.scale_ = biweight.location_, biweight.scale_
+        self.notes_ = biweight.notes_
+        varying = self.scale_ > 0
+        if not varying.any():
+            raise InputError("Every column is constant, so there is nothing to cluster.")
+        if not varying.all():
+            self.notes_.append(f"Constant, so left out: {name_columns(names, ~varying)}.")
+        eigenvalues, axes = np.linalg.eigh(biweight.correlation_ * varying)
+        positive = np.flatnonzero(eigenvalues > 1e-12 * eigenvalues[-1])[::-1]
+        self.eigenvalues_, self.axes_ = eigenvalues[positive], axes.T[positive]
+
+    def _count(self) -> int:
+        wanted: Any = self.n_components
+        count = rank = len(self.eigenvalues_)
+        if wanted == "kaiser":
+            count = max(int(np.count_nonzero(self.eigenvalues_ > 1 + 1e-12)), 1)
+        elif isinstance(wanted, Integral) and wanted >= 1:
+            count = int(wanted)
+        elif isinstance(wanted, Real) and 0 < float(wanted) <= 1:
+            shares = self.eigenvalues_.cumsum() / self.eigenvalues_.sum()
+            count = rank if wanted == 1 else int(np.searchsorted(shares, float(wanted) - 1e-12)) + 1
+        elif wanted is not None:
+            raise InputError(
+                f"n_components must be a count, a share from 0 to 1 or 'kaiser', not {wanted!r}."
+            )
+        if self.max_components is not None:
+            check_number("max_components", self.max_components, 1, whole=True)
+        return min(count, rank, self.max_components or rank)

@@ -1,0 +1,104 @@
+"""The minimum covariance determinant estimator."""
+
+import numpy as np
+from scipy.special import chdtr, chdtri
+from sklearn.utils import check_random_state
+
+from tandemclust._errors import InputError
+from tandemclust._typing import Array, Seed
+from tandemclust.scatter.base import Estimate, Scatter, WhitenedRows, check_number
+from tandemclust.scatter.mcd_search import STARTS, best_subset
+from tandemclust.scatter.subsets import squared_distances, subset_moments
+from tandemclust.scatter.ties import cholesky_with_floor, fill_flat
+
+_KEPT_BY_REWEIGHTING = 0.975
+
+
+class MCD(Scatter):
+    """The mean and covariance of the subset of rows whose covariance has the least determinant.
+
+    Parameters
+    ----------
+    alpha : from 0.1 to 1, about the share of rows in the subset; see `subset_size`.
+    reweight : estimate again from all the rows inside the raw estimate's 97.5% ellipsoid.
+    starts : "random" (FAST-MCD, Rousseeuw and Van Driessen 1999), "neighbours" (the rows around
+        a random row), "auto" (both, checked against a start from the column medians), or
+        "deterministic" (the six starts of Hubert, Rousseeuw and Verdonck 2012).
+    n_starts : how many starts to draw; None takes fewer as the columns grow in number.
+    max_rows : a larger table is represented by a random sample of this many rows.
+
+    Attributes
+    ----------
+    raw_support_, support_ : masks of the best subset and of the rows behind `covariance_`
+        (among the sampled rows, for a table above `max_rows`).
+    """
+
+    def __init__(
+        self,
+        alpha: float = 0.5,
+        reweight: bool = False,
+        *,
+        starts: str = "auto",
+        n_starts: int | None = None,
+        max_rows: int = 250_000,
+        random_state: Seed = None,
+    ) -> None:
+        self.alpha = alpha
+        self.reweight = reweight
+        self.starts = starts
+        self.n_starts = n_starts
+        self.max_rows = max_rows
+        self.random_state = random_state
+
+    def estimate(self, rows: WhitenedRows) -> Estimate:
+        self._check_settings(rows)
+        rows = rows.tamed()
+        rng = check_random_state(0 if self.starts == "deterministic" else self.random_state)
+        X = rows.sample(self.max_rows, rng)
+        Z = rows.whitening.apply(X)
+        size = subset_size(len(Z), Z.shape[1], self.alpha)
+        subset = best_subset(X, Z, size, self.starts, self.n_starts, rng)
+        self.support_ = self.raw_support_ = np.bincount(subset, minlength=len(Z)) > 0
+        location, scatter = _consistent_moments(Z, subset, size / len(Z))
+        if self.reweight:
+            self.support_ = _inside_ellipsoid(Z, location, scatter)
+            subset = np.flatnonzero(self.support_)
+            location, scatter = _consistent_moments(Z, subset, _KEPT_BY_REWEIGHTING)
+        scatter, flat = fill_flat(scatter)
+        if not flat.size:
+            return Estimate(rows.whitening, scatter, location)
+        note = (
+            f"The {len(subset)} rows that the MCD keeps are tied in {rows.columns_along(flat)}, "
+            "so it took its spread there from all the rows."
+        )
+        return Estimate(rows.whitening, scatter, location, (note,))
+
+    def _check_settings(self, rows: WhitenedRows) -> None:
+        check_number("alpha", self.alpha, 0.1, 1)
+        if self.starts not in STARTS:
+            raise InputError(f"starts must be one of {', '.join(STARTS)}, not {self.starts!r}.")
+        if self.n_starts is not None:
+            check_number("n_starts", self.n_starts, 1, whole=True)
+        rows.require_tall("MCD")
+        check_number("max_rows", self.max_rows, rows.shape[1] + 2, whole=True)
+
+
+def subset_size(n_rows: int, rank: int, alpha: float) -> int:
+    """h, which runs linearly from (n + p + 1) / 2 at alpha = 0.5 to n at alpha = 1."""
+    half = (n_rows + rank + 1) // 2
+    return max(int(2 * half - n_rows + 2 * (n_rows - half) * alpha), rank + 1)
+
+
+def consistency_factor(share: float, rank: int) -> float:
+    """What the covariance of the central `share` of a Gaussian lacks of the whole one's."""
+    return share / chdtr(rank + 2, chdtri(rank, 1 - share))
+
+
+def _consistent_moments(Z: Array, subset: Array, share: float) -> tuple[Array, Array]:
+    means, scatters = subset_moments(Z, subset[None])
+    return means[0], scatters[0] * consistency_factor(share, Z.shape[1])
+
+
+def _inside_ellipsoid(Z: Array, location: Array, scatter: Array) -> Array:
+    distances = squared_distances(Z, location[None], cholesky_with_floor(scatter[None]))[0]
+    return distances < chdtri(Z.shape[1], 1 - _KEPT_BY_REWEIGHTING)

@@ -1,0 +1,55 @@
+"""Means, covariances and distances for many subsets of the rows at once."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.linalg.lapack import dtrtri
+
+from tandemclust._blocks import map_blocks
+from tandemclust._typing import Array
+
+_BATCH_CELLS = 1 << 16
+
+
+def batches(items: Array, item_cells: int) -> Iterator[Array]:
+    """Cache-sized runs of `items`, for work that holds `item_cells` numbers for each."""
+    step = max(1, _BATCH_CELLS // item_cells)
+    return (items[start : start + step] for start in range(0, len(items), step))
+
+
+def smallest(values: Array, count: int) -> Array:
+    """For each row, the ascending positions of its `count` least values; ties go to the first."""
+    edge = np.partition(values, count - 1, axis=1)[:, count - 1, None]
+    chosen = values <= edge
+    positions = np.flatnonzero(chosen)
+    if len(positions) > count * len(values):
+        tied = values == edge
+        room = count - np.count_nonzero(values < edge, axis=1, keepdims=True)
+        positions = np.flatnonzero(chosen & ~(tied & (tied.cumsum(axis=1) > room)))
+    return positions.reshape(-1, count) - np.arange(0, values.size, values.shape[1])[:, None]
+
+
+def subset_moments(Z: Array, subsets: Array) -> tuple[Array, Array]:
+    """The mean and covariance of the rows of Z that each row of `subsets` lists."""
+    size = subsets.shape[1]
+    members = Z.take(subsets, axis=0)
+    means = np.full(size, 1 / size) @ members
+    members -= means[:, None]
+    scatters = members.transpose(0, 2, 1) @ members
+    scatters /= size - 1
+    return means, scatters
+
+
+def squared_distances(Z: Array, means: Array, factors: Array) -> Array:
+    """Mahalanobis distances (fits x rows) for means and Cholesky factors of covariances."""
+    n_fits, rank = means.shape
+    inverses = np.array([dtrtri(factor, lower=True)[0] for factor in factors])
+    stacked, shifts = inverses.reshape(-1, rank), (inverses @ means[:, :, None]).reshape(-1, 1)
+
+    def distances(block: Array) -> Array:
+        scores = stacked @ block.T
+        scores -= shifts
+        scores = scores.reshape(n_fits, rank, -1)
+        return np.einsum("sjn,sjn->sn", scores, scores).T
+
+    return np.ascontiguousarray(map_blocks(distances, Z).T)
