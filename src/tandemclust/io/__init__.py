@@ -1,5 +1,8 @@
 """Tables in; model files and results out."""
 
+from tandemclust.io.options import ReadOptions
 from tandemclust.io.output import csv_text, write_files
+from tandemclust.io.reading import read_table
+from tandemclust.io.table import Table
 
-__all__ = ["csv_text", "write_files"]
+__all__ = ["ReadOptions", "Table", "csv_text", "read_table", "write_files"]

@@ -1,0 +1,64 @@
+"""A table's cells as a parser returned them, before their meaning is worked out."""
+
+import datetime
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+
+@dataclass
+class Cells:
+    """`frame` is indexed by the row numbers that a spreadsheet would show.
+
+    `decimal` is the mark with which the parser already read numbers. `typed` is false for formats
+    that store plain records, in which no row can be a note or a total.
+    """
+
+    frame: pd.DataFrame
+    notes: list[str] = field(default_factory=list)
+    decimal: str | None = None
+    typed: bool = True
+
+
+def as_text(cell: Any) -> str:
+    """A cell as a spreadsheet shows it."""
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time() and not cell.tzinfo:
+        return cell.date().isoformat()
+    return str(cell)
+
+
+def text_column(column: pd.Series) -> pd.Series:
+    """The column as text; its empty cells stay missing."""
+    if pd.api.types.infer_dtype(column) == "string":
+        return column
+    return column.astype(object).map(as_text, na_action="ignore")
+
+
+def shape_of(cell: str) -> str:
+    """The pattern of a text, such as "a-9" for "S-017", by which a row can be seen not to fit."""
+    return re.sub(r"\d+", "9", re.sub(r"[^\W\d_]+", "a", unicodedata.normalize("NFC", cell)))
+
+
+def tidy_name(name: object) -> str:
+    """A column name without the differences that cannot be seen."""
+    return " ".join(unicodedata.normalize("NFC", str(name)).replace("\ufeff", "").split())
+
+
+def distinct_names(names: Iterable[object], blank: str = "column") -> list[str]:
+    """Tidy names, with "column 3" for a blank one and "x (2)" for a repeated one."""
+    result: dict[str, None] = {}
+    uses: Counter[str] = Counter()
+    for position, raw in enumerate(names, start=1):
+        name = stem = tidy_name(raw) or f"{blank} {position}"
+        while name in result:
+            uses[stem] += 1
+            name = f"{stem} ({uses[stem] + 1})"
+        result[name] = None
+    return list(result)

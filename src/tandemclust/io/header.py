@@ -1,0 +1,187 @@
+"""Find the header among the first rows of a sheet: under titles, above units, or absent."""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median_low
+
+from tandemclust._columns import is_missing, is_number_like, mostly_numbers
+from tandemclust._errors import InputError
+from tandemclust.io.cells import shape_of
+from tandemclust.io.options import MAX_COLUMNS, refuse_above
+
+Row = list[str]
+# The header is looked for in this many rows.
+HEAD_ROWS = 300
+_BODY_ROWS = 30
+
+
+@dataclass(frozen=True)
+class Header:
+    """The names as typed, blank where there is none, and the positions (from 0) of the rows."""
+
+    names: list[str]
+    row: int | None
+    first_data_row: int
+    notes: list[str]
+
+
+def find_header(head: list[Row], header_row: int | None = None) -> Header:
+    """The header of the sheet that starts with these rows. `header_row` counts from 1."""
+    width = max(map(len, head), default=0)
+    refuse_above(MAX_COLUMNS, width, "columns")
+    rows = [[cell.strip() for cell in row] + [""] * (width - len(row)) for row in head]
+    filled = [number for number, row in enumerate(rows) if any(row)]
+    if not filled:
+        raise InputError("The file is empty.")
+    body = _Body([rows[number] for number in filled[len(filled) // 2 :][-_BODY_ROWS:]])
+    if header_row is None:
+        named, first = _locate(rows, filled, body)
+    elif header_row > len(rows):
+        raise InputError(f"--header-row is {header_row}, but there are only {len(rows)} rows.")
+    else:
+        named, first = (header_row - 1 if header_row else None), header_row
+    if named is None:
+        notes = [f"Rows 1 to {first} hold no data and were skipped."] if filled[0] < first else []
+        return Header([""] * width, None, first, [*notes, "No header row was found."])
+
+    notes = [f"The header is in row {named + 1}."] if filled[0] < named else []
+    below = next((number for number in filled if number >= first), None)
+    if below is not None and body.is_units(rows[below]):
+        notes.append(f"Row {below + 1} holds units, not data.")
+        first = below + 1
+    names = rows[named]
+    if named and _count(rows[named - 1]) > 1 and body.is_wordy(rows[named - 1]):
+        # In a header of two rows, a name that spans both is stored in the upper one.
+        names = [name or upper for name, upper in zip(names, rows[named - 1], strict=True)]
+    return Header(names, named, first, notes)
+
+
+class _Body:
+    """Rows that are surely data, with which the rows above are compared."""
+
+    def __init__(self, rows: list[Row]) -> None:
+        self.rows = rows
+        self.width = median_low(map(_count, rows))
+        self.cells = [
+            [cell for cell in column if not is_missing(cell)] for column in zip(*rows, strict=True)
+        ]
+        self.numeric = [at for at, cells in enumerate(self.cells) if mostly_numbers(cells[-9:])]
+
+    def numbers(self, row: Row) -> dict[int, float]:
+        return {at: _size(row[at]) for at in self.numeric if is_number_like(row[at])}
+
+    def words(self, row: Row) -> list[str]:
+        cells = (row[at] for at in self.numeric)
+        return [cell for cell in cells if not is_missing(cell) and not is_number_like(cell)]
+
+    def is_wordy(self, row: Row) -> bool:
+        return len(self.words(row)) > len(self.numbers(row))
+
+    def is_wide(self, row: Row) -> bool:
+        return 2 * _count(row) > self.width
+
+    def is_units(self, row: Row) -> bool:
+        if self.numbers(row) or not self.numeric:
+            return False
+        if not self.words(row) and not any(row[at] == "-" for at in self.numeric):
+            return False
+        return not any(
+            cell in cells or (re.search(r"\d", cell) and shape_of(cell) in map(shape_of, cells))
+            for cell, cells in zip(row, self.cells, strict=True)
+        )
+
+    def signs_of_header(self, row: Row) -> int:
+        """How many things mark a row of numbers as names, such as years or wavelengths."""
+        numbers = self.numbers(row)
+        shapes = [{shape_of(cell) for cell in cells} for cells in self.cells]
+        labelled = bool(self.words(row)) or any(
+            len(shapes[at]) == 1 and len(self.cells[at]) > 2 and shape_of(cell) not in shapes[at]
+            for at, cell in enumerate(row)
+            if at not in numbers and not is_missing(cell)
+        )
+        odd = sum(self._is_odd(at, row[at]) for at in numbers)
+        unlike = len(numbers) > 1 and 4 * odd >= 3 * len(numbers) and len(self.rows) > 4
+        values = list(numbers.values())
+        years = len(values) > 1 and all(value in range(1800, 2200) for value in values)
+        counts_up = len(values) > 1 and values == list(range(len(values)))
+        ordered = _in_order(values) and (len(values) > 4 or years or (counts_up and unlike))
+        usual = any(_in_order(list(self.numbers(other).values())) for other in self.rows[-3:])
+        return labelled + unlike + (ordered and (unlike or not usual))
+
+    def _is_odd(self, at: int, cell: str) -> bool:
+        others = [other for other in self.cells[at] if is_number_like(other)]
+        if cell.isdigit() and 4 * sum(map(str.isdigit, others)) < len(others):
+            return True
+        low, high = min(map(_size, others)), max(map(_size, others))
+        return abs(_size(cell) - (low + high) / 2) > 5 * (high - low) + high
+
+
+def _locate(rows: list[Row], filled: list[int], body: _Body) -> tuple[int | None, int]:
+    """The position of the names, and that of the row after them."""
+
+    def is_data(number: int) -> bool:
+        row = rows[number]
+        return _count(row) >= body.width and bool(body.numbers(row)) and not body.is_wordy(row)
+
+    # Two full rows of numbers in a row are past any title and export details.
+    pairs = pairwise([*filled, filled[-1]])
+    start = next((this for this, after in pairs if is_data(this) and is_data(after)), None)
+    wide = [number for number in filled if body.is_wide(rows[number])]
+    if start is None:
+        return wide[0], wide[0] + 1
+    wordy = [number for number in wide if number < start and body.is_wordy(rows[number])]
+    if wordy and body.signs_of_header(rows[start]) < 3:
+        named = _best_names(rows, wordy, body)
+        return named, named + 1
+
+    first = start
+    for number in reversed([number for number in filled if number < start]):
+        if body.numbers(rows[number]) and (number + 1 == first or number in wide):
+            first = number
+    signs = body.signs_of_header(rows[first])
+    if signs == 1:
+        shown = ", ".join([cell for cell in rows[first] if cell][:4])
+        raise InputError(
+            f"Row {first + 1} ({shown}) may be the header or data. "
+            f"Give --header-row {first + 1}, or --header-row 0 if the table has no header."
+        )
+    return (first, first + 1) if signs else (None, first)
+
+
+def _best_names(rows: list[Row], wordy: list[int], body: _Body) -> int:
+    """Of the wordy rows, the one that names most columns apart; units and groups repeat."""
+
+    def merit(number: int) -> tuple[int, int]:
+        cells = [rows[number][at] for at in body.numeric if rows[number][at]]
+        return len(cells), len(set(cells))
+
+    # Words below a row of data are a fault in the data, and those above a gap are a title.
+    above_data = next((at for at in range(wordy[0], wordy[-1]) if _is_record(rows, at, body)), None)
+    candidates = [number for number in wordy if above_data is None or number < above_data]
+    block = [candidates[-1]]
+    while block[0] - 1 in candidates and len(block) < 3:
+        block.insert(0, block[0] - 1)
+    # Rows such as "Source:,survey" are as wide as a narrow table, but are not its header.
+    untitled = [number for number in block if not re.search(r"^#|:$", rows[number][0])]
+    return max(untitled or block[-1:], key=merit)
+
+
+def _is_record(rows: list[Row], number: int, body: _Body) -> bool:
+    row = rows[number]
+    return body.width > 2 and len(body.numbers(row)) > 1 and not body.is_wordy(row)
+
+
+def _count(row: Row) -> int:
+    return len(row) - row.count("")
+
+
+def _size(cell: str) -> float:
+    """Roughly the size of a number, whatever its style."""
+    digits = re.search(r"\d+(?:\.\d+)?", cell.replace(",", "."))
+    return float(digits[0]) if digits else 0.0
+
+
+def _in_order(values: list[float]) -> bool:
+    steps = [after - before for before, after in pairwise(values)]
+    return bool(steps) and (min(steps) > 0 or max(steps) < 0)

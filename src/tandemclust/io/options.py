@@ -1,0 +1,54 @@
+"""The choices that settle how a file is read, and the limits on its size."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tandemclust._errors import InputError
+
+MAX_COLUMNS = 20_000
+MAX_CELLS = 250_000_000
+MAX_TEXT_BYTES = 2_000_000_000
+MAX_SHEET_CELLS = 25_000_000
+MAX_SHEET_BYTES = 1_000_000_000
+USE_A_FOLDER = "Put it in a folder and give the folder, which is read piece by piece."
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What `read_table` is told. Whatever is left at its default is worked out from the file.
+
+    `columns` are the only measurements; `ignore` and `ids` are not measurements, and neither is
+    `truth`. `header_row` counts from 1, with 0 for none. `usual_decimal` is the decimal mark for
+    a file that does not show its own. `missing` adds spellings of a missing cell.
+    """
+
+    columns: Sequence[str] = ()
+    ignore: Sequence[str] = ()
+    ids: Sequence[str] = ()
+    truth: str | None = None
+    transpose: bool = False
+    sheet: str | None = None
+    header_row: int | None = None
+    footer_rows: int | None = None
+    separator: str | None = None
+    encoding: str | None = None
+    decimal: str | None = None
+    usual_decimal: str | None = None
+    missing: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for field in ("columns", "ignore", "ids", "missing"):
+            value = getattr(self, field)
+            object.__setattr__(self, field, (value,) if isinstance(value, str) else tuple(value))
+        if {self.decimal, self.usual_decimal} - {None, ".", ","}:
+            raise InputError('The decimal mark must be "." or ",".')
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+            raise InputError(f"The separator must be one character, not {self.separator!r}.")
+        if self.transpose and self.truth:
+            raise InputError("--truth names a column, so it cannot be used with --transpose.")
+
+
+def refuse_above(limit: int, amount: int, unit: str, advice: str = "") -> None:
+    if amount > limit:
+        message = f"The table has {amount:,} {unit}; the limit is {limit:,}. {advice}"
+        raise InputError(message.strip())

@@ -1,0 +1,45 @@
+"""Parquet files, parsed by pyarrow."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import pandas as pd
+
+from tandemclust._errors import InputError
+from tandemclust.io.cells import Cells, distinct_names
+from tandemclust.io.options import MAX_CELLS, MAX_COLUMNS, USE_A_FOLDER, refuse_above
+
+
+@contextmanager
+def open_parquet(file: BinaryIO | Path) -> Iterator[Any]:
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError as error:
+        raise InputError('Parquet needs pyarrow: pip install "tandemclust[parquet]".') from error
+    try:
+        with pyarrow.parquet.ParquetFile(file) as parquet:
+            yield parquet
+    except pyarrow.ArrowException as error:
+        raise InputError(f"The file cannot be read as Parquet: {error}") from error
+
+
+def read_parquet(
+    file: BinaryIO | Path, row_groups: Sequence[int] | None = None, first_row: int = 0
+) -> Cells:
+    """The cells of a whole file, or of some row groups that have `first_row` rows above them."""
+    with open_parquet(file) as parquet:
+        facts = parquet.metadata
+        refuse_above(MAX_COLUMNS, facts.num_columns, "columns")
+        if row_groups is None:
+            refuse_above(MAX_CELLS, facts.num_rows * facts.num_columns, "cells", USE_A_FOLDER)
+            row_groups = range(facts.num_row_groups)
+        # Without pandas's metadata a stored index is a column like any other.
+        frame = parquet.read_row_groups(row_groups).to_pandas(
+            ignore_metadata=True, integer_object_nulls=True, split_blocks=True, self_destruct=True
+        )
+    frame.columns = distinct_names(name.replace("__index_level_0__", "index") for name in frame)
+    frame.index = pd.RangeIndex(first_row + 1, first_row + 1 + len(frame))
+    return Cells(frame, typed=False)

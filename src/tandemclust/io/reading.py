@@ -1,0 +1,73 @@
+"""Read one table, whatever its format."""
+
+import io
+import logging
+import os
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import pandas as pd
+
+from tandemclust._errors import InputError
+from tandemclust.io.cells import Cells, distinct_names
+from tandemclust.io.options import MAX_TEXT_BYTES, USE_A_FOLDER, ReadOptions, refuse_above
+from tandemclust.io.output import PathLike
+from tandemclust.io.parquet import read_parquet
+from tandemclust.io.table import Table, interpret
+
+logger = logging.getLogger(__name__)
+
+PARQUET_SIGNATURE = b"PAR1"
+_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_OPTIONS_FOR = {
+    "text": ("separator", "encoding", "header_row", "footer_rows"),
+    "a workbook": ("sheet", "header_row", "footer_rows"),
+}
+
+
+def read_table(source: PathLike | BinaryIO | pd.DataFrame, **options: Any) -> Table:
+    """Read a CSV, TSV, Excel or Parquet file, and find its measurements.
+
+    `source` is a path, a binary stream or a data frame. The options are those of `ReadOptions`.
+    """
+    chosen = ReadOptions(**options)
+    logger.info("Reading the table")
+    if isinstance(source, pd.DataFrame):
+        refuse_unused(chosen, "a ready table")
+        frame = source.set_axis(distinct_names(source.columns), axis=1)
+        return interpret(Cells(frame.set_axis(range(1, len(frame) + 1)), typed=False), chosen)
+    if isinstance(source, str | os.PathLike):
+        with Path(source).open("rb") as file:
+            return interpret(_read_cells(file, chosen), chosen)
+    return interpret(_read_cells(source, chosen), chosen)
+
+
+def refuse_unused(options: ReadOptions, kind: str) -> None:
+    """Raise for an option that means nothing for this kind of source."""
+    for name in dict.fromkeys(name for names in _OPTIONS_FOR.values() for name in names):
+        if getattr(options, name) is not None and name not in _OPTIONS_FOR.get(kind, ()):
+            raise InputError(f"--{name.replace('_', '-')} does not apply to {kind}.")
+
+
+def _read_cells(file: BinaryIO, options: ReadOptions) -> Cells:
+    if not file.seekable():
+        file = io.BytesIO(file.read(MAX_TEXT_BYTES + 1))
+    signature = file.read(4)
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
+    if not size:
+        raise InputError("The file is empty.")
+    if signature == PARQUET_SIGNATURE:
+        refuse_unused(options, "a Parquet file")
+        return read_parquet(file)
+    refuse_above(MAX_TEXT_BYTES, size, "bytes", USE_A_FOLDER)
+    if signature in _WORKBOOK_SIGNATURES:
+        from tandemclust.io.workbook import read_workbook
+
+        refuse_unused(options, "a workbook")
+        return read_workbook(file, options)
+
+    from tandemclust.io.delimited import inspect_text, read_text
+
+    refuse_unused(options, "text")
+    return read_text(file, inspect_text(file, options))

@@ -1,0 +1,33 @@
+"""Choose where Dask computes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+
+from tandemclust._errors import InputError
+
+_CONNECT_SECONDS = 10
+
+
+def require_dask(purpose: str, package: str = "dask") -> None:
+    if not (find_spec(package) and find_spec("pyarrow")):
+        raise InputError(f'{purpose} needs Dask: pip install "tandemclust[dask]".')
+
+
+@contextmanager
+def connect(address: str | None) -> Iterator[None]:
+    """Compute on the cluster at this address. Without one, Dask uses this machine's threads."""
+    if address is None:
+        yield
+        return
+    require_dask("--scheduler", "distributed")
+    from distributed import Client
+
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
+    with client:
+        if not client.nthreads():
+            raise InputError(f"The Dask scheduler at {address} has no workers.")
+        yield

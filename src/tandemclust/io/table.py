@@ -1,0 +1,181 @@
+"""From cells to a table of measurements."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from tandemclust._columns import EMPTY, IDENTIFIER, LABELS, TEXT, holds_numbers
+from tandemclust._errors import InputError
+from tandemclust.io.cells import Cells, distinct_names, text_column
+from tandemclust.io.extra_rows import find_extra_rows
+from tandemclust.io.numbers import Numbers, read_numbers, refuse_faults
+from tandemclust.io.options import MAX_COLUMNS, ReadOptions, refuse_above
+from tandemclust.io.roles import Roles, assign_roles, list_names, match_names
+
+_CODES_FOR_MISSING = (-999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0)
+
+
+@dataclass(frozen=True)
+class Table:
+    """A file's measurements as floats, with NaN for gaps, and its other columns as typed.
+
+    Both frames are indexed by the row numbers that a spreadsheet shows. `set_aside` gives the
+    reason for each column that is not a measurement, and `ids` lists those that name the rows.
+    """
+
+    measurements: pd.DataFrame
+    carried: pd.DataFrame
+    set_aside: dict[str, str]
+    ids: list[str]
+    truth_column: str | None
+    notes: list[str]
+    decimal: str | None
+
+    @property
+    def row_names(self) -> pd.Series:
+        """The best identifier of each row, or else its number."""
+        numbers = "row " + self.carried.index.astype(str).to_series(index=self.carried.index)
+        return self.carried[self.ids[0]].fillna(numbers) if self.ids else numbers
+
+    @property
+    def categories(self) -> pd.DataFrame:
+        """The columns of text or labels that are shared among rows."""
+        return self.carried[[n for n in self.carried if self.set_aside[n] in (TEXT, LABELS)]]
+
+    @property
+    def truth(self) -> pd.Series | None:
+        """The known groups, missing where the cell is empty."""
+        if self.truth_column is None:
+            return None
+        labels = self.carried[self.truth_column].astype(object).str.strip()
+        return labels.where(labels.notna() & (labels != ""), None)
+
+
+def interpret(cells: Cells, options: ReadOptions, roles: Roles | None = None) -> Table:
+    """The table in these cells. `roles` are given for a piece of a table that is already known."""
+    frame, notes = cells.frame, list(cells.notes)
+    if cells.typed:
+        frame = _without_empty_rows(frame)
+        frame = frame.iloc[: max(len(frame) - (options.footer_rows or 0), 0)]
+    if frame.empty and roles is None:
+        raise InputError("The table has no rows of data.")
+
+    def read(frame: pd.DataFrame) -> tuple[Roles, dict[str, Numbers], str | None]:
+        found = roles or _roles(frame, options)
+        usual = cells.decimal or options.usual_decimal or (None if cells.typed else ".")
+        measured = frame[found.measured]
+        return found, *read_numbers(
+            measured, decimal=options.decimal, usual=usual, missing=options.missing
+        )
+
+    found, numbers, decimal = read(frame)
+    if cells.typed and options.footer_rows is None and (extra := find_extra_rows(frame, numbers)):
+        notes += _describe_rows({frame.index[row]: kind for row, kind in extra.items()})
+        frame = frame.drop(index=frame.index[list(extra)])
+        found, numbers, decimal = read(frame)
+    refuse_faults(frame, numbers)
+
+    values = {name: column.values for name, column in numbers.items()}
+    notes += _blank_out_codes(values, options)
+    kept = [name for name, reason in found.set_aside.items() if reason != EMPTY]
+    table = Table(
+        measurements=pd.DataFrame(values, index=frame.index, copy=False),
+        carried=pd.DataFrame({name: text_column(frame[name]) for name in kept}, index=frame.index),
+        set_aside={
+            name: reason
+            for name, reason in found.set_aside.items()
+            if reason != EMPTY or not _is_unnamed(name)
+        },
+        ids=found.ids,
+        truth_column=found.truth,
+        notes=notes,
+        decimal=decimal,
+    )
+    return _transposed(table) if options.transpose else table
+
+
+def with_columns(table: Table, names: list[str]) -> Table:
+    """The table with these measurements only, spelled and ordered as given."""
+    own = match_names(names, list(table.measurements.columns))
+    return replace(table, measurements=table.measurements[own].set_axis(names, axis=1))
+
+
+def _without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
+    empty = np.arange(len(frame))
+    # Numbers first: they rule out nearly every row at little cost.
+    for name in sorted(frame, key=lambda name: not holds_numbers(frame[name])):
+        cells = frame[name].iloc[empty] if len(empty) < len(frame) else frame[name]
+        blank = cells.isna().to_numpy()
+        if not holds_numbers(cells):
+            blank = blank | (cells.astype(str).str.strip() == "").to_numpy(dtype=bool)
+        if not len(empty := empty[blank]):
+            return frame
+    return frame.drop(index=frame.index[empty])
+
+
+def _roles(frame: pd.DataFrame, options: ReadOptions) -> Roles:
+    roles = assign_roles(frame, options)
+    # A few numbers under no name are sums jotted beside the table.
+    jotted = [
+        name
+        for name in roles.measured
+        if _is_unnamed(name) and not options.columns and 4 * frame[name].count() < len(frame)
+    ]
+    measured = [name for name in roles.measured if name not in jotted]
+    if not measured:
+        found = list_names([f"{name} ({reason})" for name, reason in roles.set_aside.items()])
+        raise InputError(f"No column holds measurements: {found}. Name them with --columns.")
+    set_aside = roles.set_aside | dict.fromkeys(jotted, "unnamed and mostly empty")
+    return replace(roles, measured=measured, set_aside=set_aside)
+
+
+def _is_unnamed(name: str) -> bool:
+    return re.fullmatch(r"column \d+", name) is not None
+
+
+def _describe_rows(kinds: dict[int, str]) -> list[str]:
+    sentences = []
+    for kind in dict.fromkeys(kinds.values()):
+        rows = [str(row) for row in kinds if kinds[row] == kind]
+        subject = f"Row {rows[0]} holds" if len(rows) == 1 else f"Rows {list_names(rows)} hold"
+        sentences.append(f"{subject} {kind}, not data.")
+    return sentences
+
+
+def _blank_out_codes(values: dict[str, np.ndarray], options: ReadOptions) -> list[str]:
+    """Make gaps of the numbers given to --missing, and of a -999 far below all other values."""
+    given = pd.to_numeric([text.replace(",", ".") for text in options.missing], errors="coerce")
+    coded: dict[float, list[str]] = {}
+    for name, column in values.items():
+        codes = [code for code in given if code == code]
+        lowest = np.fmin.reduce(column, initial=np.inf)
+        if lowest in _CODES_FOR_MISSING and not ((column > lowest) & (column < lowest / 10)).any():
+            codes.append(lowest)
+            coded.setdefault(lowest, []).append(name)
+        if codes:
+            values[name] = np.where(np.isin(column, codes), np.nan, column)
+    return [f"{code:g} marks a missing cell in {list_names(coded[code])}." for code in coded]
+
+
+def _transposed(table: Table) -> Table:
+    refuse_above(MAX_COLUMNS, len(table.measurements), "rows to turn into columns")
+    naming = table.ids or list(table.carried)
+    names = table.carried[naming[0]].fillna("") if naming else [""] * len(table.carried)
+    index = pd.RangeIndex(1, table.measurements.shape[1] + 1)
+    measurements = pd.DataFrame(
+        table.measurements.to_numpy().T, index=index, columns=distinct_names(names, blank="row")
+    )
+    carried = pd.DataFrame({"name": list(table.measurements.columns)}, index=index)
+    left_out = [f"{name} ({reason})" for name, reason in table.set_aside.items()]
+    notes = [f"Left out before transposing: {list_names(left_out)}."] if left_out else []
+    return Table(
+        measurements,
+        carried,
+        {"name": IDENTIFIER},
+        ["name"],
+        None,
+        table.notes + notes,
+        table.decimal,
+    )

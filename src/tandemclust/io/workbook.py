@@ -1,0 +1,87 @@
+"""Excel and OpenDocument workbooks, parsed by calamine."""
+
+import re
+import zipfile
+from typing import Any, BinaryIO
+
+import pandas as pd
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from tandemclust._columns import is_number_like
+from tandemclust._errors import InputError
+from tandemclust.io.cells import Cells, as_text, distinct_names
+from tandemclust.io.header import HEAD_ROWS, find_header
+from tandemclust.io.options import MAX_SHEET_BYTES, MAX_SHEET_CELLS, ReadOptions, refuse_above
+from tandemclust.io.roles import list_names
+
+_SAVE_AS_CSV = "Save the table as CSV."
+# A sheet is taken without asking if it has this many times the numbers of any other.
+_CLEAR_LEAD = 10
+
+
+def read_workbook(file: BinaryIO, options: ReadOptions) -> Cells:
+    try:
+        _refuse_oversize(file)
+        file.seek(0)
+        book = CalamineWorkbook.from_filelike(file)
+        name = _choose_sheet(book, options.sheet)
+        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise InputError(f"The file cannot be opened as a workbook: {error}.") from error
+    header = find_header(_text_rows(rows), options.header_row)
+    frame = pd.DataFrame(
+        rows[header.first_data_row :], columns=distinct_names(header.names), dtype=object
+    )
+    frame.index += header.first_data_row + 1
+    notes = [f"The table is on sheet {name}."] if len(book.sheet_names) > 1 else []
+    return Cells(frame.where(frame != "", None).infer_objects(), notes + header.notes)
+
+
+def _text_rows(rows: list[list[Any]]) -> list[list[str]]:
+    return [list(map(as_text, row)) for row in rows[:HEAD_ROWS]]
+
+
+def _refuse_oversize(file: BinaryIO) -> None:
+    """calamine holds a sheet as a full rectangle, so its size is checked before it is opened."""
+    if not zipfile.is_zipfile(file):
+        return
+    with zipfile.ZipFile(file) as archive:
+        size = sum(entry.file_size for entry in archive.infolist())
+        refuse_above(MAX_SHEET_BYTES, size, "bytes when unpacked", _SAVE_AS_CSV)
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/") and name.endswith(".xml"):
+                with archive.open(name) as sheet:
+                    start = sheet.read(4096)
+                if corner := re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', start):
+                    letters = enumerate(reversed(corner[1]))
+                    width = sum((letter - 64) * 26**place for place, letter in letters)
+                    refuse_above(MAX_SHEET_CELLS, width * int(corner[2]), "cells", _SAVE_AS_CSV)
+
+
+def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> str:
+    names = book.sheet_names
+    if wanted is not None:
+        by_number = {str(number): name for number, name in enumerate(names, start=1)}
+        if found := (by_number | {name: name for name in names}).get(str(wanted)):
+            return found
+        raise InputError(f"There is no sheet {wanted!r}. The sheets are: {list_names(names)}.")
+    shown = [
+        sheet.name
+        for sheet in book.sheets_metadata
+        if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
+    ]
+    if not shown:
+        raise InputError("The workbook has no visible sheet of cells. Give --sheet.")
+    if len(shown) == 1:
+        return shown[0]
+    counts = {name: _count_numbers(book, name) for name in shown}
+    best = max(shown, key=counts.__getitem__)
+    rivals = [name for name in shown if counts[name] * _CLEAR_LEAD > counts[best]]
+    if len(rivals) > 1:
+        raise InputError(f"Several sheets hold numbers: {list_names(rivals)}. Give --sheet.")
+    return best
+
+
+def _count_numbers(book: CalamineWorkbook, name: str) -> int:
+    rows = _text_rows(book.get_sheet_by_name(name).to_python(nrows=HEAD_ROWS))
+    return sum(is_number_like(cell) for row in rows for cell in row[:100])
