@@ -1,0 +1,142 @@
+"""What lay behind a model's choice of components and of the number of groups."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from tandemclust._errors import InputError
+from tandemclust._typing import Array
+from tandemclust.plots.style import INK, MUTED, as_text, colour, styled
+
+INDEX_NAMES = {"calinski-harabasz": "Calinski-Harabasz", "silhouette": "Silhouette", "bic": "BIC"}
+_DASHED = {"color": INK, "dash": "dash", "width": 1}
+
+
+def kurtosis_scree(source: Any, /, selected: Sequence[int] | None = None) -> go.Figure:
+    """The generalised kurtosis of each invariant component, with the selected ones marked.
+
+    Pass a fitted `ICS`, a `TandemClustering` that holds one, or the values and `selected`.
+    """
+    if _is_model(source):
+        kurtosis = _fitted(source, "kurtosis_", "ICS")
+        selected = _fitted(source, "selected_", "ICS") if selected is None else selected
+    else:
+        kurtosis = np.asarray(source, dtype=float)
+    kept = np.isin(np.arange(len(kurtosis)), [] if selected is None else selected)
+    figure = _marked_line(np.arange(len(kurtosis)) + 1, kurtosis, kept, "Selected")
+    return styled(
+        figure, 340, xaxis_title="Invariant component", yaxis_title="Generalised kurtosis"
+    )
+
+
+def cumulative_variance(source: Any, /, n_kept: int = 0) -> go.Figure:
+    """The share of variance in the first principal components, with the kept ones marked.
+
+    Pass a fitted `CorrelationPCA`, a `TandemClustering` that holds one, or all the eigenvalues
+    and `n_kept`.
+    """
+    if _is_model(source):
+        variances = _fitted(source, "eigenvalues_", "CorrelationPCA")
+        n_kept = n_kept or len(_fitted(source, "components_", "CorrelationPCA"))
+    else:
+        variances = np.asarray(source, dtype=float)
+    counts = np.arange(len(variances)) + 1
+    figure = _marked_line(
+        counts, np.cumsum(variances) / np.sum(variances), counts <= n_kept, "Kept"
+    )
+    shares = {"title": "Share of variance", "tickformat": ".0%", "range": [0, 1.05]}
+    return styled(figure, 340, xaxis_title="Number of principal components", yaxis=shares)
+
+
+def index_against_k(source: Any, /, name: str = "Index") -> go.Figure:
+    """The index for each number of groups, with the best marked.
+
+    Pass a `TandemClustering` fitted with `n_clusters="auto"`, or a mapping from k to a value of
+    which more is better.
+    """
+    scores: Mapping[int, float] = getattr(
+        source, "index_scores_", {} if _is_model(source) else source
+    )
+    counts = np.array([k for k in sorted(scores) if np.isfinite(scores[k])])
+    if not len(counts):
+        raise InputError(
+            'There are no index values. Fit a TandemClustering with n_clusters="auto".'
+        )
+    values = np.array([scores[k] for k in counts])
+    name = INDEX_NAMES.get(source.index, name) if _is_model(source) else name
+    figure = _marked_line(counts, values, counts == counts[values.argmax()], "Best")
+    return styled(figure, 340, xaxis_title="Number of groups", yaxis_title=as_text(name))
+
+
+def evidence(source: Any, /, chosen: int | None = None) -> go.Figure:
+    """The gap between the closest two groups for each k, against the gap that is needed.
+
+    Pass a fitted `AutoTandem`, or its `evidence_` and the `chosen` number of groups.
+    """
+    if _is_model(source):
+        source, chosen = _fitted(source, "evidence_", "AutoTandem"), source.n_clusters_
+    splits = source.splits
+    # An infinite gap still needs a bar that ends.
+    top = max([3 * source.gap_needed, *(split.gap for split in splits if np.isfinite(split.gap))])
+    figure = go.Figure()
+    for supported, name, shade in ((True, "Supported", colour(0)), (False, "Not supported", MUTED)):
+        bars = [split for split in splits if split.supported == supported]
+        figure.add_bar(
+            x=[split.n_clusters for split in bars],
+            y=np.clip([split.gap for split in bars], 0, top),
+            text=[
+                f"{split.gap:.1f}" + "<br>chosen" * (split.n_clusters == chosen) for split in bars
+            ],
+            textposition="outside",
+            width=0.6,
+            name=name,
+            marker_color=shade,
+            hoverinfo="skip",
+        )
+    figure.add_hline(source.gap_needed, line=_DASHED, name="Gap needed", showlegend=True)
+    counts = [split.n_clusters for split in splits] or [2]
+    return styled(
+        figure,
+        340,
+        barmode="overlay",
+        showlegend=True,
+        xaxis={
+            "title": "Number of groups",
+            "tickvals": counts,
+            "range": [min(counts) - 1, max(counts) + 1],
+        },
+        yaxis={"title": "Gap (standard errors)", "range": [0, 1.2 * top]},
+    )
+
+
+def _is_model(source: Any) -> bool:
+    return hasattr(source, "fit")
+
+
+def _fitted(model: Any, attribute: str, owner: str) -> Any:
+    for part in (model, getattr(model, "reducer_", None)):
+        if hasattr(part, attribute):
+            return getattr(part, attribute)
+    raise InputError(
+        f"This figure needs a fitted {owner}, but got a {type(model).__name__} without one."
+    )
+
+
+def _marked_line(x: Array, y: Array, marked: Array, name: str) -> go.Figure:
+    hover = "%{x}: %{y:.4g}<extra></extra>"
+    figure = go.Figure()
+    figure.add_scatter(
+        x=x, y=y, mode="lines+markers", line_color=MUTED, showlegend=False, hovertemplate=hover
+    )
+    figure.add_scatter(
+        x=x[marked],
+        y=y[marked],
+        mode="markers",
+        marker={"color": colour(0), "size": 12, "symbol": "diamond"},
+        name=name,
+        showlegend=True,
+        hovertemplate=hover,
+    )
+    return figure.update_xaxes(dtick=1 if len(x) <= 20 else None)

@@ -1,0 +1,223 @@
+"""A bounded sample of clustered rows that keeps the small groups and the outliers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tandemclust._blocks import in_memory
+from tandemclust._errors import InputError
+from tandemclust._linalg import reciprocal
+from tandemclust._typing import Array, TableLike
+from tandemclust._validation import column_names
+from tandemclust.metrics import silhouette_samples
+
+_MOST_ROWS = 4000
+_FEWEST_ROWS = 600
+_MOST_CELLS = 4_000_000
+_SILHOUETTE_ROWS = 2000
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Some rows of a clustered table, with their gaps filled.
+
+    `labels` index `group_names` and `sizes`, which count the whole table. Each row stands for
+    `weights` rows of it.
+    """
+
+    columns: tuple[str, ...]
+    axes: tuple[str, ...]
+    group_names: tuple[str, ...]
+    sizes: Array
+    names: Array
+    values: Array
+    coordinates: Array
+    labels: Array
+    outliers: Array
+    weights: Array
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    @property
+    def present(self) -> list[int]:
+        """The groups that have rows here."""
+        return np.unique(self.labels).tolist()
+
+    def subset(self, rows: Array) -> "Sample":
+        by_row = ("names", "values", "coordinates", "labels", "outliers", "weights")
+        return replace(self, **{name: getattr(self, name)[rows] for name in by_row})
+
+    def with_column(self, name: str, values: Array) -> "Sample":
+        """The same rows with one new column in place of their own."""
+        return replace(self, columns=(name,), values=values[:, None])
+
+    def thinned(self, size: int) -> "Sample":
+        """About `size` of the rows at most, again keeping the small groups."""
+        rows, weights = stratified_rows(self.labels, self.outliers, size, np.random.default_rng(0))
+        return replace(self.subset(rows), weights=self.weights[rows] * weights)
+
+    def ordinary(self) -> "Sample":
+        """Without the outliers, except in a group that has no other rows."""
+        keep = ~self.outliers | ~np.isin(self.labels, self.labels[~self.outliers])
+        return self if keep.all() else self.subset(keep)
+
+    def by_group(self, statistic: Any) -> Array:
+        """`statistic(values, axis=0)` with one row for each group that is present."""
+        return np.array([statistic(self.values[self.labels == g], axis=0) for g in self.present])
+
+    def explained(self) -> Array:
+        """The share of each column's variance that lies between the groups, weighed equally."""
+        between = self.by_group(np.mean).var(axis=0)
+        total = between + self.by_group(np.var).mean(axis=0)
+        return between * reciprocal(total) * (np.ptp(self.values, axis=0) > 0)
+
+    def silhouettes(self) -> tuple["Sample", Array]:
+        """A thinner sample without outliers, and each of its rows' silhouette in the coordinates.
+
+        Sampling within groups leaves the mean distance to each group unbiased.
+        """
+        sample = self.ordinary().thinned(_SILHOUETTE_ROWS)
+        if len(sample.present) < 2:
+            raise InputError("Silhouettes need at least two groups.")
+        if len(sample.present) == len(sample):
+            return sample, np.zeros(len(sample))
+        return sample, silhouette_samples(sample.coordinates, sample.labels)
+
+
+def stratified_rows(
+    labels: Array, outliers: Array, size: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """The positions of at most about `size` rows, and how many rows each stands for.
+
+    Half of the places are shared equally among the groups and the outliers, and half by size.
+    """
+    if len(labels) <= size:
+        return np.arange(len(labels)), np.ones(len(labels))
+    strata = np.where(outliers, 0, labels + 1)
+    counts = np.bincount(strata)
+    even = np.minimum(counts, max(size // (2 * int(np.count_nonzero(counts))), 2))
+    rest = counts - even
+    quotas = even + rest * max(size - even.sum(), 0) // max(rest.sum(), 1)
+    chosen = [
+        rng.choice(np.flatnonzero(strata == stratum), quotas[stratum], replace=False)
+        for stratum in np.flatnonzero(counts)
+    ]
+    rows = np.sort(np.concatenate(chosen))
+    return rows, counts[strata[rows]] / quotas[strata[rows]]
+
+
+def row_budget(n_columns: int) -> int:
+    """How many rows a sample of this width may hold."""
+    return int(np.clip(_MOST_CELLS // n_columns, _FEWEST_ROWS, _MOST_ROWS))
+
+
+def take(table: TableLike, rows: Array) -> TableLike:
+    """Rows by position, in the table's own type."""
+    if hasattr(table, "iloc"):
+        return table.iloc[rows]
+    return in_memory(table[rows]) if hasattr(table, "shape") else [table[row] for row in rows]
+
+
+def name_rows(X: TableLike, row_names: Sequence[Any] | None, rows: Array) -> Array:
+    """The given names, else a data frame's own index, else "row 1", "row 2", ..."""
+    if (
+        row_names is None
+        and isinstance(X, pd.DataFrame)
+        and not X.index.equals(pd.RangeIndex(len(X)))
+    ):
+        row_names = X.index
+    if row_names is None:
+        return np.array([f"row {row + 1}" for row in rows], dtype=object)
+    return np.array([str(name) for name in take(row_names, rows)], dtype=object)
+
+
+def check_lengths(n_rows: int, **aligned: Any) -> None:
+    """Refuse arguments that do not have one entry for each row."""
+    for name, values in aligned.items():
+        if values is not None and len(values) != n_rows:
+            raise InputError(f"`{name}` has {len(values)} entries, but there are {n_rows} rows.")
+
+
+def sample_of_model(
+    model: Any,
+    X: TableLike,
+    labels: Array,
+    outliers: Array,
+    row_names: Sequence[Any] | None,
+    rng: np.random.Generator,
+    keep: Sequence[int] = (),
+) -> Sample:
+    """A sample of X in the model's coordinates, which includes the rows in `keep`."""
+    drawn, weights = stratified_rows(labels, outliers, row_budget(model.n_features_in_), rng)
+    added = np.setdiff1d(np.asarray(keep, dtype=int), drawn)
+    rows = np.concatenate([drawn, added])
+    chosen = take(X, rows)
+    return Sample(
+        columns=tuple(column_names(model)),
+        axes=tuple(map(str, model.get_feature_names_out())),
+        group_names=tuple(f"Group {label}" for label in range(model.n_clusters_)),
+        sizes=np.bincount(labels, minlength=model.n_clusters_),
+        names=name_rows(X, row_names, rows),
+        values=np.asarray(model.fill(chosen), dtype=float),
+        coordinates=np.asarray(model.transform(chosen), dtype=float),
+        labels=labels[rows],
+        outliers=outliers[rows],
+        weights=np.concatenate([weights, np.ones(len(added))]),
+    )
+
+
+def as_sample(
+    source: Any, data: Any, row_names: Sequence[Any] | None = None, outliers: Any = None
+) -> Sample:
+    """The sample to draw, from a fitted model and a table or from a table and its labels."""
+    if isinstance(source, Sample):
+        return source
+    rng = np.random.default_rng(0)
+    if not hasattr(source, "fit"):
+        return _sample_of_table(source, data, row_names, outliers, rng)
+    if not hasattr(source, "fill") or data is None:
+        raise InputError(
+            "Pass a fitted AutoTandem or TandemClustering and the table, or else an array of "
+            "coordinates and their labels."
+        )
+    check_lengths(len(data), row_names=row_names, outliers=outliers)
+    flagged = source.predict_outliers(data) if outliers is None else outliers
+    labels = np.asarray(source.predict(data))
+    return sample_of_model(source, data, labels, np.asarray(flagged, dtype=bool), row_names, rng)
+
+
+def _sample_of_table(
+    table: TableLike,
+    labels: Any,
+    row_names: Sequence[Any] | None,
+    outliers: Any,
+    rng: np.random.Generator,
+) -> Sample:
+    n_rows = len(table)
+    check_lengths(n_rows, labels=labels, row_names=row_names, outliers=outliers)
+    given = np.zeros(n_rows, dtype=int) if labels is None else np.asarray(labels)
+    codes, levels = pd.factorize(given, sort=True, use_na_sentinel=False)
+    flagged = np.zeros(n_rows, dtype=bool) if outliers is None else np.asarray(outliers, dtype=bool)
+    width = np.size(take(table, np.zeros(1, dtype=int)))
+    rows, weights = stratified_rows(codes, flagged, row_budget(width), rng)
+    values = np.asarray(take(table, rows), dtype=float).reshape(len(rows), -1)
+    if not np.isfinite(values).all():
+        raise InputError("The table has missing or infinite values. Pass `model.fill(X)` instead.")
+    columns = tuple(map(str, getattr(table, "columns", [f"x{j}" for j in range(values.shape[1])])))
+    prefix = "Group " if given.dtype.kind in "iu" else ""
+    return Sample(
+        columns=columns,
+        axes=columns,
+        group_names=tuple(f"{prefix}{level}" for level in levels),
+        sizes=np.bincount(codes),
+        names=name_rows(table, row_names, rows),
+        values=values,
+        coordinates=values,
+        labels=codes[rows],
+        outliers=flagged[rows],
+        weights=weights,
+    )

@@ -1,0 +1,199 @@
+"""The rows as points in the model's coordinates."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+from plotly.subplots import make_subplots
+from scipy.ndimage import gaussian_filter1d
+
+from tandemclust._errors import InputError
+from tandemclust._typing import Array
+from tandemclust.plots.sample import Sample, as_sample
+from tandemclust.plots.style import INK, as_text, colour, marker, styled
+
+_POINTS_IN_PAIRS = 6000
+_DENSITY_STEPS = 160
+
+
+def groups(
+    source: Any,
+    data: Any = None,
+    /,
+    *,
+    components: Sequence[int] = (0, 1),
+    row_names: Sequence[Any] | None = None,
+    outliers: Any = None,
+) -> go.Figure:
+    """The groups in two coordinates: `groups(model, X)` or `groups(coordinates, labels)`.
+
+    Hovering names the row. With a single coordinate, each group gets a strip of its own.
+    """
+    sample = as_sample(source, data, row_names, outliers)
+    if len(sample.axes) == 1 or len(components) == 1:
+        (only,) = _checked(sample, components[:1])
+        return strip_figure(sample, sample.coordinates[:, only], sample.axes[only])
+    across, up = _checked(sample, components[:2])
+    x, y = (within_frame(sample, sample.coordinates[:, axis]) for axis in (across, up))
+    figure = go.Figure(_point_traces(sample, x, y))
+    titles = {"xaxis_title": as_text(sample.axes[across]), "yaxis_title": as_text(sample.axes[up])}
+    return styled(figure, 520, annotations=_centre_labels(sample, x, y), showlegend=True, **titles)
+
+
+def pairs(
+    source: Any,
+    data: Any = None,
+    /,
+    *,
+    components: Sequence[int] | None = None,
+    row_names: Sequence[Any] | None = None,
+    outliers: Any = None,
+) -> go.Figure:
+    """Every pair of components, with each group's density on the diagonal.
+
+    Call it as `pairs(model, X)` or `pairs(scores, labels)`. The default is the first four.
+    """
+    sample = as_sample(source, data, row_names, outliers)
+    shown = _checked(sample, range(min(len(sample.axes), 4)) if components is None else components)
+    side = len(shown)
+    panels = list(combinations(range(side), 2))
+    sample = sample.thinned(_POINTS_IN_PAIRS // max(len(panels), 1))
+    scores = [within_frame(sample, sample.coordinates[:, axis]) for axis in shown]
+    lower: Any = [[{} if column <= row else None for column in range(side)] for row in range(side)]
+    spacing = 0.12 / side
+    figure = make_subplots(
+        side,
+        side,
+        specs=lower,
+        shared_xaxes=True,
+        horizontal_spacing=spacing,
+        vertical_spacing=spacing,
+    )
+    for place, axis in enumerate(shown):
+        curves = _density_traces(sample, scores[place], legend=side == 1)
+        figure.add_traces(curves, rows=place + 1, cols=place + 1)
+        figure.update_yaxes(showticklabels=False, row=place + 1, col=place + 1)
+        name = as_text(sample.axes[axis], 24)
+        figure.update_xaxes(title_text=name, row=side, col=place + 1)
+        figure.update_yaxes(title_text=name if place else "density", row=place + 1, col=1)
+    for column, row in panels:
+        points = _point_traces(sample, scores[column], scores[row], legend=row == 1, crowd=side)
+        figure.add_traces(points, rows=row + 1, cols=column + 1)
+    return styled(figure, max(420, 190 * side))
+
+
+def strip_figure(sample: Sample, scores: Array, title: str) -> go.Figure:
+    """One number for each row, as a strip of points for each group."""
+    present = sample.present
+    jitter = np.random.default_rng(0).uniform(-0.3, 0.3, len(sample))
+    heights = np.searchsorted(present, sample.labels) + jitter
+    figure = go.Figure(_point_traces(sample, within_frame(sample, scores), heights, legend=False))
+    strips = {
+        "tickvals": list(range(len(present))),
+        "ticktext": [as_text(sample.group_names[group], 24) for group in present],
+        "range": [len(present) - 0.5, -0.5],
+        "showgrid": False,
+    }
+    height = 110 + min(50 * len(present), 700)
+    return styled(figure, height, xaxis_title=as_text(title, 110), yaxis=strips)
+
+
+def within_frame(sample: Sample, scores: Array) -> Array:
+    """Pull far outliers in to the edge, so that they do not squeeze the groups into a dot."""
+    if sample.outliers.all():
+        return scores
+    ordinary = scores[~sample.outliers]
+    margin = 0.3 * np.ptp(ordinary) or np.inf
+    return np.clip(scores, ordinary.min() - margin, ordinary.max() + margin)
+
+
+def _checked(sample: Sample, components: Sequence[int]) -> list[int]:
+    count = len(sample.axes)
+    if not len(components) or not all(-count <= axis < count for axis in components):
+        raise InputError(f"Choose components from 0 to {count - 1}, not {list(components)}.")
+    return list(components)
+
+
+def _point_traces(
+    sample: Sample, x: Array, y: Array, legend: bool = True, crowd: int = 1
+) -> list[dict[str, Any]]:
+    names = [as_text(name) for name in sample.group_names]
+    if len(names) == 1:
+        names = ["All rows"]
+    hover = np.array(
+        [
+            f"{as_text(row)}<br>{names[g]}"
+            for row, g in zip(sample.names, sample.labels, strict=True)
+        ]
+    )
+
+    def trace(rows: Array, name: str, mark: dict[str, Any], remark: str = "") -> dict[str, Any]:
+        return {
+            "type": "scatter",
+            "mode": "markers",
+            "x": x[rows],
+            "y": y[rows],
+            "name": name,
+            "legendgroup": name,
+            "showlegend": legend,
+            "marker": mark,
+            "text": hover[rows].tolist(),
+            "hovertemplate": f"%{{text}}{remark}<extra></extra>",
+        }
+
+    traces = [
+        trace((sample.labels == g) & ~sample.outliers, names[g], marker(g, crowd**2 * len(sample)))
+        for g in sample.present
+    ]
+    if sample.outliers.any():
+        cross = {"symbol": "x-thin", "size": 7, "line": {"color": INK, "width": 1.2}}
+        traces.append(trace(sample.outliers, "Outliers", cross, ", outlier"))
+    return traces
+
+
+def _centre_labels(sample: Sample, x: Array, y: Array) -> list[dict[str, Any]]:
+    """Names on the groups themselves, so that nobody has to match colours to a legend."""
+    if len(sample.present) == 1:
+        return []
+    return [
+        {
+            "x": np.median(x[sample.labels == group]),
+            "y": np.median(y[sample.labels == group]),
+            "text": as_text(sample.group_names[group].removeprefix("Group "), 16),
+            "showarrow": False,
+            "bgcolor": "rgba(255, 255, 255, 0.85)",
+            "bordercolor": colour(group),
+            "borderpad": 2,
+        }
+        for group in sample.present
+    ]
+
+
+def _density_traces(sample: Sample, scores: Array, legend: bool) -> list[dict[str, Any]]:
+    """Binned Gaussian kernel estimates, whose areas are the groups' shares of the rows."""
+    margin = 0.1 * np.ptp(scores) or 1.0
+    edges = np.linspace(scores.min() - margin, scores.max() + margin, _DENSITY_STEPS + 1)
+    step = edges[1] - edges[0]
+    traces = []
+    for group in sample.present:
+        rows = sample.labels == group
+        mass = np.histogram(scores[rows], edges, weights=sample.weights[rows])[0]
+        bandwidth = max(0.9 * scores[rows].std() * rows.sum() ** -0.2, step)
+        name = as_text(sample.group_names[group])
+        traces.append(
+            {
+                "type": "scatter",
+                "mode": "lines",
+                "x": edges[:-1] + step / 2,
+                "y": gaussian_filter1d(mass, bandwidth / step) / (sample.weights.sum() * step),
+                "fill": "tozeroy",
+                "line": {"color": colour(group), "width": 1.5},
+                "name": name,
+                "legendgroup": name,
+                "showlegend": legend,
+                "hoverinfo": "name",
+            }
+        )
+    return traces

@@ -1,0 +1,120 @@
+"""How the groups differ, and how cleanly."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import plotly.graph_objects as go
+
+from tandemclust._errors import InputError
+from tandemclust._linalg import reciprocal
+from tandemclust.plots.sample import as_sample
+from tandemclust.plots.scatterplots import strip_figure
+from tandemclust.plots.style import INK, as_text, colour, number, styled
+
+_LOW_TO_HIGH = [[0.0, "#5b9fd0"], [0.5, "#ffffff"], [1.0, "#eb9440"]]
+_MOST_GROUPS_WITH_NUMBERS = 12
+
+
+def profiles(source: Any, data: Any = None, /, *, n_variables: int = 20) -> go.Figure:
+    """Each group's medians on the variables that differ most, outliers aside.
+
+    Call it as `profiles(model, X)` or `profiles(X, labels)`. Colour is the distance from the mean
+    of the groups' medians, in standard deviations.
+    """
+    sample = as_sample(source, data).ordinary()
+    shown = np.argsort(-sample.explained(), kind="stable")[:n_variables]
+    medians = sample.by_group(np.median)[:, shown]
+    variance = sample.by_group(np.mean).var(axis=0) + sample.by_group(np.var).mean(axis=0)
+    distances = (medians - medians.mean(axis=0)) * reciprocal(np.sqrt(variance[shown]))
+    names = [as_text(sample.group_names[group], 24) for group in sample.present]
+    variables = [sample.columns[column] for column in shown]
+    heatmap = go.Heatmap(
+        z=distances.T,
+        text=[list(map(number, row)) for row in medians.T],
+        texttemplate="%{text}" if len(names) <= _MOST_GROUPS_WITH_NUMBERS else None,
+        textfont={"color": INK, "size": 12},
+        hovertext=[[f"{as_text(variable)}<br>{name}" for name in names] for variable in variables],
+        hovertemplate="%{hovertext}: median %{text}<extra></extra>",
+        colorscale=_LOW_TO_HIGH,
+        zmin=-1.5,
+        zmax=1.5,
+        xgap=2,
+        ygap=2,
+        colorbar={
+            "tickvals": [-1.4, 0, 1.4],
+            "ticktext": ["low", "average", "high"],
+            "thickness": 12,
+            "outlinewidth": 0,
+        },
+    )
+    return styled(
+        go.Figure(heatmap),
+        120 + 26 * len(shown),
+        xaxis=_named_axis(names) | {"side": "top"},
+        yaxis=_named_axis([as_text(name, 36) for name in variables]) | {"autorange": "reversed"},
+        margin={"t": 60, "b": 20},
+    )
+
+
+def strips(
+    source: Any,
+    data: Any = None,
+    /,
+    *,
+    column: int | str = 0,
+    threshold: float | None = None,
+    row_names: Sequence[Any] | None = None,
+) -> go.Figure:
+    """One variable by group: `strips(model, X, column=...)` or `strips(values, labels)`."""
+    sample = as_sample(source, data, row_names)
+    if column not in (*sample.columns, *range(len(sample.columns))):
+        raise InputError(f"There is no column {column!r}.")
+    index = sample.columns.index(column) if isinstance(column, str) else column
+    figure = strip_figure(sample, sample.values[:, index], sample.columns[index])
+    if threshold is not None:
+        figure.add_vline(threshold, line={"color": INK, "dash": "dash", "width": 1})
+    return figure
+
+
+def silhouettes(source: Any, data: Any = None, /) -> go.Figure:
+    """Sorted silhouettes by group: `silhouettes(model, X)` or `silhouettes(scores, labels)`."""
+    sample, widths = as_sample(source, data).silhouettes()
+    figure = go.Figure()
+    start, middles = 0.0, []
+    for group in sample.present:
+        ordered = np.sort(widths[sample.labels == group])[::-1]
+        # A small group is drawn thicker than its share, so that it can be seen.
+        thickness = max(len(ordered) / len(sample), 0.5 / len(sample.present))
+        figure.add_scatter(
+            x=np.append(ordered, ordered[-1]),
+            y=np.linspace(start, start + thickness, len(ordered) + 1),
+            mode="lines",
+            line={"color": colour(group), "width": 1, "shape": "vh"},
+            fill="tozerox",
+            name=as_text(sample.group_names[group], 24),
+            hovertemplate="%{x:.2f}",
+        )
+        middles.append(start + thickness / 2)
+        start += thickness + 0.1 / len(sample.present)
+    mean = np.average(widths, weights=sample.weights)
+    figure.add_vline(
+        mean,
+        line={"color": INK, "dash": "dash", "width": 1},
+        annotation={"text": f"mean {mean:.2f}"},
+        annotation_position="top",
+    )
+    names = _named_axis([trace.name for trace in figure.data])
+    return styled(
+        figure,
+        max(320, 28 * len(middles)),
+        showlegend=False,
+        xaxis={"title": "Silhouette", "range": [min(widths.min(), 0) - 0.05, 1]},
+        yaxis=names | {"tickvals": middles, "autorange": "reversed"},
+    )
+
+
+def _named_axis(names: list[str]) -> dict[str, Any]:
+    # Positions keep apart names that are equal, or that look like numbers or dates.
+    positions = list(range(len(names)))
+    return {"tickvals": positions, "ticktext": names, "showgrid": False, "showline": False}

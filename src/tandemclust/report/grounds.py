@@ -1,0 +1,154 @@
+"""The report's sections on how far to trust the groups, and on how they were found."""
+
+from typing import Any
+
+from tandemclust import plots
+from tandemclust.auto.results import Split
+from tandemclust.report.page import Code, Details, Section, Table
+from tandemclust.report.summary import Group, Summary
+from tandemclust.report.wording import counted, listed
+
+_CANDIDATES_SHOWN = 8
+_MOST_CANDIDATES = 100
+_COLUMNS_SHOWN = 40
+# Words for a mean Jaccard overlap from each bound upwards.
+_STEADINESS = ((0.85, "stable"), (0.6, "uncertain at its edges"), (0.0, "unstable"))
+
+
+def evidence(summary: Summary) -> Section | None:
+    """The test of each number of groups or, for a fixed recipe, the index that chose one."""
+    if summary.index and summary.index_scores:
+        text = (
+            f"The {summary.index} index scores each number of groups, and the highest wins. It "
+            "compares divisions with each other, and does not show that there are groups at all."
+        )
+        figure = plots.index_against_k(summary.index_scores, summary.index)
+        return Section("How many groups", [text, figure])
+    if summary.evidence is None or not summary.evidence.splits:
+        return None
+    blocks: list[Any] = [
+        "Real groups have a gap between them, where few rows lie. For each number of groups, the "
+        "bar shows how clear the gap is between the two groups that are closest. Below the dashed "
+        f"line ({summary.evidence.gap_needed:.1f} standard errors), the gap could be chance.",
+        plots.evidence(summary.evidence, summary.n_clusters),
+    ]
+    if rejected := summary.evidence.rejected:
+        blocks.append(
+            f"The best split that was rejected has {rejected.n_clusters} groups, of "
+            f"{_sizes(rejected)} rows, with a gap of {rejected.gap:.1f}. Ask for that number of "
+            f"groups (-k {rejected.n_clusters}) to see such a split anyway."
+        )
+    header = ("Groups", "Gap", "Supported", "Sizes", "Found by")
+    rows = [
+        (
+            split.n_clusters,
+            f"{split.gap:.1f}",
+            "yes" if split.supported else "no",
+            _sizes(split),
+            split.route,
+        )
+        for split in summary.evidence.splits
+    ]
+    blocks.append(Details("Every split that was tested", [Table(header, rows, left=(2, 3, 4))]))
+    return Section("How many groups" if summary.n_clusters > 1 else "Why no groups", blocks)
+
+
+def methods(summary: Summary) -> Section | None:
+    """The candidates that were compared or, for a fixed recipe, the components that it kept."""
+    if reduction := summary.reduction:
+        kept = f"{len(reduction.selected)} of {counted(len(reduction.values), 'component')}"
+        if reduction.kind == "kurtosis":
+            text = (
+                f"Invariant coordinate selection (ICS) kept {kept}. Groups tend to show in the "
+                "components whose kurtosis stands out at either end."
+            )
+            figure = plots.kurtosis_scree(reduction.values, reduction.selected)
+        else:
+            text = f"Principal component analysis kept {kept}: those in which the rows vary most."
+            figure = plots.cumulative_variance(reduction.values, len(reduction.selected))
+        return Section("Components kept", [text, figure])
+    if summary.n_clusters == 1 or not summary.candidates:
+        return None
+    header = ("Starting point", "Model of the groups", "Groups", "Score", "Agreement")
+    rows = [
+        (
+            entry.route,
+            entry.model,
+            entry.n_clusters,
+            f"{entry.score:,.2f}",
+            f"{entry.agreement:.2f}",
+        )
+        for entry in summary.candidates[:_MOST_CANDIDATES]
+    ]
+    blocks: list[Any] = [
+        summary.explanation,
+        "The winner is first, and a higher score is better. Agreement with the winner is 1 for "
+        "the same groups and near 0 for unrelated ones.",
+        Table(header, rows[:_CANDIDATES_SHOWN], left=(0, 1)),
+    ]
+    if rest := rows[_CANDIDATES_SHOWN:]:
+        blocks.append(Details(f"The next {len(rest)}", [Table(header, rest, left=(0, 1))]))
+    return Section("Methods compared", blocks)
+
+
+def stability(summary: Summary) -> Section | None:
+    """Whether each group comes back in refits, and how well its rows sit in it."""
+    if summary.stability is None:
+        return None
+    refitted = summary.stability.n_resamples > 0
+    text = summary.stability.sentence
+    if refitted:
+        text += (
+            " Stability is a group's mean overlap with its best match in them: 1 is the same rows."
+        )
+    header = ("Group", "Silhouette", *("Stability", "Reading") * refitted)
+    rows = [
+        (group.label, _two_places(group.silhouette), *_steadiness(group) * refitted)
+        for group in summary.groups
+    ]
+    return Section(
+        "Stability",
+        [
+            text,
+            "A row's silhouette is near 1 deep inside its group, and near 0 between two groups. "
+            "Good values do not prove that groups are real: one cloud cut in two can have them.",
+            Table(header, rows, left=(0, 3)),
+            Details("The silhouettes row by row", [plots.silhouettes(summary.sample)]),
+        ],
+    )
+
+
+def provenance(summary: Summary) -> Section:
+    """What went in, and how to get the same result again."""
+    used = summary.columns_used
+    blocks: list[Any] = [f"Columns used: {', '.join(used)}."]
+    if len(used) > _COLUMNS_SHOWN:
+        blocks = [Details(f"The {len(used):,} columns used", blocks)]
+    if summary.set_aside:
+        table = Table(("Column not used", "Why"), list(summary.set_aside.items()), left=(0, 1))
+        many = len(table.rows) > _COLUMNS_SHOWN
+        blocks.append(
+            Details(f"The {len(table.rows):,} columns not used", [table]) if many else table
+        )
+    if summary.notes:
+        blocks.append(list(summary.notes))
+    if summary.command:
+        blocks += ["This command reproduces the result:", Code(summary.command)]
+    blocks += ["The model, in Python:", Code(summary.method)]
+    return Section("Data and command", blocks)
+
+
+def _sizes(split: Split) -> str:
+    return listed([f"{size:,}" for size in split.sizes])
+
+
+def _two_places(value: float | None) -> str | None:
+    return None if value is None else f"{value:.2f}"
+
+
+def _steadiness(group: Group) -> tuple[str | None, str]:
+    if group.stability is None:
+        return None, ""
+    return _two_places(group.stability), next(
+        words for bound, words in _STEADINESS if group.stability >= bound
+    )

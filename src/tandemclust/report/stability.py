@@ -1,0 +1,61 @@
+"""Refit on a few resamples, at a cost that depends on the table's shape and never on a clock."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tandemclust._typing import Array, TableLike
+from tandemclust.metrics import cluster_stability
+from tandemclust.plots.sample import stratified_rows, take
+from tandemclust.report.summary import Stability
+from tandemclust.report.wording import counted
+
+_ROWS = 1000
+# Fewer rows than this for each column would measure the sample's weakness, not the groups'.
+_ROWS_PER_COLUMN = 25
+_MOST_REFITS = 10
+_FEWEST_REFITS = 3
+_WORK_ALLOWED = 1_000_000
+
+
+def measure_stability(
+    model: Any,
+    X: TableLike,
+    labels: Array,
+    truth: Any,
+    n_resamples: int | None,
+    rng: np.random.Generator,
+) -> tuple[Stability, dict[int, float]]:
+    """How it was measured, and each group's mean overlap with its best match in the refits.
+
+    `truth` is for a recipe that is fitted with known classes.
+    """
+    size = max(_ROWS, _ROWS_PER_COLUMN * model.n_features_in_)
+    # Outliers get no stratum here: more of them than in the table would mislead the refits.
+    rows, _ = stratified_rows(labels, np.zeros(len(labels), dtype=bool), size, rng)
+    if n_resamples == 0:
+        return Stability(0, 0, "Stability was not measured."), {}
+    if not (refits := n_resamples or _affordable_refits(model, len(rows))):
+        reason = "refitting a model of this size several times would take long"
+        return _not_measured(f"{reason}. tandemclust.metrics.cluster_stability measures it."), {}
+    classes = (
+        None if truth is None else pd.factorize(np.asarray(take(truth, rows), dtype=object))[0]
+    )
+    overlaps = cluster_stability(model, take(X, rows), refits, int(rng.integers(2**31)), y=classes)
+    if not np.nansum(overlaps):
+        return _not_measured("the method failed on every resample."), {}
+    drawn_from = "the rows" if len(rows) == len(labels) else f"a sample of {len(rows):,} rows"
+    sentence = f"The method was refitted on {counted(refits, 'resample')} of {drawn_from}."
+    by_group = {group: float(value) for group, value in enumerate(overlaps) if np.isfinite(value)}
+    return Stability(refits, len(rows), sentence), by_group
+
+
+def _affordable_refits(model: Any, n_rows: int) -> int:
+    work = n_rows * model.n_features_in_ * model.n_clusters_
+    refits = min(_MOST_REFITS, _WORK_ALLOWED // work)
+    return refits if refits >= _FEWEST_REFITS else 0
+
+
+def _not_measured(reason: str) -> Stability:
+    return Stability(0, 0, f"Stability was not measured: {reason}")
