@@ -1,1 +1,16 @@
 """Clusterers: k-means and its variants, medoids and mixtures."""
+
+from tandemclust.cluster.kmeans import KMeansClustering, TrimmedKMeans
+from tandemclust.cluster.medoids import KMedoids
+from tandemclust.cluster.mixture import MixtureCandidate, MixtureClustering
+from tandemclust.cluster.subspace import FactorialKMeans, ReducedKMeans
+
+__all__ = [
+    "FactorialKMeans",
+    "KMeansClustering",
+    "KMedoids",
+    "MixtureCandidate",
+    "MixtureClustering",
+    "ReducedKMeans",
+    "TrimmedKMeans",
+]

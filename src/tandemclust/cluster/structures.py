@@ -43,7 +43,7 @@ class Decomposed:
 
     def _variances(self, squares: Array, counts: Array, previous: Array | None) -> Array:
         """Variances along given axes, (k, p), from the sums of squares along them."""
-        volume, shape = self.name[:2]
+        volume, shape = self.name[0], self.name[1]
         if shape == "I":
             squares = squares.mean(axis=1, keepdims=True).repeat(squares.shape[1], axis=1)
         if volume == "V":

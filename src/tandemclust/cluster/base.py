@@ -1,0 +1,90 @@
+"""What all clusterers share: checks on their settings, and groups numbered by size."""
+
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from sklearn.base import BaseEstimator, ClusterMixin
+
+from tandemclust._blocks import in_memory, map_blocks, sum_blocks
+from tandemclust._errors import InputError
+from tandemclust._typing import Array, Rows, TableLike
+from tandemclust._validation import check_rows
+
+
+class Clusterer(ClusterMixin, BaseEstimator):
+    """A clusterer whose `labels_` are its predictions, numbered by decreasing size."""
+
+    n_clusters: int | None
+
+    def predict(self, X: TableLike) -> Rows:
+        """The group of each row. Lazy if X is."""
+        return self._map_rows(self._assign, X)
+
+    def _assign(self, block: Array) -> Array:
+        raise NotImplementedError
+
+    def _reorder(self, order: Array) -> None:
+        raise NotImplementedError
+
+    def _map_rows(self, function: Callable[[Array], Array], X: TableLike) -> Rows:
+        return map_blocks(function, check_rows(self, X, reset=False, allow_lazy=True))
+
+    def _check_fit(self, X: TableLike) -> tuple[Rows, int]:
+        rows = check_rows(self, X, reset=True, allow_lazy=True)
+        n_groups = 2 if self.n_clusters is None else check_count("n_clusters", self.n_clusters)
+        check_distinct_rows(rows, n_groups)
+        return rows, n_groups
+
+    def _label(self, rows: Rows, centres: Array) -> None:
+        """Number the groups by size, and equal ones by their centres; then label the rows."""
+        sizes = sum_blocks(lambda b: np.bincount(self._assign(b), minlength=len(centres)), rows)
+        self._reorder(np.lexsort([*centres.T[2::-1], -sizes]))
+        self.labels_ = map_blocks(self._assign, rows)
+
+
+class CentreClusterer(Clusterer):
+    """A clusterer that gives each row to the nearest of `cluster_centers_`."""
+
+    cluster_centers_: Array
+
+    def _squared_distances(self, block: Array) -> Array:
+        return cdist(self.cluster_centers_, block, "sqeuclidean")
+
+    def _assign(self, block: Array) -> Array:
+        return self._squared_distances(block).argmin(axis=0)
+
+    def _reorder(self, order: Array) -> None:
+        self.cluster_centers_ = self.cluster_centers_[order]
+
+
+def check_count(name: str, value: Any, least: int = 1) -> int:
+    """A setting that must be a whole number."""
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
+        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def check_distinct_rows(X: Rows, n_groups: int) -> None:
+    """Refuse more groups than there are distinct rows."""
+    if (distinct := count_distinct_rows(X, n_groups)) < n_groups:
+        raise InputError(
+            f"{n_groups} groups were asked for, but the number of distinct rows is {distinct}."
+        )
+
+
+def count_distinct_rows(X: Rows, most: int) -> int:
+    """The number of distinct rows, or `most` if there are at least that many."""
+
+    def distinct(block: Array) -> set[bytes]:
+        # Adding zero turns -0.0 into 0.0.
+        return set(map(bytes, np.ascontiguousarray(block + 0.0)))
+
+    found = distinct(in_memory(X[: 2 * most]))
+    if len(found) < most:
+        found = sum_blocks(
+            lambda block: set(list(distinct(block))[:most]), X, combine=lambda a, b: a | b
+        )
+    return min(len(found), most)

@@ -1,0 +1,110 @@
+"""Plain and trimmed k-means."""
+
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from sklearn.cluster import KMeans
+from sklearn.utils import check_random_state
+
+from tandemclust._blocks import map_blocks, sample_rows, sum_blocks
+from tandemclust._errors import InputError
+from tandemclust._typing import Array, Rows, Seed, TableLike
+from tandemclust.cluster.base import CentreClusterer, check_count
+from tandemclust.cluster.lloyd import SEARCH_ROWS, Search, count_kept, trimming_cutoff
+
+
+class KMeansClustering(CentreClusterer):
+    """k-means: the centres with the least sum of squared distances to their rows.
+
+    The best of `n_init` runs of scikit-learn's k-means is polished by moving border rows and
+    single centres. Above 20,000 rows this is done on a sample, and finished on all rows.
+
+    Parameters
+    ----------
+    n_clusters : the number of groups. None means 2, unless a recipe supplies it.
+
+    Attributes
+    ----------
+    cluster_centers_, labels_
+    inertia_ : the sum of squared distances to the nearest centre.
+    """
+
+    def __init__(
+        self, n_clusters: int | None = None, *, n_init: int = 10, random_state: Seed = None
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.n_init = n_init
+        self.random_state = random_state
+
+    def fit(self, X: TableLike, y: Any = None) -> Self:
+        rows, n_groups = self._check_fit(X)
+        rng = check_random_state(self.random_state)
+        sample = sample_rows(rows, SEARCH_ROWS, rng)
+        rough = KMeans(n_groups, n_init=check_count("n_init", self.n_init), random_state=rng)
+        search = Search(sample, rng)
+        centres = search.polish(rough.fit(sample).cluster_centers_)
+        self.cluster_centers_ = search.finish(rows, centres)[0]
+        self._label(rows, self.cluster_centers_)
+        self.inertia_ = float(sum_blocks(lambda b: self._squared_distances(b).min(0).sum(), rows))
+        return self
+
+
+class TrimmedKMeans(CentreClusterer):
+    """k-means on the floor(n (1 - alpha)) rows that suit it best (Cuesta-Albertos et al. 1997).
+
+    Parameters
+    ----------
+    n_clusters : the number of groups. None means 2, unless a recipe supplies it.
+    alpha : the share of rows to trim.
+    n_init : the number of starts. The best few are run to the end, and the best is polished.
+
+    Attributes
+    ----------
+    cluster_centers_, labels_ : trimmed rows have their nearest group too.
+    outliers_ : the trimmed rows, which lie beyond the squared distance `cutoff_`.
+    inertia_ : the sum of squared distances over the rows kept.
+    """
+
+    sets_rows_aside = True
+    cutoff_: float
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        *,
+        alpha: float = 0.05,
+        n_init: int = 100,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.alpha = alpha
+        self.n_init = n_init
+        self.random_state = random_state
+
+    def fit(self, X: TableLike, y: Any = None) -> Self:
+        rows, n_groups = self._check_fit(X)
+        if not (isinstance(self.alpha, Real) and 0 <= self.alpha < 1):
+            raise InputError(f"alpha must be at least 0 and below 1, not {self.alpha!r}.")
+        if (n_kept := count_kept(len(rows), self.alpha)) < n_groups:
+            raise InputError(f"Trimming leaves {n_kept} rows, too few for {n_groups} groups.")
+        rng = check_random_state(self.random_state)
+        search = Search(sample_rows(rows, SEARCH_ROWS, rng), rng, trim=self.alpha)
+        centres = search.from_seeds(n_groups, check_count("n_init", self.n_init), n_finalists=10)
+        self.cluster_centers_ = search.finish(rows, search.polish(centres))[0]
+        self._label(rows, self.cluster_centers_)
+        self.cutoff_ = trimming_cutoff(rows, self.cluster_centers_, self.alpha)
+        self.outliers_ = map_blocks(self._is_trimmed, rows)
+        self.inertia_ = float(sum_blocks(self._kept_squares, rows))
+        return self
+
+    def predict_outliers(self, X: TableLike) -> Rows:
+        """Whether each row is as far from every centre as the trimmed rows were."""
+        return self._map_rows(self._is_trimmed, X)
+
+    def _is_trimmed(self, block: Array) -> Array:
+        return self._squared_distances(block).min(axis=0) > self.cutoff_
+
+    def _kept_squares(self, block: Array) -> float:
+        nearest = self._squared_distances(block).min(axis=0)
+        return np.sum(nearest, where=nearest <= self.cutoff_)

@@ -1,0 +1,220 @@
+"""Lloyd's iteration for the k-means family, on many starts at once.
+
+Trimmed, Reduced and Factorial k-means all give each row to its nearest centre. They differ in
+which rows count, and in how the groups' sums become centres. Centres are (starts, k, p); sums are
+(starts, k, p + 1), ending with the counts.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from tandemclust._blocks import in_memory, map_blocks, sum_blocks
+from tandemclust._linalg import squared_norms
+from tandemclust._typing import Array, Rows
+from tandemclust.cluster.density import as_columns
+
+SEARCH_ROWS = 20_000
+_MAX_ITER = 300
+_BATCH_CELLS = 1 << 17
+# Losses closer than this are equal, and the earlier start wins whatever the rounding.
+_TIE = 1e-11
+_NUDGES = np.array([1, 2, 3, 5, 8, 13])
+_RELOCATIONS = 8
+
+# From the sums, and the sum of squares of the rows that count, to the centres and the losses.
+Update: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
+
+
+def group_means(sums: Array, squares: Array) -> tuple[Array, Array]:
+    """The update of plain k-means. An empty group moves to the origin."""
+    means = sums[..., :-1] / np.maximum(sums[..., -1:], 1.0)
+    return means, squares - np.einsum("sgj,sgj->s", means, sums[..., :-1])
+
+
+class Search:
+    """A search for centres on rows in memory, of which the share `trim` is left out.
+
+    Without an `update` of its own, it is a search for group means.
+    """
+
+    def __init__(
+        self,
+        rows: Array,
+        rng: np.random.RandomState,
+        update: Update | None = None,
+        trim: float = 0.0,
+    ) -> None:
+        self.rng, self.update, self.trim = rng, update or group_means, trim
+        self.origin = np.zeros(rows.shape[1])
+        if update is None:
+            # Sums lose accuracy far from their origin, and an outlier would drag a mean there.
+            some = np.sort(rows[:: len(rows) // 32 + 1], axis=0)
+            self.origin = some[len(some) // 2]
+        self.columns = as_columns(rows, self.origin)
+        self.norms = squared_norms(self.columns[:-1].T)
+
+    def from_seeds(self, n_groups: int, n_starts: int, n_finalists: int = 5) -> Array:
+        """The best centres from k-means++ starts, of which the most promising are finished."""
+        centres, losses = self._descend(self._seeds(n_groups, n_starts), max_iter=4)
+        finalists = np.argsort(losses, kind="stable")[:n_finalists]
+        centres, losses = self._descend(centres[finalists], tol=1e-4)
+        return centres[_best(losses)] + self.origin
+
+    def polish(self, centres: Array) -> Array:
+        """Escape local optima by moving a few border rows, or one centre, while that pays."""
+        best, (loss,) = self._descend((centres - self.origin)[None])
+        # With many rows, the optima that a few of them separate differ by next to nothing.
+        worthwhile = 1e-5 if len(self.norms) > 2000 else _TIE
+        while len(centres) > 1:
+            trials, losses = self._descend(self._neighbours(best[0]), goal=loss)
+            winner = _best(losses)
+            if not losses[winner] < loss - worthwhile * abs(loss):
+                break
+            best, loss = trials[winner, None], losses[winner]
+        return best[0] + self.origin
+
+    def finish(self, X: Rows, centres: Array, update: Update | None = None) -> tuple[Array, Array]:
+        """Iterate over all the rows; return the centres and the groups' sums about `origin`."""
+
+        def block_sums(block: Array) -> tuple[Array, Array]:
+            columns = as_columns(block, self.origin)
+            return _tally(columns, squared_norms(columns[:-1].T), batch, lambda d: d <= cutoff)
+
+        batch, loss = (centres - self.origin)[None], np.inf
+        if len(X) == len(self.norms):
+            return centres, self._tally(batch)[0]
+        for _ in range(_MAX_ITER):
+            cutoff = trimming_cutoff(X, batch[0] + self.origin, self.trim) if self.trim else np.inf
+            sums, squares = sum_blocks(block_sums, X)
+            earlier, (batch, (loss,)) = loss, (update or self.update)(sums, squares)
+            if earlier - loss <= 1e-7 * abs(loss):
+                break
+        return batch[0] + self.origin, sums
+
+    def _descend(
+        self, centres: Array, max_iter: int = _MAX_ITER, tol: float = _TIE, goal: float = np.inf
+    ) -> tuple[Array, Array]:
+        """Iterate each start until it settles, or is too slow ever to get below `goal`."""
+        centres, losses = centres.copy(), np.full(len(centres), np.inf)
+        size = max(1, _BATCH_CELLS // (centres.shape[1] * len(self.norms)))
+        waiting = np.arange(len(centres))
+        for _ in range(max_iter):
+            earlier = losses[waiting]
+            for first in range(0, len(waiting), size):
+                batch = waiting[first : first + size]
+                centres[batch], losses[batch] = self.update(*self._tally(centres[batch]))
+            later = losses[waiting]
+            waiting = waiting[earlier - later > np.maximum(tol * abs(later), (later - goal) / 20)]
+            if not len(waiting):
+                break
+        return centres, losses
+
+    def _tally(self, centres: Array) -> tuple[Array, Array]:
+        return _tally(self.columns, self.norms, centres, self._kept if self.trim else None)
+
+    def _kept(self, distances: Array) -> Array:
+        n_kept = count_kept(len(self.norms), self.trim)
+        kept = distances <= np.partition(distances, n_kept - 1)[:, n_kept - 1, None]
+        if np.count_nonzero(kept) > n_kept * len(kept):
+            ranks = distances.argsort(kind="stable")
+            np.put_along_axis(kept, ranks[:, n_kept:], False, axis=1)
+        return kept
+
+    def _seeds(self, n_groups: int, n_starts: int) -> Array:
+        seeds = [self.columns[:-1, self.rng.randint(len(self.norms), size=n_starts)].T]
+        nearest = np.full((n_starts, len(self.norms)), np.inf)
+        for _ in range(n_groups - 1):
+            np.minimum(nearest, _scores(self.columns, seeds[-1]) + self.norms, out=nearest)
+            seeds.append(self._draw(nearest))
+        return np.stack(seeds, axis=1)
+
+    def _draw(self, distances: Array) -> Array:
+        """One row for each start, drawn in proportion to its squared distance if it counts."""
+        totals = np.cumsum(distances * self._kept(distances) if self.trim else distances, axis=1)
+        marks = self.rng.uniform(size=(len(totals), 1)) * totals[:, -1:]
+        return self.columns[:-1, (totals >= marks).argmax(axis=1)].T
+
+    def _neighbours(self, centres: Array) -> Array:
+        distances = _scores(self.columns, centres) + self.norms
+        moved = np.repeat(centres[None], _RELOCATIONS, axis=0)
+        spots = self._draw(np.repeat(distances.min(axis=0)[None], _RELOCATIONS, axis=0))
+        groups = np.resize(self.rng.permutation(len(centres)), _RELOCATIONS)
+        moved[np.arange(_RELOCATIONS), groups] = spots
+        return np.concatenate([self._nudged(centres, distances), moved])
+
+    def _nudged(self, centres: Array, distances: Array) -> Array:
+        """Centres after the cheapest moves by Hartigan's rule, which lets the centres follow."""
+        sums, squares = self._tally(centres[None])
+        counts, own, every = sums[0, :, -1], distances.argmin(axis=0), np.arange(len(self.norms))
+        nearest = distances[own, every]
+        joining = distances * (counts / (counts + 1))[:, None]
+        joining[own, every] = np.inf
+        other = joining.argmin(axis=0)
+        cost = joining[other, every] - nearest * (counts / np.maximum(counts - 1, 1))[own]
+        if self.trim:
+            cost[~self._kept(nearest[None])[0]] = np.inf
+        movers = np.argsort(cost, kind="stable")[: 2 * _NUDGES[-1]]
+        groups = np.arange(len(centres))[:, None]
+        change = (groups == other[movers]) * 1.0 - (groups == own[movers])
+        # Rows that cross one border in one direction help each other, so they also move as sets.
+        borders = own[movers] * len(centres) + other[movers]
+        busiest = borders[np.sort(np.unique(borders, return_index=True)[1])[:4]]
+        together = borders == busiest[:, None]
+        chosen = np.concatenate(
+            [np.arange(len(movers)) < _NUDGES[:, None]]
+            + [together & (together.cumsum(axis=1) <= size) for size in (2, 5)]
+        )
+        shifted = sums + (chosen[:, None] * change) @ self.columns[:, movers].T
+        return self.update(shifted, squares)[0]
+
+
+def count_kept(n_rows: int, trim: float) -> int:
+    """floor(n (1 - trim)), safe from rounding."""
+    return int(n_rows * (1 - trim) + 1e-9)
+
+
+def trimming_cutoff(X: Rows, centres: Array, trim: float) -> float:
+    """A squared distance halfway between the farthest row kept and the nearest row trimmed."""
+
+    def nearest(block: Array) -> Array:
+        columns = as_columns(block, centres[0])
+        return _scores(columns, centres - centres[0]).min(axis=0) + squared_norms(columns[:-1].T)
+
+    # Evenly spaced rows stand in for the rest when even one number a row would be too much.
+    distances = in_memory(map_blocks(nearest, X[:: len(X) // 2_000_000 + 1]))
+    n_kept = count_kept(len(distances), trim)
+    if n_kept == len(distances):
+        return float(np.finfo(np.float64).max)
+    border = np.partition(distances, [n_kept - 1, n_kept])[n_kept - 1 : n_kept + 1]
+    return float(max(border.mean(), 0.0) * (1 + 1e-9))
+
+
+def _scores(columns: Array, centres: Array) -> Array:
+    """Squared distances to the centres, less the rows' own squared lengths."""
+    terms = np.concatenate([-2 * centres, squared_norms(centres)[..., None]], axis=-1)
+    return (terms.reshape(-1, len(columns)) @ columns).reshape(*centres.shape[:-1], -1)
+
+
+def _tally(
+    columns: Array, norms: Array, centres: Array, keep: Callable[[Array], Array] | None
+) -> tuple[Array, Array]:
+    """Each group's sums, and the sum of squares of all the rows that count."""
+    scores = _scores(columns, centres)
+    nearest = scores.min(axis=1)
+    members = scores == nearest[:, None]
+    if np.count_nonzero(members) > nearest.size:
+        members = scores.argmin(axis=1)[:, None] == np.arange(centres.shape[1])[:, None]
+    squares = norms.sum(keepdims=True)
+    if keep is not None:
+        kept = keep(nearest + norms)
+        members &= kept[:, None]
+        squares = kept @ norms
+    scores[...] = members
+    sums = scores.reshape(-1, len(norms)) @ columns.T
+    return sums.reshape(*centres.shape[:2], -1), squares
+
+
+def _best(losses: Array) -> int:
+    return int(np.argmax(losses <= losses.min() + _TIE * abs(losses.min())))

@@ -1,0 +1,290 @@
+"""Model-based clustering: the mixture whose covariance structure has the best BIC or ICL."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import log
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+from scipy.linalg import qr
+from scipy.special import chdtri, fdtri
+from sklearn.utils import check_random_state
+
+from tandemclust._blocks import map_blocks, sample_rows, sum_blocks
+from tandemclust._errors import FitError, InputError
+from tandemclust._linalg import name_columns, whiten
+from tandemclust._typing import Array, Rows, Seed, TableLike
+from tandemclust._validation import column_names
+from tandemclust.cluster.base import Clusterer, check_count
+from tandemclust.cluster.density import normalise
+from tandemclust.cluster.em import Family, Fit, run_em
+from tandemclust.cluster.structures import STRUCTURES, Tied
+from tandemclust.cluster.sweep import sweep
+
+_SEARCH_ROWS = 5000
+# A structure goes on from the sample to all rows if it is this near the best, in BIC a row.
+_CONTENDING = 0.02
+_FIRST_DF = 10.0
+_OUTLIER_RATE = 0.001
+
+
+@dataclass(frozen=True)
+class MixtureCandidate:
+    """One structure that was tried, on `n_rows` rows. If it failed, `failure` says why."""
+
+    covariance: str
+    n_parameters: int
+    n_rows: int
+    log_likelihood: float | None = None
+    bic: float | None = None
+    icl: float | None = None
+    converged: bool = False
+    failure: str | None = None
+
+
+class MixtureClustering(Clusterer):
+    """Fit mixtures by EM with each covariance structure, and keep the best.
+
+    BIC = 2 log-likelihood - parameters * log n, so larger is better, as in mclust.
+
+    Parameters
+    ----------
+    n_clusters : the number of components. None means 2, unless a recipe supplies it.
+    covariance : "all", one of the 14 three-letter names such as "EEE", or several.
+    df : None for Gaussian components; for t components, their shared degrees of freedom or
+        "estimate".
+    noise : whether to add a component that is uniform over a box around the data.
+    criterion : "bic" or "icl".
+    variance_floor : added to each variance, as a share of the column's own squared spread.
+        A structure in which a component shrinks to the floor is marked as failed.
+    n_init : the number of random starts, beyond the standard ones.
+    max_iter, tol : EM stops when an iteration gains less than `tol` in log-likelihood a row.
+
+    Attributes
+    ----------
+    covariance_type_, log_likelihood_, bic_, icl_, n_iter_, converged_ : of the chosen structure.
+    candidates_ : a `MixtureCandidate` for each structure, best first.
+    mixture_ : the parameters, over the columns `columns_used_`. Constant columns and exact
+        combinations of others are left out, and named in `notes_`.
+    outliers_ : the rows that are more probably noise than not. Without a noise component, those
+        outside the 99.9% region of every component.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        covariance: str | Sequence[str] = "all",
+        *,
+        df: float | str | None = None,
+        noise: bool = False,
+        criterion: str = "bic",
+        variance_floor: float = 1e-10,
+        n_init: int = 8,
+        max_iter: int = 1000,
+        tol: float = 1e-5,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.covariance = covariance
+        self.df = df
+        self.noise = noise
+        self.criterion = criterion
+        self.variance_floor = variance_floor
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    def fit(self, X: TableLike, y: Any = None) -> Self:
+        rows, n_groups = self._check_fit(X)
+        self._check_settings()
+        rng = check_random_state(self.random_state)
+        self._choose_columns(rows)
+        used = rows if len(self.columns_used_) == rows.shape[1] else map_blocks(self._used, rows)
+        sample = sample_rows(used, max(_SEARCH_ROWS, 200 * n_groups), rng)
+        family = self._family(used, sample)
+        names = _structure_names(self.covariance, used.shape[1])
+        fits = sweep(sample, n_groups, names, family, rng, self.n_init, self.max_iter, self.tol)
+        table = self._ranked([self._score(name, fits[name], sample, n_groups) for name in names])
+        if len(sample) < len(used):
+            table = self._finish(used, fits, table, family)
+        if (best := table[0]).failure:
+            raise FitError(
+                f"No mixture of {n_groups} components could be fitted ({best.covariance}: "
+                f"{best.failure}). Try fewer groups, or k-means."
+            )
+        fit = fits[best.covariance]
+        assert isinstance(fit, Fit)
+        self.candidates_, self.covariance_type_ = table, best.covariance
+        self.log_likelihood_, self.bic_, self.icl_ = best.log_likelihood, best.bic, best.icl
+        self.mixture_, self.n_iter_, self.converged_ = fit.mixture, fit.n_iter, fit.converged
+        self._label(rows, self.mixture_.means)
+        self.outliers_ = map_blocks(self._is_outlier, rows)
+        return self
+
+    def predict_proba(self, X: TableLike) -> Rows:
+        """The probability of each group, given that the row is not noise."""
+        return self._map_rows(lambda block: self.mixture_.posteriors(self._used(block)), X)
+
+    def predict_outliers(self, X: TableLike) -> Rows:
+        """Whether each row fits no group, by the rule of `outliers_`."""
+        return self._map_rows(self._is_outlier, X)
+
+    def score_samples(self, X: TableLike) -> Rows:
+        """The log density of each row."""
+        return self._map_rows(lambda block: self.mixture_.log_density(self._used(block)), X)
+
+    def score(self, X: TableLike, y: Any = None) -> float:
+        """The mean log density of the rows."""
+        return float(self.score_samples(X).mean())
+
+    @property
+    def sets_rows_aside(self) -> bool:
+        """Whether the outliers are rows that the fit itself left out of the groups."""
+        return self.noise
+
+    def _used(self, block: Array) -> Array:
+        return block if len(self.columns_used_) == block.shape[1] else block[:, self.columns_used_]
+
+    def _assign(self, block: Array) -> Array:
+        return self.mixture_.labels(self._used(block))
+
+    def _reorder(self, order: Array) -> None:
+        self.mixture_ = self.mixture_.reordered(order)
+
+    def _is_outlier(self, block: Array) -> Array:
+        mixture, n_columns = self.mixture_, len(self.columns_used_)
+        if mixture.noise_log_density is not None:
+            return normalise(mixture.log_joint(self._used(block)).T)[0][-1] > 0.5
+        if mixture.df is None:
+            cutoff = chdtri(n_columns, _OUTLIER_RATE)
+        else:
+            cutoff = n_columns * fdtri(n_columns, mixture.df, 1 - _OUTLIER_RATE)
+        return mixture.squared_distances(self._used(block)).min(axis=1) > cutoff
+
+    def _check_settings(self) -> None:
+        check_count("n_init", self.n_init, least=0)
+        check_count("max_iter", self.max_iter)
+        if self.criterion not in ("bic", "icl"):
+            raise InputError(f"criterion must be 'bic' or 'icl', not {self.criterion!r}.")
+        if self.df not in (None, "estimate") and not _is_positive(self.df):
+            raise InputError(f"df must be None, a positive number or 'estimate', not {self.df!r}.")
+        for name in ("variance_floor", "tol"):
+            if not _is_positive(value := getattr(self, name)):
+                raise InputError(f"{name} must be a positive number, not {value!r}.")
+
+    def _choose_columns(self, rows: Rows) -> None:
+        """Leave out columns that add no direction: they would make every covariance singular."""
+        whitening, names = whiten(rows), column_names(self)
+        used = whitening.scale > 0
+        if whitening.rank < min(used.sum(), len(rows) - 1):
+            pivots = qr(whitening.matrix.T * whitening.scale, mode="r", pivoting=True)[1]
+            used[pivots[whitening.rank :]] = False
+        self.columns_used_ = np.flatnonzero(used)
+        self.notes_ = []
+        if not used.all():
+            left_out = name_columns(names, ~used)
+            self.notes_ = [f"Constant or fixed by other columns, so left out: {left_out}."]
+
+    def _family(self, rows: Rows, sample: Array) -> Family:
+        # Unlike the standard deviation, this spread is not blown up by a few gross errors.
+        ordered = np.sort(sample.T)
+        margin = len(sample) // 10
+        spread = (ordered[:, -1 - margin] - ordered[:, margin]) / 2.56
+        tied = spread == 0
+        if tied.any():
+            spread[tied] = whiten(rows).scale[tied]
+        df = _FIRST_DF if self.df == "estimate" else self.df
+        return Family(
+            Tied("EEE"),
+            self.variance_floor * spread**2,
+            df=None if df is None else float(df),
+            estimate_df=self.df == "estimate",
+            noise_log_density=-_log_volume(rows) if self.noise else None,
+        )
+
+    def _score(self, name: str, fit: Fit | FitError, X: Rows, n_groups: int) -> MixtureCandidate:
+        n_rows, n_columns = X.shape
+        n_parameters = STRUCTURES[name].n_parameters(n_groups, n_columns)
+        # The noise has a weight and a volume.
+        n_parameters += n_groups * (n_columns + 1) - 1 + (self.df == "estimate") + 2 * self.noise
+        if isinstance(fit, FitError):
+            return MixtureCandidate(name, n_parameters, n_rows, failure=str(fit))
+        bic = 2 * fit.log_likelihood - n_parameters * log(n_rows)
+        assigned = sum_blocks(lambda block: fit.mixture.log_joint(block).T.max(axis=0).sum(), X)
+        icl = bic + 2 * float(assigned - fit.log_likelihood)
+        return MixtureCandidate(
+            name, n_parameters, n_rows, fit.log_likelihood, bic, icl, fit.converged
+        )
+
+    def _ranked(self, table: list[MixtureCandidate]) -> list[MixtureCandidate]:
+        """Best first. Of structures that are equal but for rounding, the first listed wins."""
+        return sorted(
+            table,
+            key=lambda row: (
+                (1, 0, 0) if row.failure else (0, -row.n_rows, -round(self._value(row), 6))
+            ),
+        )
+
+    def _value(self, candidate: MixtureCandidate) -> float:
+        return getattr(candidate, self.criterion)
+
+    def _finish(
+        self,
+        X: Rows,
+        fits: dict[str, Fit | FitError],
+        table: list[MixtureCandidate],
+        family: Family,
+    ) -> list[MixtureCandidate]:
+        """Carry the structures that may still win from the sample on to all the rows."""
+
+        def promise(row: MixtureCandidate) -> float:
+            # A fit to the sample overstates 2 log-likelihood by about one for each parameter.
+            fit = self._value(row) + row.n_parameters * (log(row.n_rows) - 1)
+            return fit / row.n_rows - row.n_parameters * log(len(X)) / len(X)
+
+        finished = {row.covariance: row for row in table}
+        bar = -np.inf
+        for row in sorted((row for row in table if not row.failure), key=promise, reverse=True):
+            name, start = row.covariance, fits[row.covariance]
+            if promise(row) < bar or not isinstance(start, Fit):
+                break
+            own = replace(family, structure=STRUCTURES[name])
+            try:
+                fits[name] = run_em(X, start.mixture, own, max_iter=self.max_iter, tol=self.tol)
+                bar = max(bar, promise(row) - _CONTENDING)
+            except FitError as error:
+                fits[name] = error
+            finished[name] = self._score(name, fits[name], X, len(start.mixture.means))
+        return self._ranked(list(finished.values()))
+
+
+def _structure_names(covariance: str | Sequence[str], n_columns: int) -> list[str]:
+    if isinstance(covariance, str):
+        covariance = list(STRUCTURES) if covariance == "all" else [covariance]
+    names = [str(name).upper() for name in covariance]
+    if not names or not set(names) <= set(STRUCTURES):
+        known = ", ".join(STRUCTURES)
+        raise InputError(f"covariance must be 'all' or among {known}, not {covariance!r}.")
+    # One column has no shape or orientation.
+    return list(dict.fromkeys(name[0] + "II" if n_columns == 1 else name for name in names))
+
+
+def _is_positive(value: Any) -> bool:
+    return isinstance(value, Real) and 0 < float(value) < np.inf
+
+
+def _log_volume(X: Rows) -> float:
+    """The smaller of the boxes that hold the rows along the columns and along principal axes."""
+    whitening = whiten(X)
+
+    def bounds(block: Array) -> Array:
+        both = np.hstack([block, whitening.apply(block)])
+        return np.array([both.max(axis=0), -both.min(axis=0)])
+
+    sides = np.log(sum_blocks(bounds, X, combine=lambda a, b: np.maximum(a, b)).sum(axis=0))
+    upright, turned = sides[: X.shape[1]].sum(), sides[X.shape[1] :].sum()
+    if whitening.rank < X.shape[1]:
+        return float(upright)
+    return float(min(upright, turned + np.log(whitening.spread * whitening.scale).sum()))

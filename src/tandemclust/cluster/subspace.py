@@ -1,0 +1,173 @@
+"""Reduced and Factorial k-means, which look for the groups and their subspace together."""
+
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import check_random_state
+
+from tandemclust._blocks import map_blocks, sample_rows, sum_blocks
+from tandemclust._errors import FitError
+from tandemclust._linalg import orient, reciprocal, squared_norms, whiten
+from tandemclust._typing import Array, Rows, Seed, TableLike
+from tandemclust._validation import column_names
+from tandemclust.cluster.base import CentreClusterer, check_count
+from tandemclust.cluster.lloyd import SEARCH_ROWS, Search, group_means
+
+
+class _SubspaceKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CentreClusterer):
+    """Both methods work on principal components; `total` is their matrix of cross-products."""
+
+    def __init__(
+        self,
+        n_clusters: int | None = None,
+        n_components: int | None = None,
+        *,
+        standardize: bool = True,
+        n_init: int = 30,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.n_components = n_components
+        self.standardize = standardize
+        self.n_init = n_init
+        self.random_state = random_state
+
+    def fit(self, X: TableLike, y: Any = None) -> Self:
+        rows, n_groups = self._check_fit(X)
+        n_axes = max(n_groups - 1, 1) if self.n_components is None else self.n_components
+        rng = check_random_state(self.random_state)
+        basis, variances = self._principal_axes(rows)
+        n_axes = min(check_count("n_components", n_axes), len(basis))
+        scores = map_blocks(lambda block: self._scaled(block) @ basis.T, rows)
+        total = np.diag(variances * (len(rows) - 1))
+        self._check_shape(len(rows), len(basis), n_groups)
+
+        sample = sample_rows(scores, SEARCH_ROWS, rng)
+        search = Search(sample, rng, partial(self._update, sample.T @ sample, n_axes))
+        n_starts = check_count("n_init", self.n_init)
+        centres = search.polish(search.from_seeds(n_groups, n_starts, max(5, n_starts // 4)))
+        sums = search.finish(scores, centres, partial(self._update, total, n_axes))[1]
+        axes = np.linalg.eigh(self._criterion(total, _between(sums[0])))[1][:, :n_axes]
+
+        weights = orient(axes.T @ basis * reciprocal(self.scale_), rows, self.mean_)
+        self.components_ = weights * self.scale_
+        means = group_means(sums, total.trace())[0][0]
+        self.cluster_centers_ = means @ basis @ self.components_.T
+        self._label(rows, self.cluster_centers_)
+        self.inertia_ = float(sum_blocks(self._loss, rows))
+        return self
+
+    def transform(self, X: TableLike) -> Rows:
+        """The coordinates of the rows in the subspace. Lazy if X is."""
+        return self._map_rows(self._project, X)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+    def _principal_axes(self, rows: Rows) -> tuple[Array, Array]:
+        """An orthonormal basis of the scaled rows' span, and the variances along it."""
+        whitening = whiten(rows)
+        self.notes_ = whitening.dropped(column_names(self))
+        self.mean_ = whitening.location
+        self.scale_ = whitening.scale if self.standardize else np.ones_like(self.mean_)
+        root = whitening.inverse * reciprocal(self.scale_)
+        if self.standardize:
+            return root / whitening.spread[:, None], whitening.spread**2
+        _, spread, basis = np.linalg.svd(root, full_matrices=False)
+        return basis, spread**2
+
+    def _scaled(self, block: Array) -> Array:
+        return (block - self.mean_) * reciprocal(self.scale_)
+
+    def _project(self, block: Array) -> Array:
+        return self._scaled(block) @ self.components_.T
+
+    def _squared_distances(self, block: Array) -> Array:
+        return super()._squared_distances(self._project(block))
+
+    def _loss(self, block: Array) -> float:
+        return self._squared_distances(block).min(axis=0).sum()
+
+    def _check_shape(self, n_rows: int, rank: int, n_groups: int) -> None:
+        """Refuse a table on which the method means nothing."""
+
+    def _criterion(self, total: Array, between: Array) -> Array:
+        """The matrix whose eigenvectors of least eigenvalue are the best axes for a partition."""
+        raise NotImplementedError
+
+    def _update(
+        self, total: Array, n_axes: int, sums: Array, squares: Array
+    ) -> tuple[Array, Array]:
+        """The group means projected onto each start's best subspace, and the losses."""
+        raise NotImplementedError
+
+
+class ReducedKMeans(_SubspaceKMeans):
+    """k-means with centres confined to a subspace: min |Z - U M A'|² (De Soete and Carroll 1994).
+
+    With k - 1 components or more, the best partition is that of plain k-means.
+
+    Parameters
+    ----------
+    n_clusters : the number of groups. None means 2, unless a recipe supplies it.
+    n_components : the dimension of the subspace: k - 1 if None, and at most the rank of X.
+    standardize : whether Z has unit variances, as well as zero means.
+
+    Attributes
+    ----------
+    components_ : A', with orthonormal rows; the coordinates are (X - mean_) / scale_ @ A.
+    cluster_centers_ : M, the centres in those coordinates.
+    inertia_ : the loss.
+    """
+
+    def _criterion(self, total: Array, between: Array) -> Array:
+        # Axes that the centres do not need follow the largest remaining variance.
+        return -between - 1e-9 * total
+
+    def _update(
+        self, total: Array, n_axes: int, sums: Array, squares: Array
+    ) -> tuple[Array, Array]:
+        if n_axes >= min(sums.shape[1] - 1, len(total)):
+            return group_means(sums, squares)
+        # The k x k product has the between-group eigenvalues, and is smaller than the p x p one.
+        weights = np.maximum(sums[..., -1:], 1.0) ** -0.5
+        root = sums[..., :-1] * weights
+        values, vectors = np.linalg.eigh(root @ root.mT)
+        leading = vectors[..., -n_axes:]
+        return weights * leading @ (leading.mT @ root), squares - values[:, -n_axes:].sum(axis=1)
+
+    def _loss(self, block: Array) -> float:
+        outside = self._scaled(block) - self._project(block) @ self.components_
+        return super()._loss(block) + squared_norms(outside).sum()
+
+
+class FactorialKMeans(_SubspaceKMeans):
+    """k-means in the subspace where groups are tightest: min |Z A - U M|² (Vichi and Kiers 2001).
+
+    It is drawn to directions of little variance. Directions with none at all are left out.
+    The parameters and attributes are those of `ReducedKMeans`.
+    """
+
+    def _check_shape(self, n_rows: int, rank: int, n_groups: int) -> None:
+        if rank > max(n_rows - n_groups, 1):
+            raise FitError(
+                f"Factorial k-means needs more rows: with {n_rows} rows in {rank} dimensions, any "
+                f"{n_groups} groups fit perfectly in some direction. Try Reduced k-means."
+            )
+
+    def _criterion(self, total: Array, between: Array) -> Array:
+        return total - between
+
+    def _update(
+        self, total: Array, n_axes: int, sums: Array, squares: Array
+    ) -> tuple[Array, Array]:
+        values, vectors = np.linalg.eigh(self._criterion(total, _between(sums)))
+        axes = vectors[..., :n_axes]
+        return group_means(sums, squares)[0] @ axes @ axes.mT, values[:, :n_axes].sum(axis=1)
+
+
+def _between(sums: Array) -> Array:
+    return (sums[..., :-1] / np.maximum(sums[..., -1:], 1.0)).mT @ sums[..., :-1]
