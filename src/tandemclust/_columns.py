@@ -12,6 +12,8 @@ from tandemclust._typing import Array
 
 EMPTY, TEXT, DATES, LABELS = "empty", "text", "dates or times", "group labels"
 IDENTIFIER, ROW_NUMBERS = "identifier", "row numbers"
+# Columns listed under this key of a frame's `attrs` are measurements, whatever they look like.
+MEASURED = "measurements"
 # A column is judged on this many of its cells.
 SAMPLE_CELLS = 1000
 

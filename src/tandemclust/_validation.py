@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from tandemclust._blocks import as_lazy_rows, in_memory, is_lazy
 from tandemclust._columns import (
     EMPTY,
+    MEASURED,
     SAMPLE_CELLS,
     columns_to_set_aside,
     holds_numbers,
@@ -109,14 +110,16 @@ def _from_polars(column: Any) -> Any:
 
 
 def _find_set_aside(X: TableLike) -> dict[str, str]:
-    reasons = columns_to_set_aside(_first_rows(X) if is_lazy(X) else X)
+    reasons = columns_to_set_aside(
+        _first_rows(X) if is_lazy(X) else X, (X._meta if is_lazy(X) else X).attrs.get(MEASURED, ())
+    )
     if is_lazy(X):
         # Numbers may begin below the rows that were looked at.
         unseen = [name for name in reasons if reasons[name] == EMPTY and holds_numbers(X[name])]
         reasons = {name: reasons[name] for name in reasons if name not in unseen}
     if reasons and len(reasons) == len(X.columns):
         found = ", ".join(f"{name} ({reason})" for name, reason in list(reasons.items())[:8])
-        raise InputError(f"No column holds measurements: {found}. An array is used as it is.")
+        raise InputError(f"No column holds measurements: {found}. To use them, pass an array.")
     return {str(name): reason for name, reason in reasons.items()}
 
 

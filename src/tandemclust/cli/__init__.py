@@ -5,6 +5,8 @@ from typing import Any
 import click
 
 from tandemclust._errors import FitError, InputError
+from tandemclust.cli import cluster, compare, predict, study
+from tandemclust.cli.options import TYPED_ARGUMENTS
 from tandemclust.cli.terminal import printable
 
 
@@ -13,6 +15,10 @@ class _Refusal(click.ClickException):
 
 
 class _Commands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.meta[TYPED_ARGUMENTS] = list(args)
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -27,7 +33,12 @@ class _Commands(click.Group):
             raise _Refusal("The table does not fit in memory. Give a folder of files.") from error
 
 
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=_Commands,
+    commands=[cluster.cluster, compare.compare, predict.predict, study.study],
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Try: tandemclust cluster example:wine --truth class",
+)
 @click.version_option(package_name="tandemclust")
 def main() -> None:
     """Find the groups in a table of measurements."""

@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 Command = Callable[..., Any]
+TYPED_ARGUMENTS = "tandemclust.arguments"
 
 
 def _tab_by_name(ctx: click.Context, option: click.Parameter, value: str | None) -> str | None:
@@ -71,6 +72,11 @@ def reading_options(*, choose_columns: bool) -> Callable[[Command], Command]:
         return result
 
     return decorate
+
+
+def typed_command() -> list[str]:
+    """The command line of the running command."""
+    return ["tandemclust", *click.get_current_context().meta[TYPED_ARGUMENTS]]
 
 
 def output_folder(out: Path | None, default_name: str) -> Path:

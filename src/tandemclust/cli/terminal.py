@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -38,6 +38,20 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], n_left:
     console = Console()
     # A pipe or a file has no edge at which to fold the rows.
     (console if console.is_terminal else Console(width=1000)).print(table)
+
+
+def print_columns(
+    n_rows: int, used: Sequence[str], set_aside: Mapping[str, str], notes: Iterable[str]
+) -> None:
+    """Say which columns were used, and why the others were not."""
+    from tandemclust.io.roles import list_names
+
+    say(f"Rows: {n_rows:,}. Columns used ({len(used)}): {list_names(used, 40)}")
+    for reason in dict.fromkeys(set_aside.values()):
+        names = [name for name in set_aside if set_aside[name] == reason]
+        say(f"Set aside ({reason}): {list_names(names, 40)}")
+    for note in notes:
+        say(note)
 
 
 @contextmanager

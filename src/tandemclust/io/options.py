@@ -18,8 +18,9 @@ class ReadOptions:
     """What `read_table` is told. Whatever is left at its default is worked out from the file.
 
     `columns` are the only measurements; `ignore` and `ids` are not measurements, and neither is
-    `truth`. `header_row` counts from 1, with 0 for none. `usual_decimal` is the decimal mark for
-    a file that does not show its own. `missing` adds spellings of a missing cell.
+    `truth`. `header_row` counts from 1, with 0 for none. `missing` adds spellings of a missing
+    cell. From an earlier file come `usual_decimal`, the mark for a file that does not show its
+    own, and `usual_ids`, which are identifiers if they are present.
     """
 
     columns: Sequence[str] = ()
@@ -33,8 +34,9 @@ class ReadOptions:
     separator: str | None = None
     encoding: str | None = None
     decimal: str | None = None
-    usual_decimal: str | None = None
     missing: Sequence[str] = ()
+    usual_decimal: str | None = None
+    usual_ids: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         for field in ("columns", "ignore", "ids", "missing"):

@@ -27,7 +27,10 @@ def open_parquet(file: BinaryIO | Path) -> Iterator[Any]:
 
 
 def read_parquet(
-    file: BinaryIO | Path, row_groups: Sequence[int] | None = None, first_row: int = 0
+    file: BinaryIO | Path,
+    row_groups: Sequence[int] | None = None,
+    first_row: int = 0,
+    columns: Sequence[str] | None = None,
 ) -> Cells:
     """The cells of a whole file, or of some row groups that have `first_row` rows above them."""
     with open_parquet(file) as parquet:
@@ -36,10 +39,15 @@ def read_parquet(
         if row_groups is None:
             refuse_above(MAX_CELLS, facts.num_rows * facts.num_columns, "cells", USE_A_FOLDER)
             row_groups = range(facts.num_row_groups)
+        stored = parquet.schema_arrow.names
+        names = distinct_names(name.replace("__index_level_0__", "index") for name in stored)
+        if len(set(stored)) < len(stored):
+            raise InputError("Two columns of the Parquet file have the same name.")
+        renaming = dict(zip(stored, names, strict=True))
+        wanted = [name for name in stored if columns is None or renaming[name] in columns]
+        table = parquet.read_row_groups(row_groups, columns=wanted)
         # Without pandas's metadata a stored index is a column like any other.
-        frame = parquet.read_row_groups(row_groups).to_pandas(
-            ignore_metadata=True, integer_object_nulls=True, split_blocks=True, self_destruct=True
-        )
-    frame.columns = distinct_names(name.replace("__index_level_0__", "index") for name in frame)
+        frame = table.to_pandas(ignore_metadata=True, integer_object_nulls=True, split_blocks=True)
+    frame.columns = [renaming[name] for name in frame]
     frame.index = pd.RangeIndex(first_row + 1, first_row + 1 + len(frame))
     return Cells(frame, typed=False)

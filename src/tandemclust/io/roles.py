@@ -11,7 +11,8 @@ from tandemclust._errors import InputError
 from tandemclust.io.cells import tidy_name
 from tandemclust.io.options import ReadOptions
 
-TRUTH, IGNORED, NOT_CHOSEN = "known groups", "ignored", "not chosen"
+TRUTH, IGNORED, NOT_USED = "known groups", "ignored", "not used"
+_NAMING = (IDENTIFIER, DATES, ROW_NUMBERS)
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,17 @@ class Roles:
     ids: list[str]
     truth: str | None
 
+    def setting_aside(self, reasons: dict[str, str]) -> "Roles":
+        measured = [name for name in self.measured if name not in reasons]
+        ids = [name for kind in _NAMING for name in reasons if reasons[name] == kind]
+        ids = list(dict.fromkeys(self.ids + ids))
+        return Roles(measured, self.set_aside | reasons, ids, self.truth)
+
 
 def assign_roles(frame: pd.DataFrame, options: ReadOptions) -> Roles:
     names = list(frame.columns)
     measured = match_names(options.columns, names)
-    ids = match_names(options.ids, names)
+    ids = match_names(options.ids or [name for name in options.usual_ids if name in names], names)
     truth = match_names([options.truth], names)[0] if options.truth else None
     given = dict.fromkeys(match_names(options.ignore, names), IGNORED)
     given |= dict.fromkeys(ids, IDENTIFIER) | ({truth: TRUTH} if truth else {})
@@ -36,11 +43,9 @@ def assign_roles(frame: pd.DataFrame, options: ReadOptions) -> Roles:
 
     reasons = columns_to_set_aside(frame, measured={*measured, *given}) | given
     if measured:
-        reasons = dict.fromkeys(set(names) - set(measured), NOT_CHOSEN) | reasons
+        reasons = dict.fromkeys(set(names) - set(measured), NOT_USED) | reasons
     set_aside = {name: reasons[name] for name in names if name in reasons}
-    for kind in (IDENTIFIER, DATES, ROW_NUMBERS):
-        ids += [name for name in set_aside if set_aside[name] == kind and name not in ids]
-    return Roles(measured or [name for name in names if name not in reasons], set_aside, ids, truth)
+    return Roles(measured or names, {}, ids, truth).setting_aside(set_aside)
 
 
 def match_names(wanted: Sequence[str], names: list[str]) -> list[str]:

@@ -31,3 +31,14 @@ def connect(address: str | None) -> Iterator[None]:
         if not client.nthreads():
             raise InputError(f"The Dask scheduler at {address} has no workers.")
         yield
+
+
+def count_threads() -> int:
+    """How many tasks Dask runs at once."""
+    import dask
+    from dask.system import CPU_COUNT
+
+    client = getattr(dask.base.get_scheduler(), "__self__", None)
+    if hasattr(client, "nthreads"):
+        return max(1, sum(client.nthreads().values()))  # type: ignore[union-attr]
+    return dask.config.get("num_workers", None) or CPU_COUNT

@@ -6,7 +6,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from tandemclust._columns import EMPTY, IDENTIFIER, LABELS, TEXT, holds_numbers
+from tandemclust._columns import (
+    EMPTY,
+    IDENTIFIER,
+    LABELS,
+    MEASURED,
+    TEXT,
+    columns_to_set_aside,
+    holds_numbers,
+)
 from tandemclust._errors import InputError
 from tandemclust.io.cells import Cells, distinct_names, text_column
 from tandemclust.io.extra_rows import find_extra_rows
@@ -62,19 +70,12 @@ def interpret(cells: Cells, options: ReadOptions, roles: Roles | None = None) ->
     if frame.empty and roles is None:
         raise InputError("The table has no rows of data.")
 
-    def read(frame: pd.DataFrame) -> tuple[Roles, dict[str, Numbers], str | None]:
-        found = roles or _roles(frame, options)
-        usual = cells.decimal or options.usual_decimal or (None if cells.typed else ".")
-        measured = frame[found.measured]
-        return found, *read_numbers(
-            measured, decimal=options.decimal, usual=usual, missing=options.missing
-        )
-
-    found, numbers, decimal = read(frame)
+    usual = cells.decimal or options.usual_decimal or (None if cells.typed else ".")
+    found, numbers, decimal = _read_columns(frame, options, roles, usual)
     if cells.typed and options.footer_rows is None and (extra := find_extra_rows(frame, numbers)):
         notes += _describe_rows({frame.index[row]: kind for row, kind in extra.items()})
         frame = frame.drop(index=frame.index[list(extra)])
-        found, numbers, decimal = read(frame)
+        found, numbers, decimal = _read_columns(frame, options, roles, usual)
     refuse_faults(frame, numbers)
 
     values = {name: column.values for name, column in numbers.items()}
@@ -93,7 +94,12 @@ def interpret(cells: Cells, options: ReadOptions, roles: Roles | None = None) ->
         notes=notes,
         decimal=decimal,
     )
-    return _transposed(table) if options.transpose else table
+    table = _transposed(table) if options.transpose else table
+    # The estimators judge a frame's columns too, and must not overrule the user's choice.
+    chosen = (options.columns or options.transpose) and roles is None
+    if chosen and (doubted := list(columns_to_set_aside(table.measurements))):
+        table.measurements.attrs[MEASURED] = doubted
+    return table
 
 
 def with_columns(table: Table, names: list[str]) -> Table:
@@ -115,20 +121,33 @@ def _without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.drop(index=frame.index[empty])
 
 
-def _roles(frame: pd.DataFrame, options: ReadOptions) -> Roles:
-    roles = assign_roles(frame, options)
-    # A few numbers under no name are sums jotted beside the table.
-    jotted = [
-        name
-        for name in roles.measured
-        if _is_unnamed(name) and not options.columns and 4 * frame[name].count() < len(frame)
-    ]
-    measured = [name for name in roles.measured if name not in jotted]
-    if not measured:
+def _read_columns(
+    frame: pd.DataFrame, options: ReadOptions, known: Roles | None, usual_decimal: str | None
+) -> tuple[Roles, dict[str, Numbers], str | None]:
+    roles = known or assign_roles(frame, options)
+    numbers, decimal = read_numbers(
+        frame[roles.measured], decimal=options.decimal, usual=usual_decimal, missing=options.missing
+    )
+    if not known and not options.columns:
+        roles = roles.setting_aside(_second_thoughts(frame, numbers))
+    if not roles.measured:
         found = list_names([f"{name} ({reason})" for name, reason in roles.set_aside.items()])
         raise InputError(f"No column holds measurements: {found}. Name them with --columns.")
-    set_aside = roles.set_aside | dict.fromkeys(jotted, "unnamed and mostly empty")
-    return replace(roles, measured=measured, set_aside=set_aside)
+    return roles, {name: numbers[name] for name in roles.measured}, decimal
+
+
+def _second_thoughts(frame: pd.DataFrame, numbers: dict[str, Numbers]) -> dict[str, str]:
+    """The columns that turn out not to be measurements once their numbers are read."""
+    # A few numbers under no name are sums jotted beside the table.
+    reasons = {
+        name: "unnamed and mostly empty"
+        for name in numbers
+        if _is_unnamed(name) and 4 * frame[name].count() < len(frame)
+    }
+    if not all(holds_numbers(frame[name]) for name in numbers):  # Row 1,001 is still a row number.
+        readable = {name: column.values for name, column in numbers.items() if not column.faults}
+        reasons |= columns_to_set_aside(pd.DataFrame(readable, copy=False))
+    return reasons
 
 
 def _is_unnamed(name: str) -> bool:

@@ -1,0 +1,98 @@
+"""`tandemclust cluster`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tandemclust._parts import PARTS
+from tandemclust.cli.options import (
+    out_option,
+    output_folder,
+    reading_options,
+    scheduler_option,
+    seed_option,
+    typed_command,
+)
+from tandemclust.cli.recipes import METHODS, Recipe
+from tandemclust.cli.terminal import say, status_line
+
+
+def _count_or_share(ctx: click.Context, option: click.Parameter, text: str | None) -> Any:
+    if text is None or text == "kaiser":
+        return text
+    if text.isdecimal() and int(text) > 0:
+        return int(text)
+    share = click.FLOAT.convert(text.removesuffix("%"), option, ctx) / (100 if "%" in text else 1)
+    if not 0 < share <= 1:
+        raise click.BadParameter("give a count such as 3, a share such as 0.7, or kaiser.")
+    return share
+
+
+@click.command()
+@click.argument("file")
+@click.option(
+    "-k",
+    "--clusters",
+    "n_clusters",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="The number of groups.  [default: chosen from the data]",
+)
+@click.option("--method", metavar="NAME", help=f"{', '.join(METHODS)}.  [default: auto]")
+@click.option("--effort", type=click.IntRange(min=1), metavar="N", help="For auto: search harder.")
+@click.option(
+    "--max-clusters", type=click.IntRange(min=2), metavar="N", help="Without -k: the most to try."
+)
+@click.option("--scatters", metavar="A,B", help=f"For ics, two of: {', '.join(PARTS['scatter'])}.")
+@click.option("--select", metavar="RULE", help=f"For ics, one of: {', '.join(PARTS['rule'])}.")
+@click.option(
+    "--components",
+    callback=_count_or_share,
+    metavar="N|SHARE",
+    help="How many to keep; for PCA also a share of variance, or kaiser.",
+)
+@click.option("--clusterer", metavar="NAME", help=f"{', '.join(PARTS['clusterer'])}.")
+@click.option(
+    "--index",
+    type=click.Choice(["calinski-harabasz", "silhouette", "bic"]),
+    help="How a named method chooses k.",
+)
+@reading_options(choose_columns=True)
+@seed_option
+@out_option("FILE-clusters, numbered if it exists")
+@click.option("--no-report", is_flag=True, help="Skip report.html and the refits for stability.")
+@scheduler_option
+def cluster(
+    file: str,
+    reading: dict[str, Any],
+    out: Path | None,
+    no_report: bool,
+    scheduler: str | None,
+    **choices: Any,
+) -> None:
+    """Find the groups in FILE, and write labels, a summary, a model and a report.
+
+    FILE is a CSV, TSV, Excel or Parquet file, a folder of them, - for standard input, or
+    example:wine. Parts take settings, as in --scatters "mcd(alpha=0.75),cov".
+    """
+    with status_line():
+        from tandemclust.cli.results import RESULT_FILES, print_summary, write_results
+        from tandemclust.cli.source import Source
+        from tandemclust.io.folder import Folder
+        from tandemclust.io.scheduler import connect
+
+        model = Recipe(**choices).build()
+        source = Source(file)
+        folder = output_folder(out, f"{source.stem}-clusters")
+        source.check_output(folder, RESULT_FILES)
+        source.check_scheduler(scheduler)
+        with connect(scheduler):
+            table = source.read(reading)
+            model.fit(table.measurements() if isinstance(table, Folder) else table.measurements)
+            summary = write_results(
+                model, table, folder, reading, source.name, typed_command(), report=not no_report
+            )
+    print_summary(summary)
+    written = [name for name in RESULT_FILES if (folder / name).exists()]
+    say(f"Wrote {', '.join(written)} to {folder}")

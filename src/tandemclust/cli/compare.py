@@ -1,0 +1,78 @@
+"""`tandemclust compare`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tandemclust._errors import InputError
+from tandemclust.cli.options import out_option, reading_options, seed_option
+from tandemclust.cli.terminal import print_columns, print_table, say, status_line
+
+# The title of each index, and the decimals with which it is shown.
+_INDICES = {
+    "components": ("Components", 0),
+    "ari": ("ARI", 4),
+    "rand": ("Rand", 3),
+    "silhouette": ("Silhouette", 3),
+    "calinski_harabasz": ("CH", 1),
+    "davies_bouldin": ("DB", 3),
+}
+
+
+@click.command()
+@click.argument("file")
+@click.option(
+    "-k",
+    "--clusters",
+    "n_clusters",
+    type=click.IntRange(min=2),
+    required=True,
+    metavar="N",
+    help="The number of groups.",
+)
+@reading_options(choose_columns=True)
+@seed_option
+@out_option("none; the table is only printed")
+def compare(
+    file: str, n_clusters: int, reading: dict[str, Any], seed: int, out: Path | None
+) -> None:
+    """Run each method with k-means and with EM on FILE, and print their indices."""
+    with status_line():
+        from tandemclust.cli.comparison import compare_methods
+        from tandemclust.cli.source import Source
+        from tandemclust.io import Table, csv_text, write_files
+
+        source = Source(file)
+        if source.is_folder:
+            raise InputError("compare needs one file; give it a sample of a table this large.")
+        if out:
+            source.check_output(out, ("comparison.csv",))
+        table = source.read(reading)
+        assert isinstance(table, Table)
+        results = compare_methods(table, n_clusters, seed)
+        if out:
+            write_files(out, {"comparison.csv": csv_text(results)})
+
+    X = table.measurements
+    print_columns(len(X), list(X.columns), table.set_aside, table.notes)
+    say()
+    shown = [index for index in _INDICES if index in results]
+    rows = [
+        [row["method"], row["clusterer"], *(_cell(row, index) for index in shown)]
+        for row in results.to_dict("records")
+    ]
+    print_table(["Method", "Clusterer", *(_INDICES[index][0] for index in shown)], rows, n_left=2)
+    say()
+    for (method, reason), failed in results.groupby(["method", "failure"], sort=False):
+        say(f"{method} with {' and '.join(failed['clusterer'])} failed: {reason}")
+    say("Silhouette, Calinski-Harabasz (CH) and Davies-Bouldin (DB, lower is better) are measured")
+    say("in each method's own components, so they favour methods that keep few.")
+    if out:
+        say(f"Wrote comparison.csv to {out}")
+
+
+def _cell(row: dict[str, Any], index: str) -> str:
+    if isinstance(row["failure"], str):
+        return "failed" if index == "components" else ""
+    return f"{row[index]:.{_INDICES[index][1]}f}"

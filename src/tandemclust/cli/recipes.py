@@ -1,0 +1,127 @@
+"""The estimator that each method name stands for, for `cluster` and `compare` alike."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import tandemclust
+from tandemclust._errors import InputError
+from tandemclust._parts import PARTS, resolve
+
+METHODS = ("auto", *PARTS["reducer"], "none")
+_VARIANCE_SHARE = 0.7
+_PARTS_OF_A_RECIPE = ("scatters", "select", "components", "clusterer", "index")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A method and its options as the command line names them. None leaves one to the method."""
+
+    n_clusters: int | None = None
+    method: str | None = None
+    scatters: str | None = None
+    select: str | None = None
+    components: int | float | str | None = None
+    clusterer: str | None = None
+    index: str | None = None
+    effort: int | None = None
+    max_clusters: int | None = None
+    seed: int = 0
+
+    def build(self) -> Any:
+        """The unfitted estimator. An option that it could not obey is an error."""
+        method = self.method or self._implied_method()
+        if self.n_clusters is not None:
+            self._refuse(("index", "max_clusters"), "when -k is given")
+        settings = {"n_clusters": self.n_clusters or "auto", "random_state": self.seed}
+        if method == "auto":
+            self._refuse(_PARTS_OF_A_RECIPE, "with --method auto, which chooses for itself")
+            return tandemclust.AutoTandem(**settings, **self._given("effort", "max_clusters"))
+        self._refuse(("effort",), "except with --method auto")
+        reducer = self._reducer(method)
+        if self.clusterer:
+            resolve("clusterer", self.clusterer)  # A wrong name is refused before the file is read.
+        chosen = self._given("clusterer", "index", "max_clusters")
+        return tandemclust.TandemClustering(
+            reducer=reducer, standardize=reducer is None, **settings, **chosen
+        )
+
+    def _implied_method(self) -> str:
+        if self.scatters or self.select:
+            return "ics"
+        if self.components is not None:
+            raise InputError("--components needs a --method, such as ics or pca.")
+        return "none" if self.clusterer or self.index else "auto"
+
+    def _reducer(self, method: str) -> Any:
+        reducer = None if method == "none" else self._resolve(method)
+        if not isinstance(reducer, tandemclust.ICS):
+            self._refuse(("scatters", "select"), "except with --method ics")
+        if reducer is None or "n_components" not in reducer.get_params():
+            self._refuse(("components",), f"with --method {method}")
+            return reducer
+        settings = {} if self.components is None else {"n_components": self.components}
+        if isinstance(reducer, tandemclust.CorrelationPCA):
+            settings.setdefault("n_components", reducer.n_components or _VARIANCE_SHARE)
+        elif not isinstance(self.components, int | None):
+            raise InputError(f"--components must be a count with --method {method}.")
+        if isinstance(reducer, tandemclust.ICS):
+            settings["select"] = self.select or reducer.select or "normality"
+            resolve("rule", settings["select"])
+            settings |= _scatter_pair(self.scatters) if self.scatters else {}
+        return reducer.set_params(**settings)
+
+    def _resolve(self, method: str) -> Any:
+        try:
+            return resolve("reducer", method)
+        except InputError as error:
+            message = (
+                str(error).replace("reducer", "method").replace("from: ", "from: auto, none, ")
+            )
+            raise InputError(message) from error
+
+    def _given(self, *names: str) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+    def _refuse(self, names: tuple[str, ...], when: str) -> None:
+        for name in self._given(*names):
+            raise InputError(f"--{name.replace('_', '-')} has no effect {when}.")
+
+
+def comparison(n_clusters: int, seed: int) -> list[tuple[str, Recipe]]:
+    """The rows of `compare`: the ICS thesis's Table 4 with its settings, then newer methods."""
+    base = Recipe(n_clusters, seed=seed)
+    most = max(n_clusters - 1, 1)
+    thesis_rule = "normality(level=0.01)"
+    reducers = {
+        "No reduction": replace(base, method="none"),
+        "PCA": replace(
+            base, method=f"pca(max_components={most}, whiten=true)", components="kaiser"
+        ),
+        "ICS COV-COV4": replace(base, scatters="cov,cov4", select=thesis_rule),
+        "ICS MCD-COV": replace(base, scatters="rmcd(starts=deterministic),cov", select=thesis_rule),
+        "Reduced k-means": replace(base, method="reduced-kmeans"),
+        "Biweight PCA": replace(base, method="biweight-pca"),
+        "ICS TCOV-COV": replace(base, scatters="tcov,cov", select="median"),
+        "Pursuit": replace(base, method="pursuit"),
+    }
+    rows = [
+        (name, replace(recipe, clusterer=clusterer))
+        for name, recipe in reducers.items()
+        for clusterer in ("kmeans", "em")
+    ]
+    return [*rows, ("Automatic (default)", base)]
+
+
+def _scatter_pair(text: str) -> dict[str, str]:
+    """The two scatters of "mcd(alpha=0.75, reweight=true),cov"."""
+    commas = [
+        at
+        for at, character in enumerate(text)
+        if character == "," and text.count("(", 0, at) == text.count(")", 0, at)
+    ]
+    if len(commas) != 1:
+        raise InputError(f'--scatters needs two scatters, such as "mcd,cov", not {text!r}.')
+    pair = {"scatter1": text[: commas[0]].strip(), "scatter2": text[commas[0] + 1 :].strip()}
+    for scatter in pair.values():
+        resolve("scatter", scatter)
+    return pair

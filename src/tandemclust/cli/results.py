@@ -1,0 +1,119 @@
+"""The files that `cluster` writes, and its summary in the terminal."""
+
+import json
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from math import comb
+from pathlib import Path
+from typing import Any
+
+from tandemclust._errors import InputError
+from tandemclust.cli.terminal import print_columns, print_table, say
+from tandemclust.io import Table
+from tandemclust.io.folder import Folder
+from tandemclust.io.labels import write_labels
+from tandemclust.io.models import model_text
+from tandemclust.io.output import staged_files
+from tandemclust.report import Summary, render_html, summarize
+
+logger = logging.getLogger(__name__)
+
+RESULT_FILES = ("labels.csv", "summary.json", "model.json", "report.html")
+
+
+def write_results(
+    model: Any,
+    source: Table | Folder,
+    out: Path,
+    reading: Mapping[str, Any],
+    source_name: str,
+    command: Sequence[str],
+    *,
+    report: bool,
+) -> Summary:
+    """Write the results of one run as a set."""
+    with staged_files(out, replaces=RESULT_FILES) as stage:
+        labelled = write_labels(model, source, stage / "labels.csv", model.random_state)
+        table = labelled.table
+        texts, notes = {}, list(table.notes)
+        try:
+            texts["model.json"] = model_text(model, _for_new_tables(reading, table))
+        except InputError as error:  # A plug-in part: its labels are still worth having.
+            notes.append(f"No model file was written. {error}")
+        is_sample = labelled.n_rows > len(labelled.answers)
+        summary = summarize(
+            model,
+            table.measurements,
+            labels=labelled.answers["cluster"].to_numpy(),
+            outliers=labelled.answers["outlier"].to_numpy(),
+            sizes=[labelled.sizes[g] for g in range(model.n_clusters_)] if is_sample else None,
+            n_outliers=labelled.n_outliers,
+            row_names=table.row_names.to_numpy(),
+            categories=table.categories,
+            truth=table.truth,
+            source=source_name,
+            set_aside=table.set_aside,
+            notes=notes,
+            command=command,
+            n_resamples=None if report else 0,
+            random_state=model.random_state,
+        )
+        if is_sample and labelled.pairs:
+            summary = replace(summary, ari=adjusted_rand(labelled.pairs))
+        texts["summary.json"] = json.dumps(summary.to_dict(), indent=1) + "\n"
+        if report:
+            logger.info("Drawing the report")
+            texts["report.html"] = render_html(summary)
+        for name, text in texts.items():
+            (stage / name).write_bytes(text.encode(errors="replace"))
+    return summary
+
+
+def adjusted_rand(pairs: Mapping[tuple[Any, int], int]) -> float:
+    """The ARI from a contingency table, since scikit-learn needs every label in memory."""
+    margins: tuple[Counter[Any], Counter[Any]] = (Counter(), Counter())
+    for (known, found), count in pairs.items():
+        margins[0][known] += count
+        margins[1][found] += count
+    both, first, second = (sum(comb(n, 2) for n in part.values()) for part in (pairs, *margins))
+    expected = first * second / max(comb(margins[0].total(), 2), 1)
+    most = (first + second) / 2
+    return 1.0 if most == expected else (both - expected) / (most - expected)
+
+
+def _for_new_tables(reading: Mapping[str, Any], table: Table) -> dict[str, Any]:
+    """The options that say what cells mean. Those on where the table lies suit one file only."""
+    return {
+        "ids": table.ids if "ids" in reading and not reading.get("transpose") else [],
+        "missing": list(reading.get("missing", ())),
+        "transpose": reading.get("transpose", False),
+        "usual_decimal": table.decimal,
+    }
+
+
+def print_summary(summary: Summary) -> None:
+    print_columns(summary.n_rows, summary.columns_used, summary.set_aside, summary.notes)
+    say()
+    say(summary.headline, bold=True)
+    for sentence in summary.verdict:
+        say(sentence)
+    if summary.n_clusters > 1:
+        say()
+        rows = [
+            (group.label, group.description, f"{group.size:,}", f"{group.share:.0%}")
+            for group in summary.groups
+        ]
+        print_table(("Group", "What marks it", "Rows", "Share"), rows, n_left=2)
+        say()
+        for contrast in summary.contrasts[:2]:
+            say(contrast.sentence)
+    if summary.n_outliers:
+        oddest = ", ".join(str(odd.name) for odd in summary.outliers[:5])
+        say(
+            f"Rows that fit no group: {summary.n_outliers:,}"
+            + f" (oddest: {oddest})" * bool(oddest)
+        )
+    if summary.ari is not None:
+        say(f"Agreement with the known groups (ARI): {summary.ari:.3f}")

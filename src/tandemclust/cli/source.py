@@ -1,0 +1,66 @@
+"""What FILE stands for: a file, a folder, standard input or a bundled example."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tandemclust._errors import InputError
+from tandemclust.io import Table, read_table
+from tandemclust.io.folder import Folder, open_folder
+from tandemclust.io.output import refuse_overwriting
+
+_EXAMPLE = "example:"
+
+
+@dataclass(frozen=True)
+class Source:
+    """The FILE argument as it was typed."""
+
+    text: str
+
+    @property
+    def path(self) -> Path | None:
+        return None if self.text == "-" or self.text.startswith(_EXAMPLE) else Path(self.text)
+
+    @property
+    def is_folder(self) -> bool:
+        return self.path is not None and self.path.is_dir()
+
+    @property
+    def name(self) -> str:
+        if self.path:
+            return self.path.absolute().name
+        return "standard input" if self.text == "-" else self.text.removeprefix(_EXAMPLE)
+
+    @property
+    def stem(self) -> str:
+        """The start of the default name for the folder of results."""
+        return "stdin" if self.text == "-" else Path(self.name).stem
+
+    def read(self, options: dict[str, Any]) -> Table | Folder:
+        if self.path is None:
+            return read_table(sys.stdin.buffer if self.text == "-" else self._example(), **options)
+        if self.is_folder:
+            return open_folder(self.path, **options)
+        try:
+            return read_table(self.path, **options)
+        except InputError as error:
+            raise InputError(f"{self.text}: {error}") from error
+
+    def check_output(self, out: Path, names: tuple[str, ...]) -> None:
+        """Refuse, before any work, an output folder whose files would harm the input."""
+        if self.is_folder and out.exists() and out.samefile(self.text):
+            raise InputError("The results cannot go into the input folder. Choose another --out.")
+        # /dev/stdin is the file itself when the shell redirects one.
+        inputs = [Path("/dev/stdin")] if self.text == "-" else [self.path] if self.path else []
+        refuse_overwriting(out, names, inputs)
+
+    def check_scheduler(self, scheduler: str | None) -> None:
+        if scheduler and not self.is_folder:
+            raise InputError("--scheduler needs a folder of files; a single file is read here.")
+
+    def _example(self) -> Any:
+        from tandemclust.datasets import load_table
+
+        return load_table(self.name)
