@@ -1,6 +1,7 @@
 """Reducers, and the rules that choose among invariant coordinates."""
 
 from tandemclust.reduce.ics import ICS, NoComponentsError
+from tandemclust.reduce.outliers import ICSOutliers
 from tandemclust.reduce.pca import CorrelationPCA
 from tandemclust.reduce.rules import (
     Components,
@@ -10,15 +11,18 @@ from tandemclust.reduce.rules import (
     Selection,
     VarianceRule,
 )
+from tandemclust.reduce.unimodality import UnimodalityRule
 
 __all__ = [
     "ICS",
     "Components",
     "CorrelationPCA",
     "DiscriminatoryRule",
+    "ICSOutliers",
     "MedianRule",
     "NoComponentsError",
     "NormalityRule",
     "Selection",
+    "UnimodalityRule",
     "VarianceRule",
 ]

@@ -8,7 +8,7 @@ from tandemclust._blocks import in_memory
 from tandemclust._errors import FitError, InputError
 from tandemclust._linalg import orient, whiten
 from tandemclust._parts import offer, resolve
-from tandemclust._typing import Array, Seed, TableLike
+from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import check_rows, column_names
 from tandemclust.reduce.projection import Projection
 from tandemclust.reduce.rules import Components, MedianRule, Selection
@@ -67,6 +67,11 @@ class ICS(Projection):
 
     def fit(self, X: TableLike, y: Any = None) -> Self:
         """Find the components and choose among them. Only the discriminatory rule uses y."""
+        X = check_rows(self, X, reset=True, allow_lazy=True)
+        return self.fit_checked(X, column_names(self), y)
+
+    def fit_checked(self, X: Rows, names: list[str], y: Any = None) -> Self:
+        """`fit` for rows that the caller has checked already."""
         if self.n_components is not None:
             check_number("n_components", self.n_components, 1, whole=True)
         rule = None if self.select is None else resolve("rule", self.select)
@@ -74,24 +79,23 @@ class ICS(Projection):
             offer(resolve("scatter", scatter), random_state=self.random_state)
             for scatter in (self.scatter1, self.scatter2)
         ]
-        X = check_rows(self, X, reset=True, allow_lazy=True)
         whitening = whiten(X)
-        rows = WhitenedRows(X, whitening, column_names(self))
+        rows = WhitenedRows(X, whitening, names)
         rows.require_tall("ICS")
         estimates = [_estimate(scatter, rows) for scatter in scatters]
         first, second = (found.scatter_in(whitening) for found in estimates)
         self.notes_ = [*whitening.dropped(rows.names), *estimates[0].notes, *estimates[1].notes]
         self.kurtosis_, directions = self._diagonalize(first, second, rows)
         self.location_ = whitening.location
-        self.unmixing_ = orient((whitening.matrix @ directions).T, X, self.location_)
+        unsigned = (whitening.matrix @ directions).T
+        self.unmixing_ = orient(unsigned, X, self.location_)
+        directions = directions * np.where((self.unmixing_ == unsigned).all(axis=1), 1, -1)
         selection = self._choose(rule, rows, y)
         self.selected_ = np.array(selection.selected, dtype=int)
         self.diagnostics_ = selection.diagnostics
         self.components_ = self.unmixing_[self.selected_]
-        # W S1 W' = I makes W S1 the transposed inverse of W. Its signs must follow `orient`.
-        kept = (whitening.matrix @ directions[:, self.selected_]).T
-        signs = np.sign((kept * self.components_).sum(axis=1))
-        self.mixing_ = (directions[:, self.selected_] * signs).T @ first @ whitening.inverse
+        # W S1 W' = I makes W S1 the transposed inverse of W.
+        self.mixing_ = directions[:, self.selected_].T @ first @ whitening.inverse
         return self
 
     @property

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import stats
 
+from tandemclust._blocks import sample_rows
 from tandemclust._typing import Array
 
 # SciPy's Shapiro-Wilk p-values are only known to be accurate up to this many rows.
@@ -21,8 +22,7 @@ def bonett_seier(scores: Array) -> tuple[Array, Array]:
 
 def shapiro_wilk(scores: Array) -> tuple[Array, Array]:
     """The Shapiro-Wilk test, on a fixed random sample if there are too many rows for it."""
-    sample = np.random.default_rng(0).permutation(len(scores))[:_SHAPIRO_ROWS]
-    return stats.shapiro(scores[sample], axis=0)
+    return stats.shapiro(sample_rows(scores, _SHAPIRO_ROWS, np.random.RandomState(0)), axis=0)
 
 
 # Each gives the statistics and the p-values.

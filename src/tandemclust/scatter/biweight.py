@@ -72,7 +72,7 @@ class Biweight(BaseEstimator):
             )
         X = sample_rows(X, self.max_rows, check_random_state(self.random_state))
         self.location_, self.scale_ = median_and_scale(X)
-        untied = (X != self.location_).mean(axis=0)
+        untied = np.not_equal(X, self.location_).mean(axis=0)
         breakdowns = np.where(untied > 0.5, self.breakdown, np.minimum(self.breakdown, untied / 2))
         if (tied := (untied <= 0.5) & (untied > 0)).any():
             self.notes_.append(
@@ -83,7 +83,7 @@ class Biweight(BaseEstimator):
         self.correlation_, least = repair_correlation(pairwise)
         if least < 0:
             self.notes_.append(
-                f"The biweight correlation matrix had an eigenvalue of {least:.2g} and was repaired."
+                f"The biweight correlations had an eigenvalue of {least:.2g} and were repaired."
             )
 
 

@@ -3,8 +3,9 @@
 from functools import partial
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtri
 
-from tandemclust._blocks import sum_blocks
+from tandemclust._blocks import map_blocks, sum_blocks
 from tandemclust._errors import FitError
 from tandemclust._linalg import squared_norms
 from tandemclust._typing import Array
@@ -30,31 +31,27 @@ class StudentT(Scatter):
         rows.require_tall("StudentT")
         rows = rows.tamed()
         Z, rank = rows.whitening.apply(rows.X), rows.shape[1]
-        location, root, identity = np.zeros(rank), np.eye(rank), np.eye(rank)
+        # With a 1 put before each row, one triangular matrix holds both location and scatter.
+        Z = map_blocks(lambda block: np.column_stack([np.ones(len(block)), block]), Z)
+        sphering = identity = np.eye(rank + 1)
         for step in range(1, _MAX_STEPS + 1):
-            sums = partial(_weighted_sums, location, np.linalg.inv(root), self.df)
-            total, first, second = sum_blocks(sums, Z)
-            # Both are measured in the current estimate, so they tend to 0 and the identity.
-            shift = first / total
-            change = second / total - np.outer(shift, shift)
-            location = location + shift @ root
-            root = np.linalg.cholesky(change).T @ root
-            if root.diagonal().min() ** 2 < FLAT:
+            products = sum_blocks(partial(_weighted_products, sphering, self.df), Z)
+            change, singular = dpotrf(products / products[0, 0], lower=True)
+            if singular or sphering.diagonal().max() ** 2 > 1 / FLAT:
                 break
-            if max(np.abs(shift).max(), np.abs(change - identity).max()) < _TOLERANCE:
+            sphering = dtrtri(change, lower=True)[0] @ sphering
+            if np.abs(change - identity).max() < _TOLERANCE:
                 self.n_iter_ = step
-                return Estimate(rows.whitening, root.T @ root, location)
-        shrinking = rows.columns_along(np.linalg.svd(root)[2][-1:].T)
+                root = dtrtri(sphering, lower=True)[0][1:]
+                return Estimate(rows.whitening, root[:, 1:] @ root[:, 1:].T, root[:, 0])
+        shrinking = rows.columns_along(np.linalg.svd(sphering[1:, 1:])[2][:1].T)
         raise FitError(
             f"The t scatter with df={self.df:g} shrinks to nothing, as too many rows are tied in "
             f"{shrinking}. Try a larger df, or leave out such columns."
         )
 
 
-def _weighted_sums(
-    location: Array, inverse_root: Array, df: float, block: Array
-) -> tuple[float, Array, Array]:
-    scores = (block - location) @ inverse_root
-    root_weights = (df + squared_norms(scores)) ** -0.5
-    scores *= root_weights[:, None]
-    return root_weights @ root_weights, root_weights @ scores, scores.T @ scores
+def _weighted_products(sphering: Array, df: float, block: Array) -> Array:
+    scores = sphering @ block.T
+    scores *= 1 / np.sqrt(df - 1 + squared_norms(scores.T))
+    return scores @ scores.T

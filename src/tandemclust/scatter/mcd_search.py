@@ -36,7 +36,7 @@ def best_subset(
         halves = smallest(deterministic_distances(X), max(min(size, (n_rows + 1) // 2), rank + 1))
         subsets, log_dets = concentrate(Z, _nearest_to_fits(Z, halves, size), _MAX_STEPS)
         return subsets[log_dets.argmin()]
-    count = n_starts or int(np.clip(2000 // rank**1.2, 8, 200))
+    count = n_starts or int(np.clip(800 // rank, 8, 100))
     winner, log_det = _race(Z, _drawn_subsets(Z, size, starts, count, rng))
     if starts == "auto":
         rival, rival_log_det = concentrate(Z, smallest(median_distances(X)[None], size), 3)

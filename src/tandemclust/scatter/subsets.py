@@ -3,12 +3,16 @@
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.linalg.blas import dtrmm
 from scipy.linalg.lapack import dtrtri
 
 from tandemclust._blocks import map_blocks
+from tandemclust._linalg import squared_norms
 from tandemclust._typing import Array
 
 _BATCH_CELLS = 1 << 16
+# From this many columns, skipping a factor's zeros saves more than stacking the fits does.
+_TRIANGULAR_FROM = 32
 
 
 def batches(items: Array, item_cells: int) -> Iterator[Array]:
@@ -20,12 +24,15 @@ def batches(items: Array, item_cells: int) -> Iterator[Array]:
 def smallest(values: Array, count: int) -> Array:
     """For each row, the ascending positions of its `count` least values; ties go to the first."""
     edge = np.partition(values, count - 1, axis=1)[:, count - 1, None]
-    chosen = values <= edge
+    # Values that differ only by rounding are tied, or the choice would depend on the units of X.
+    slack = 1e-11 * np.abs(edge) + 1e-13
+    chosen = values <= edge + slack
     positions = np.flatnonzero(chosen)
     if len(positions) > count * len(values):
-        tied = values == edge
-        room = count - np.count_nonzero(values < edge, axis=1, keepdims=True)
-        positions = np.flatnonzero(chosen & ~(tied & (tied.cumsum(axis=1) > room)))
+        for row in np.flatnonzero(np.count_nonzero(chosen, axis=1) > count):
+            tied = np.flatnonzero(chosen[row] & (values[row] >= edge[row] - slack[row]))
+            chosen[row, tied[count - np.count_nonzero(chosen[row]) :]] = False
+        positions = np.flatnonzero(chosen)
     return positions.reshape(-1, count) - np.arange(0, values.size, values.shape[1])[:, None]
 
 
@@ -43,6 +50,10 @@ def subset_moments(Z: Array, subsets: Array) -> tuple[Array, Array]:
 def squared_distances(Z: Array, means: Array, factors: Array) -> Array:
     """Mahalanobis distances (fits x rows) for means and Cholesky factors of covariances."""
     n_fits, rank = means.shape
+    if rank >= _TRIANGULAR_FROM:
+        return np.array(
+            [_triangular_distances(Z, *fit) for fit in zip(means, factors, strict=True)]
+        )
     inverses = np.array([dtrtri(factor, lower=True)[0] for factor in factors])
     stacked, shifts = inverses.reshape(-1, rank), (inverses @ means[:, :, None]).reshape(-1, 1)
 
@@ -53,3 +64,12 @@ def squared_distances(Z: Array, means: Array, factors: Array) -> Array:
         return np.einsum("sjn,sjn->sn", scores, scores).T
 
     return np.ascontiguousarray(map_blocks(distances, Z).T)
+
+
+def _triangular_distances(Z: Array, mean: Array, factor: Array) -> Array:
+    inverse = dtrtri(factor, lower=True)[0]
+
+    def distances(block: Array) -> Array:
+        return squared_norms(dtrmm(1.0, inverse, (block - mean).T, lower=True, overwrite_b=True).T)
+
+    return map_blocks(distances, Z)
