@@ -9,7 +9,7 @@ import pandas as pd
 
 from tandemclust._blocks import in_memory
 from tandemclust._errors import InputError
-from tandemclust._linalg import reciprocal
+from tandemclust._linalg import reciprocal, squared_norms
 from tandemclust._typing import Array, TableLike
 from tandemclust._validation import column_names
 from tandemclust.metrics import silhouette_samples
@@ -75,6 +75,23 @@ class Sample:
         total = between + self.by_group(np.var).mean(axis=0)
         return between * reciprocal(total) * (np.ptp(self.values, axis=0) > 0)
 
+    def telling_axes(self, count: int) -> list[int]:
+        """The coordinates that show the groups best, each judged by what it adds to the others."""
+        if len(self.axes) <= count or len(self.present) == 1:
+            return list(range(min(count, len(self.axes))))
+        sample = self.ordinary()
+        rest = sample.coordinates - sample.coordinates.mean(axis=0)
+        rest *= reciprocal(np.linalg.norm(rest, axis=0))
+        chosen: list[int] = []
+        for _ in range(count):
+            # A coordinate that repeats the chosen ones leaves only rounding error.
+            adds = replace(sample, values=rest).explained() * (squared_norms(rest.T) > 1e-12)
+            adds[chosen] = -1
+            chosen.append(int(adds.argmax()))
+            best = rest[:, chosen[-1]]
+            rest = rest - np.outer(best, best @ rest) / (best @ best or 1.0)
+        return sorted(chosen)
+
     def silhouettes(self) -> tuple["Sample", Array]:
         """A thinner sample without outliers, and each of its rows' silhouette in the coordinates.
 
@@ -89,17 +106,17 @@ class Sample:
 
 
 def stratified_rows(
-    labels: Array, outliers: Array, size: int, rng: np.random.Generator
+    labels: Array, outliers: Array, size: int, rng: np.random.Generator, even_share: float = 0.5
 ) -> tuple[Array, Array]:
     """The positions of at most about `size` rows, and how many rows each stands for.
 
-    Half of the places are shared equally among the groups and the outliers, and half by size.
+    `even_share` of the places go equally to the groups and the outliers, and the rest by size.
     """
     if len(labels) <= size:
         return np.arange(len(labels)), np.ones(len(labels))
     strata = np.where(outliers, 0, labels + 1)
     counts = np.bincount(strata)
-    even = np.minimum(counts, max(size // (2 * int(np.count_nonzero(counts))), 2))
+    even = np.minimum(counts, max(int(even_share * size / np.count_nonzero(counts)), 2))
     rest = counts - even
     quotas = even + rest * max(size - even.sum(), 0) // max(rest.sum(), 1)
     chosen = [

@@ -23,19 +23,22 @@ def groups(
     data: Any = None,
     /,
     *,
-    components: Sequence[int] = (0, 1),
+    components: Sequence[int] | None = None,
     row_names: Sequence[Any] | None = None,
     outliers: Any = None,
 ) -> go.Figure:
     """The groups in two coordinates: `groups(model, X)` or `groups(coordinates, labels)`.
 
-    Hovering names the row. With a single coordinate, each group gets a strip of its own.
+    The default is the two that show the groups best. With a single coordinate, each group gets a
+    strip of its own. Hovering names the row.
     """
     sample = as_sample(source, data, row_names, outliers)
-    if len(sample.axes) == 1 or len(components) == 1:
-        (only,) = _checked(sample, components[:1])
-        return strip_figure(sample, sample.coordinates[:, only], sample.axes[only])
-    across, up = _checked(sample, components[:2])
+    shown = _shown_axes(sample, components, 2)
+    if len(shown) == 1:
+        return strip_figure(sample, sample.coordinates[:, shown[0]], sample.axes[shown[0]])
+    if len(shown) > 2:
+        raise InputError("`groups` shows one or two components; `pairs` shows more.")
+    across, up = shown
     x, y = (within_frame(sample, sample.coordinates[:, axis]) for axis in (across, up))
     figure = go.Figure(_point_traces(sample, x, y))
     titles = {"xaxis_title": as_text(sample.axes[across]), "yaxis_title": as_text(sample.axes[up])}
@@ -53,16 +56,17 @@ def pairs(
 ) -> go.Figure:
     """Every pair of components, with each group's density on the diagonal.
 
-    Call it as `pairs(model, X)` or `pairs(scores, labels)`. The default is the first four.
+    Call it as `pairs(model, X)` or `pairs(scores, labels)`. The default is the four components that
+    show the groups best.
     """
     sample = as_sample(source, data, row_names, outliers)
-    shown = _checked(sample, range(min(len(sample.axes), 4)) if components is None else components)
+    shown = _shown_axes(sample, components, 4)
     side = len(shown)
     panels = list(combinations(range(side), 2))
     sample = sample.thinned(_POINTS_IN_PAIRS // max(len(panels), 1))
     scores = [within_frame(sample, sample.coordinates[:, axis]) for axis in shown]
     lower: Any = [[{} if column <= row else None for column in range(side)] for row in range(side)]
-    spacing = 0.12 / side
+    spacing = 0.16 / side
     figure = make_subplots(
         side,
         side,
@@ -109,7 +113,9 @@ def within_frame(sample: Sample, scores: Array) -> Array:
     return np.clip(scores, ordinary.min() - margin, ordinary.max() + margin)
 
 
-def _checked(sample: Sample, components: Sequence[int]) -> list[int]:
+def _shown_axes(sample: Sample, components: Sequence[int] | None, default_count: int) -> list[int]:
+    if components is None:
+        return sample.telling_axes(default_count)
     count = len(sample.axes)
     if not len(components) or not all(-count <= axis < count for axis in components):
         raise InputError(f"Choose components from 0 to {count - 1}, not {list(components)}.")

@@ -63,6 +63,7 @@ def marker(index: int, n_points: int) -> dict[str, Any]:
     """The mark of a group, smaller and fainter in a crowd."""
     size, opacity = (7, 0.8) if n_points <= 1000 else (5, 0.6)
     symbol = _SYMBOLS[index % len(_SYMBOLS)]
+    size += 2 * (symbol not in ("circle", "square"))  # Plotly draws the others smaller.
     return {"color": colour(index), "symbol": symbol, "size": size, "opacity": opacity}
 
 

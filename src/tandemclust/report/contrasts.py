@@ -228,7 +228,7 @@ def _sentence(rule: Rule, single: Rule, above: str, below: str) -> str:
         f"{rule.formula} is above {rule.threshold:.15g} for {percent(rule.right_above)} of the "
         f"rows in {above}, and below that for {percent(rule.right_below)} of those in {below}."
     )
-    if len(rule.columns) > 1:
+    if single.accuracy < rule.accuracy:
         sentence += (
             f" No single variable does as well: the best, {single.formula}, "
             f"is right for {percent(single.accuracy)}."

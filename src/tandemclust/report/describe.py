@@ -27,6 +27,7 @@ _MOST_VARIABLES = 50
 _MOST_TRAITS = 3
 # A trait is a median this many within-group standard deviations from the other groups' mean.
 _MARKED = 1.0
+_DIRECTIONS = (("high", 1), ("low", -1))
 
 
 def summarize(
@@ -193,10 +194,13 @@ def _traits(sample: Sample) -> dict[int, str]:
 
 
 def _in_words(distances: Array, columns: Sequence[str]) -> str:
+    for word, sign in _DIRECTIONS:
+        if len(columns) > _MOST_TRAITS and np.mean(sign * distances >= _MARKED) > 0.8:
+            return f"{word} in all or nearly all variables"
     marked = np.argsort(-np.abs(distances), kind="stable")[:_MOST_TRAITS]
     phrases = [
         f"{word} {listed(names)}"
-        for word, sign in (("high", 1), ("low", -1))
+        for word, sign in _DIRECTIONS
         if (names := [columns[column] for column in marked if sign * distances[column] >= _MARKED])
     ]
     return "; ".join(phrases) or "no single variable stands out"

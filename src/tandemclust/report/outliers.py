@@ -29,7 +29,7 @@ def oddest_rows(
 ) -> tuple[Outlier, ...]:
     """The flagged rows with the cells farthest from what is usual in their groups."""
     flagged = np.flatnonzero(outliers)
-    if not len(flagged):
+    if len(flagged) in (0, len(labels)):  # With no ordinary row, no value is known to be usual.
         return ()
 
     def cells(rows: Array) -> Array:
@@ -61,7 +61,7 @@ def _usual_cells(
     values: Array, labels: Array, outliers: Array, n_groups: int
 ) -> tuple[Array, Array]:
     """Each group's medians and spreads. A group that cannot give them borrows the table's."""
-    ordinary = ~outliers | outliers.all()
+    ordinary = ~outliers
     table = pd.DataFrame(values[ordinary])
     by_group = table.groupby(labels[ordinary])
     typical = by_group.median().reindex(range(n_groups)).to_numpy()

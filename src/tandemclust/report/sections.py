@@ -47,7 +47,7 @@ def _picture(summary: Summary) -> Section:
     text = ["Each point is a row; hover over it to see which."]
     if summary.n_clusters == 1:
         text.append("The axes are combinations of the columns. All rows belong to the same group.")
-    elif summary.reduction or summary.evidence or sample.axes != sample.columns:
+    elif sample.axes != sample.columns:
         text.append("The axes are combinations of the columns, and their units have no meaning.")
     if summary.n_clusters > 1 and not summary.supported:
         text.append(
@@ -63,8 +63,8 @@ def _picture(summary: Summary) -> Section:
     blocks: list[Any] = [" ".join(text), plots.groups(sample)]
     if len(sample.axes) > 2 and summary.n_clusters > 1:
         more = (
-            f"There are {len(sample.axes)} coordinates, and groups that overlap in the first two "
-            "may be apart in the others. The curves show each group along one coordinate."
+            f"There are {len(sample.axes)} coordinates, and groups that overlap in the two above "
+            "may be apart in others. The curves show each group along one coordinate."
         )
         blocks.append(Details("More coordinates, pair by pair", [more, plots.pairs(sample)]))
     return Section(
@@ -96,9 +96,10 @@ def _groups(summary: Summary) -> Section | None:
 def _contrasts(summary: Summary) -> Section | None:
     if not summary.contrasts:
         return None
+    rows = "these rows" if len(summary.sample) == summary.n_rows else "the sampled rows"
     blocks: list[Any] = [
         "The simplest rules found that tell the groups apart, from the broadest division down. "
-        "They describe these rows, outliers aside; they are no evidence that the groups are real."
+        f"They describe {rows}, outliers aside; they are no evidence that the groups are real."
     ]
     for contrast in summary.contrasts[:_CONTRASTS_DRAWN]:
         blocks += [[contrast.sentence], _contrast_figure(summary, contrast)]
@@ -123,6 +124,8 @@ def _text_columns(summary: Summary) -> Section | None:
             _counts(summary.truth),
         ]
     for table in summary.categories:
+        if summary.truth and table.name == summary.truth.name:
+            continue
         link = next(words for bound, words in _LINKS if table.association >= bound)
         sentence = (
             f"“{table.name}” {link} the groups (Cramér's V {table.association:.2f}, from 0 to 1)."
@@ -133,7 +136,7 @@ def _text_columns(summary: Summary) -> Section | None:
         return None
     sampled = f" in a sample of {summary.n_rows_given:,}" * (summary.n_rows_given < summary.n_rows)
     opening = (
-        f"These columns played no part in finding the groups. The tables count rows{sampled}; "
+        f"These columns were not among those clustered. The tables count rows{sampled}; "
         "darker cells hold more of their group."
     )
     return Section("Other columns by group", [opening, *blocks])

@@ -32,8 +32,8 @@ def measure_stability(
     `truth` is for a recipe that is fitted with known classes.
     """
     size = max(_ROWS, _ROWS_PER_COLUMN * model.n_features_in_)
-    # Outliers get no stratum here: more of them than in the table would mislead the refits.
-    rows, _ = stratified_rows(labels, np.zeros(len(labels), dtype=bool), size, rng)
+    # The refits should see nearly the table's own proportions, of outliers too.
+    rows, _ = stratified_rows(labels, np.zeros(len(labels), dtype=bool), size, rng, even_share=0.1)
     if n_resamples == 0:
         return Stability(0, 0, "Stability was not measured."), {}
     if not (refits := n_resamples or _affordable_refits(model, len(rows))):

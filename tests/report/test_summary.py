@@ -1,0 +1,184 @@
+import json
+import shlex
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.datasets import make_blobs
+from sklearn.metrics import adjusted_rand_score, silhouette_score
+
+from tandemclust import InputError, TandemClustering
+from tandemclust.report import render_html, summarize
+
+
+def strict_json(summary):
+    return json.loads(json.dumps(summary.to_dict(), allow_nan=False))
+
+
+def quick(model, X, **settings):
+    return summarize(model, X, n_resamples=0, **settings)
+
+
+def test_sizes_profiles_and_silhouette_match_independent_values(blobs, recipe):
+    X, classes = blobs
+    summary = quick(recipe, X, outliers=np.zeros(300))
+    assert [group.size for group in summary.groups] == [150, 90, 60]
+    assert summary.silhouette == pytest.approx(silhouette_score(X, classes))
+    assert [variable.name for variable in summary.variables[:2]] == ["a", "b"]
+    for variable in summary.variables:
+        assert variable.medians == pytest.approx(
+            X[variable.name].groupby(classes).median().tolist()
+        )
+    assert summary.groups[1].description.startswith("high a")
+    assert summary.groups[2].description.startswith("high b")
+
+
+def test_a_fixed_recipe_says_that_it_tests_nothing(blobs, recipe):
+    summary = quick(recipe, blobs[0])
+    assert summary.supported is None
+    assert "does not test whether groups are real" in " ".join(summary.verdict)
+
+
+def test_the_index_that_chose_k_is_reported(blobs):
+    model = TandemClustering("auto", "pca", index="silhouette", max_clusters=4, random_state=0)
+    summary = quick(model.fit(blobs[0]), blobs[0])
+    assert "Silhouette index" in summary.verdict[0]
+    assert list(strict_json(summary)["index_scores"]) == ["2", "3", "4"]
+    assert sum(summary.reduction.values) == pytest.approx(4)
+    assert "How many groups" in render_html(summary)
+
+
+def test_json_is_strict_and_reproducible(blobs, recipe):
+    first, second = (summarize(recipe, blobs[0], n_resamples=2) for _ in range(2))
+    content = strict_json(first)
+    assert content == strict_json(second)
+    assert (content["n_clusters"], content["columns_used"]) == (3, list("abcd"))
+    assert not {"ari", "sample"} & set(content)
+    endless = replace(first, silhouette=np.nan, index_scores={2: np.float64("inf")})
+    assert strict_json(endless)["silhouette"] is None
+    assert strict_json(endless)["index_scores"] == {"2": None}
+
+
+def test_ari_leaves_out_rows_of_unknown_class(blobs, recipe):
+    X, classes = blobs
+    truth = [None] * 20 + ["late" if row > 200 else "early" for row in range(20, 300)]
+    summary = quick(recipe, X, truth=truth)
+    assert summary.ari == pytest.approx(adjusted_rand_score(truth[20:], classes[20:]))
+    assert dict(zip(summary.truth.levels, summary.truth.counts, strict=True))["(empty)"] == (
+        20,
+        0,
+        0,
+    )
+    assert strict_json(quick(recipe, X, truth=[None] * 300))["ari"] is None
+
+
+def test_text_columns_are_counted_and_identifiers_are_not(blobs, recipe):
+    X, classes = blobs
+    categories = pd.DataFrame(
+        {
+            "unrelated": [f"site {row % 15}" for row in range(300)],
+            "id": [f"r{row}" for row in range(300)],
+            "kind": np.take(["x", "y", "z"], classes),
+            "constant": "same",
+        }
+    )
+    kind, unrelated = quick(recipe, X, categories=categories).categories
+    assert (kind.name, kind.counts) == ("kind", ((150, 0, 0), (0, 90, 0), (0, 0, 60)))
+    assert (kind.association, unrelated.association) == pytest.approx((1, 0))
+    assert unrelated.levels[-1] == "(4 other values)"
+    assert np.sum(unrelated.counts, axis=0).tolist() == [150, 90, 60]
+
+
+def test_an_outlier_is_named_with_its_odd_cell(blobs, recipe):
+    X = blobs[0].set_axis([f"r{row}" for row in range(300)])
+    X.loc["r160", ["c", "d"]] = 50, np.nan
+    X.loc["r3", "d"] = -20
+    first, second = quick(recipe, X).outliers[:2]
+    assert (first.row, first.name, first.group, first.column, first.value) == (
+        160,
+        "r160",
+        1,
+        "c",
+        50,
+    )
+    assert first.reason.startswith("c is 50, where")
+    assert (second.name, second.column) == ("r3", "d")
+
+
+def test_stability_tells_real_groups_from_an_arbitrary_cut(blobs, recipe):
+    assert [group.stability for group in summarize(recipe, blobs[0]).groups] == [1, 1, 1]
+    noise = np.random.default_rng(0).normal(size=(200, 10))
+    cut = summarize(TandemClustering(3, random_state=0).fit(noise), noise)
+    assert max(group.stability for group in cut.groups) < 0.75
+
+
+def test_exact_totals_stand_in_for_those_of_a_sample(blobs, recipe):
+    summary = quick(recipe, blobs[0], sizes=[5000, 3000, 2000], n_outliers=17)
+    assert (summary.n_rows, summary.n_rows_given, summary.n_outliers) == (10_000, 300, 17)
+    assert [group.share for group in summary.groups] == [0.5, 0.3, 0.2]
+    assert "300 of the 10,000 rows" in render_html(summary)
+
+
+def test_new_rows_may_leave_groups_empty_or_all_be_outliers(blobs, recipe):
+    two = quick(recipe, blobs[0][150:], truth=blobs[1][150:])
+    assert [group.size for group in two.groups] == [0, 90, 60]
+    assert strict_json(two)["variables"][0]["medians"][0] is None
+    far = quick(recipe, blobs[0].assign(d=1e3))
+    assert (far.n_outliers, far.outliers) == (300, ())
+    assert all("Outliers" in render_html(summary) for summary in (two, far))
+
+
+def test_polars_and_reordered_frames_give_the_same_summary(blobs, recipe):
+    X = blobs[0]
+    expected = quick(recipe, X).to_dict()
+    assert quick(recipe, pl.DataFrame(X.to_dict("list"))).to_dict() == expected
+    assert quick(recipe, X[list("dcba")].assign(extra="text")).to_dict() == expected
+
+
+def test_the_command_survives_a_shell(hostile_summary, hostile_names):
+    assert shlex.split(hostile_summary.command) == ["tandemclust", "cluster", *hostile_names]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"row_names": ["only"]}, "`row_names` has 1 entries, but there are 300 rows"),
+        ({"labels": np.full(300, 3)}, "groups, 0 to 2"),
+        ({"sizes": [1, 2]}, "groups, 0 to 2"),
+    ],
+)
+def test_arguments_that_do_not_fit_are_refused(blobs, recipe, settings, message):
+    with pytest.raises(InputError, match=message):
+        summarize(recipe, blobs[0], **settings)
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "n_columns", "k"), [(60, 1, 2), (900, 6, 30), (60, 5000, 3), (3, 2, 3)]
+)
+def test_awkward_shapes_get_a_whole_small_report(n_rows, n_columns, k):
+    X, _ = make_blobs(n_rows, n_columns, centers=k, center_box=(-50, 50), random_state=0)
+    summary = quick(TandemClustering(k, random_state=0).fit(X), X)
+    assert len(strict_json(summary)["contrasts"]) == k - 1
+    assert len(render_html(summary).encode()) < 10e6
+
+
+def test_a_million_rows_keep_their_small_group_and_worst_outlier(monkeypatch):
+    rng = np.random.default_rng(0)
+    labels = np.repeat([0, 1, 2], [700_000, 299_988, 12])
+    X = rng.normal(size=(len(labels), 3)) + 20 * np.eye(3)[labels]
+    model = TandemClustering(3, random_state=0).fit(X[np.r_[:300, -200:0]])
+    outliers = np.arange(len(X)) % 50 == 1
+    X[123_451, 2] = -1e6
+    monkeypatch.setattr(model, "predict", None)
+    monkeypatch.setattr(model, "predict_outliers", None)
+
+    summary = quick(model, X, labels=labels, outliers=outliers)
+    assert [group.size for group in summary.groups] == [700_000, 299_988, 12]
+    assert len(summary.sample) < 5000
+    assert np.count_nonzero(summary.sample.labels == 2) == 12
+    assert summary.outliers[0].name == "row 123452"
+    page = render_html(summary)
+    assert len(page.encode()) < 10e6
+    assert page.count("row 123452") > 1
