@@ -1,0 +1,23 @@
+"""The study files that come with the package."""
+
+from importlib.resources import files
+from pathlib import Path
+
+from tandemclust._errors import InputError
+from tandemclust.io import write_files
+from tandemclust.study._checks import check_name
+
+BUILT_IN = ("thesis", "vehicle", "rainfall", "tandem-ics", "tandem-ics-tables")
+
+
+def built_in_text(name: str) -> str:
+    check_name(name, BUILT_IN, "built-in study")
+    return files(__package__).joinpath(f"{name}.toml").read_text("utf-8")
+
+
+def copy_study(name: str, path: str | Path) -> None:
+    """Write a built-in study to a new file, to be edited."""
+    path = Path(path)
+    if path.exists():
+        raise InputError(f"{path} exists already. Choose another name.")
+    write_files(path.parent, {path.name: built_in_text(name)})
