@@ -10,7 +10,7 @@ import pandas as pd
 import tandemclust
 from tandemclust._impute import fit_imputer
 from tandemclust._linalg import mean_and_scale, reciprocal
-from tandemclust._recipe import fit_grouping, fit_reducer, prepare_clusterer, prepare_reducer
+from tandemclust._recipe import apply, fit_grouping, fit_reducer, prepare_clusterer, prepare_reducer
 from tandemclust._typing import Array
 from tandemclust.reduce import NoComponentsError
 from tandemclust.study.methods import AUTO, Method
@@ -59,14 +59,14 @@ class Fitter:
         if key not in self._reductions:
             self._reductions[key] = self._reduce(method, n_clusters)
         coordinates, seed, reducer_seconds = self._reductions[key]
+        if not coordinates.size:
+            return _one_group(len(coordinates), reducer_seconds, reducer_seconds)
         start = perf_counter()
-        labels = np.zeros(len(coordinates), dtype=int)
-        if coordinates.size:
-            clusterer = prepare_clusterer(method.clusterer, n_clusters, seed)
-            names = self.sample.columns if method.reducer is None else None
-            labels = fit_grouping(clusterer, coordinates, names, seed).labels(coordinates)
+        clusterer = prepare_clusterer(method.clusterer, n_clusters, seed)
+        names = self.sample.columns if method.reducer is None else None
+        labels = fit_grouping(clusterer, coordinates, names, seed).labels(coordinates)
         seconds = reducer_seconds + perf_counter() - start
-        return Partition(labels, coordinates, seconds, reducer_seconds)
+        return Partition(labels, _own_coordinates(clusterer, coordinates), seconds, reducer_seconds)
 
     def _reduce(self, method: Method, n_clusters: int) -> tuple[Array, int, float]:
         """The coordinates, the seed that `TandemClustering` gives its steps, and the time."""
@@ -92,14 +92,28 @@ class Fitter:
         try:
             model = fit_model(method, self.sample, self.seed)
         except NoComponentsError:
-            return Partition(np.zeros(len(X), int), np.empty((len(X), 0)), perf_counter() - start)
+            return _one_group(len(X), perf_counter() - start)
         seconds = perf_counter() - start
-        return Partition(model.labels_, np.asarray(model.transform(X)), seconds)
+        clusterer, coordinates = getattr(model, "clusterer_", None), np.asarray(model.transform(X))
+        return Partition(model.labels_, _own_coordinates(clusterer, coordinates), seconds)
 
 
 def as_table(sample: Sample) -> Array | pd.DataFrame:
     """The rows under their column names, if they have any, so that messages can use them."""
     return sample.X if sample.columns is None else pd.DataFrame(sample.X, columns=sample.columns)
+
+
+def _one_group(n_rows: int, seconds: float, reducer_seconds: float | None = None) -> Partition:
+    """The answer when the selection rule keeps no component."""
+    return Partition(np.zeros(n_rows, dtype=int), np.empty((n_rows, 0)), seconds, reducer_seconds)
+
+
+def _own_coordinates(clusterer: Any, given: Array) -> Array:
+    """Pursuit and reduced k-means find a subspace as they cluster, and that is the one to judge."""
+    # Another package's `transform` may give something else, such as distances to the centres.
+    if hasattr(clusterer, "transform") and type(clusterer).__module__.startswith("tandemclust."):
+        return apply(clusterer, "transform", given)
+    return given
 
 
 def _n_clusters(method: Method, sample: Sample) -> int | str:

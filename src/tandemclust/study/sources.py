@@ -117,7 +117,11 @@ def _read(settings: Mapping[str, Any], folder: Path) -> Sample:
             table = read_table(folder / settings["file"], **options)
         except OSError as error:
             raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
-    notes = (*table.notes, *(f"Set aside {name}: {why}." for name, why in table.set_aside.items()))
+    unused = table.set_aside.keys() - {table.truth_column}
+    notes = (
+        *table.notes,
+        *(f"Set aside {name}: {table.set_aside[name]}." for name in sorted(unused)),
+    )
     codes, names = (None, ()) if table.truth is None else table.truth.factorize(sort=True)
     # One memory layout, whether the rows stay here or travel to a worker, means one rounding.
     X = np.ascontiguousarray(table.measurements, dtype=float)
