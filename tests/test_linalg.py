@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from tandemclust import InputError
-from tandemclust._linalg import orient, whiten
+from tandemclust._linalg import one_blas_thread, orient, whiten
 
 
 @pytest.fixture
@@ -28,13 +29,36 @@ CHANGES = {
 
 
 @pytest.mark.parametrize("change", CHANGES)
-def test_whitening_recovers_the_same_mahalanobis_distances(X, change):
+@pytest.mark.parametrize("principal", [True, False])
+def test_whitening_recovers_the_same_mahalanobis_distances(X, change, principal):
     centred = X - X.mean(axis=0)
     expected = np.einsum("ij,jk,ik->i", centred, np.linalg.inv(np.cov(X.T)), centred)
     changed = CHANGES[change](X)
-    Z = whiten(changed).apply(changed)
+    Z = whiten(changed, principal=principal).apply(changed)
     np.testing.assert_allclose(np.cov(Z.T), np.eye(5), atol=1e-5)
     np.testing.assert_allclose((Z**2).sum(axis=1), expected, rtol=1e-3)
+
+
+@pytest.mark.parametrize("log_condition", [0, 2, 4, 6])
+def test_the_quick_whitening_is_as_accurate(log_condition):
+    rng = np.random.default_rng(0)
+    axes = np.linalg.qr(rng.normal(size=(40, 40)))[0]
+    X = rng.normal(size=(200, 40)) * np.logspace(0, -log_condition, 40) @ axes
+    quick = whiten(X, principal=False)
+    np.testing.assert_allclose(np.cov(quick.apply(X).T), np.eye(40), atol=1e-9)
+    np.testing.assert_allclose(quick.apply(X) @ quick.inverse + quick.location, X, atol=1e-9)
+    assert np.log(quick.spread).sum() == pytest.approx(np.log(whiten(X).spread).sum())
+
+
+def test_one_blas_thread_is_undone_afterwards(X):
+    def counts():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    with threadpool_limits(2):
+        before = counts()
+        with one_blas_thread(X):
+            assert counts() <= {1}
+        assert counts() == before
 
 
 def test_wide_data_have_rank_n_minus_one_and_an_exact_inverse():

@@ -1,9 +1,15 @@
 """Centring, scaling, whitening and component signs, shared by every method."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+from scipy.linalg import bandwidth
+from scipy.linalg.blas import dtrmm
+from scipy.linalg.lapack import dpotrf, dtrtri
+from threadpoolctl import ThreadpoolController
 
 from tandemclust._blocks import in_memory, map_blocks, sum_blocks
 from tandemclust._errors import InputError
@@ -12,6 +18,9 @@ from tandemclust._typing import Array, Rows
 EPS = float(np.finfo(np.float64).eps)
 # Above this ratio of extreme eigenvalues, one pass over the rows whitens to about 1e-10.
 _WELL_CONDITIONED = 1e-6
+# From this many columns, skipping the zeros of a triangular matrix pays.
+TRIANGULAR_FROM = 32
+_THREADED_FROM = 500
 
 
 @dataclass(frozen=True)
@@ -34,7 +43,7 @@ class Whitening:
         return self.matrix.shape[1]
 
     def apply(self, X: Rows) -> Rows:
-        return map_blocks(lambda block: (block - self.location) @ self.matrix, X)
+        return map_blocks(lambda block: project(block, self.location, self.matrix), X)
 
     def dropped(self, names: Sequence[str]) -> list[str]:
         """One sentence for each kind of direction that has no spread, naming its columns."""
@@ -48,6 +57,28 @@ class Whitening:
             directions = "one direction was" if lost == 1 else f"{lost} directions were"
             notes.append(f"Linearly dependent, so {directions} left out: {tied}.")
         return notes
+
+
+def one_blas_thread(X: Rows) -> AbstractContextManager[object]:
+    """A context for fits that multiply many small matrices.
+
+    Threads gain nothing on those, and on a busy machine they slow a fit down many times over.
+    """
+    return _blas().limit(limits=1) if min(X.shape) < _THREADED_FROM else nullcontext()
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+def project(block: Array, location: Array, matrix: Array) -> Array:
+    """(block - location) @ matrix, in half the work if the matrix is upper triangular."""
+    centred = block - location
+    size = len(matrix)
+    if size >= TRIANGULAR_FROM and matrix.shape[1] == size and not bandwidth(matrix)[0]:
+        return dtrmm(1.0, matrix, centred.T, trans_a=True, overwrite_b=True).T
+    return centred @ matrix
 
 
 def name_columns(names: Sequence[str], mask: Array, most: int = 8) -> str:
@@ -78,20 +109,30 @@ def reciprocal(scale: Array) -> Array:
     return np.divide(1.0, scale, out=np.zeros_like(scale), where=scale > 0)
 
 
-def whiten(X: Rows) -> Whitening:
+def whiten(X: Rows, *, principal: bool = True) -> Whitening:
     """Fit the rank-revealing whitening of X from sums over row blocks.
 
     A direction is dropped when its spread is no more than the rounding of the stored numbers.
+    Without `principal`, Z may be any rotation of the principal components, which is quicker, and
+    only the product of `spread` has a meaning.
     """
     n_rows, n_columns = X.shape
     if n_rows <= n_columns:
         mean, scale = mean_and_scale(X)
         root = (in_memory(X) - mean) * (reciprocal(scale) / np.sqrt(n_rows - 1))
+        # Centring takes one direction away. The others come from the small matrix of row products.
+        variances, rows = np.linalg.eigh(root @ root.T)
+        if variances[1] > _WELL_CONDITIONED * variances[-1]:
+            spread = np.sqrt(variances[:0:-1])
+            return _whitening(mean, scale, spread, root.T @ (rows[:, :0:-1] / spread))
     else:
         mean, covariance = _centred_products(X, diagonal=False)
         scale = _scale(mean, covariance.diagonal())
         weight = reciprocal(scale)
-        variances, axes = np.linalg.eigh(covariance * weight * weight[:, None])
+        correlation = covariance * weight * weight[:, None]
+        if not principal and (quick := _triangular_whitening(X, mean, scale, correlation)):
+            return quick
+        variances, axes = np.linalg.eigh(correlation)
         if variances[0] > _WELL_CONDITIONED * variances[-1]:
             return _whitening(mean, scale, np.sqrt(variances[::-1]), axes[:, ::-1])
         root = _refined_root(X, mean, weight, variances, axes)
@@ -151,6 +192,34 @@ def _scale(mean: Array, variances: Array) -> Array:
     return np.where(scale > 4 * EPS * np.abs(mean), scale, 0.0)
 
 
+def _triangular_whitening(
+    X: Rows, mean: Array, scale: Array, correlation: Array
+) -> Whitening | None:
+    """Whitening by Cholesky factors, or None where the rank could be in doubt."""
+    root, failed = dpotrf(correlation)
+    if failed:
+        return None
+    matrix = dtrtri(root)[0]
+    # The spread of what the other columns leave unexplained of each column.
+    unexplained = squared_norms(matrix) ** -0.5
+    rounding = np.finfo(np.float32).eps * np.hypot(mean, scale) / scale
+    if unexplained.min() < 1e-6 or not (unexplained > 10 * rounding).all():
+        return None
+    matrix /= scale[:, None]
+    if unexplained.min() ** 2 < _WELL_CONDITIONED * len(root):
+        remaining = dpotrf(_score_products(X, mean, matrix))[0]
+        root, matrix = remaining @ root, matrix @ dtrtri(remaining)[0]
+    return Whitening(mean, scale, matrix, root * scale, root.diagonal())
+
+
+def _score_products(X: Rows, mean: Array, matrix: Array) -> Array:
+    def products(block: Array) -> Array:
+        scores = project(block, mean, matrix)
+        return scores.T @ scores
+
+    return sum_blocks(products, X) / (len(X) - 1)
+
+
 def _refined_root(X: Rows, mean: Array, weight: Array, variances: Array, axes: Array) -> Array:
     """R with R'R the correlation matrix, accurate where squaring lost the small directions.
 
@@ -158,12 +227,7 @@ def _refined_root(X: Rows, mean: Array, weight: Array, variances: Array, axes: A
     """
     rough_spread = np.sqrt(np.maximum(variances, 1e-14 * max(variances[-1], 1.0)))
     rough = weight[:, None] * axes / rough_spread
-
-    def products(block: Array) -> Array:
-        scores = (block - mean) @ rough
-        return scores.T @ scores
-
-    remaining, rotation = np.linalg.eigh(sum_blocks(products, X) / (len(X) - 1))
+    remaining, rotation = np.linalg.eigh(_score_products(X, mean, rough))
     return (rotation * np.sqrt(np.maximum(remaining, 0.0))).T @ (axes * rough_spread).T
 
 
@@ -172,7 +236,8 @@ def _rounding_spread(X: Rows, mean: Array, scale: Array, axes: Array) -> Array:
     head = in_memory(X[:64])
     with np.errstate(over="ignore"):
         # Whole numbers and simple fractions fit in float32 too, but are exact.
-        single = (head == head.astype(np.float32)).all(axis=0) & (head % 2**-8 != 0).any(axis=0)
+        fine = head * 256
+        single = (head == head.astype(np.float32)).all(axis=0) & (np.rint(fine) != fine).any(axis=0)
     precision = np.where(single, np.finfo(np.float32).eps, EPS)
     rounding = precision * np.hypot(mean, scale) * reciprocal(scale)
     return 1e-13 * np.sqrt(len(mean)) + 4 * np.sqrt(rounding**2 @ axes**2)

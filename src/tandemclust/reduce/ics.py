@@ -4,9 +4,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from tandemclust._blocks import in_memory
+from tandemclust._blocks import is_lazy
 from tandemclust._errors import FitError, InputError
-from tandemclust._linalg import orient, whiten
+from tandemclust._linalg import one_blas_thread, orient, whiten
 from tandemclust._parts import offer, resolve
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import check_rows, column_names
@@ -17,6 +17,8 @@ from tandemclust.scatter.base import Estimate, Scatter, WhitenedRows, check_numb
 
 # A scatter whose whitened variances span more than this is singular to working precision.
 _MAX_CONDITION = 1e13
+# A scatter from outside the package gets this many rows of a Dask table, in memory.
+_ROWS_FOR_OTHERS = 250_000
 
 
 class NoComponentsError(FitError):
@@ -68,18 +70,21 @@ class ICS(Projection):
     def fit(self, X: TableLike, y: Any = None) -> Self:
         """Find the components and choose among them. Only the discriminatory rule uses y."""
         X = check_rows(self, X, reset=True, allow_lazy=True)
-        return self.fit_checked(X, column_names(self), y)
+        with one_blas_thread(X):
+            return self.fit_checked(X, column_names(self), y)
 
     def fit_checked(self, X: Rows, names: list[str], y: Any = None) -> Self:
         """`fit` for rows that the caller has checked already."""
         if self.n_components is not None:
             check_number("n_components", self.n_components, 1, whole=True)
         rule = None if self.select is None else resolve("rule", self.select)
+        if not (rule is None or hasattr(rule, "select")):
+            raise InputError(f"select must be a rule or its name, such as 'median', not {rule!r}.")
         scatters = [
             offer(resolve("scatter", scatter), random_state=self.random_state)
             for scatter in (self.scatter1, self.scatter2)
         ]
-        whitening = whiten(X)
+        whitening = whiten(X, principal=False)
         rows = WhitenedRows(X, whitening, names)
         rows.require_tall("ICS")
         estimates = [_estimate(scatter, rows) for scatter in scatters]
@@ -94,13 +99,10 @@ class ICS(Projection):
         self.selected_ = np.array(selection.selected, dtype=int)
         self.diagnostics_ = selection.diagnostics
         self.components_ = self.unmixing_[self.selected_]
+        self.weights_ = self.components_.T
         # W S1 W' = I makes W S1 the transposed inverse of W.
         self.mixing_ = directions[:, self.selected_].T @ first @ whitening.inverse
         return self
-
-    @property
-    def weights_(self) -> Array:  # type: ignore[override]
-        return self.components_.T
 
     def _diagonalize(self, first: Array, second: Array, rows: WhitenedRows) -> tuple[Array, Array]:
         """The decreasing generalised eigenvalues, and their vectors as columns."""
@@ -157,7 +159,7 @@ def _estimate(scatter: Any, rows: WhitenedRows) -> Estimate:
     if isinstance(scatter, Biweight):
         scatter.fit_checked(rows.X, rows.names)
     elif hasattr(scatter, "fit"):
-        scatter.fit(in_memory(rows.X))
+        scatter.fit(rows.sample(_ROWS_FOR_OTHERS, seed=0) if is_lazy(rows.X) else rows.X)
     covariance = np.asarray(getattr(scatter, "covariance_", np.nan), dtype=float)
     size = rows.X.shape[1]
     if covariance.shape != (size, size) or not np.isfinite(covariance).all():

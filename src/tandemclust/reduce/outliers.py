@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from tandemclust._blocks import map_blocks, sample_rows
-from tandemclust._linalg import squared_norms
+from tandemclust._linalg import one_blas_thread, squared_norms
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import check_rows, column_names
 from tandemclust.reduce.ics import ICS
@@ -57,8 +57,11 @@ class ICSOutliers(BaseEstimator):
     def fit(self, X: TableLike, y: Any = None) -> Self:
         check_number("level", self.level, 1e-4, 0.5)
         check_number("n_simulations", self.n_simulations, 10, whole=True)
-        rng = check_random_state(self.random_state)
         X = check_rows(self, X, reset=True, allow_lazy=True)
+        with one_blas_thread(X):
+            return self._fit(X, check_random_state(self.random_state))
+
+    def _fit(self, X: Rows, rng: np.random.RandomState) -> Self:
         ics = ICS(self.scatter1, self.scatter2, random_state=rng)
         self.location_ = ics.fit_checked(X, column_names(self)).location_
         self.notes_ = ics.notes_
@@ -90,7 +93,7 @@ class ICSOutliers(BaseEstimator):
     def _simulate(
         self, ics: ICS, shape: tuple[int, int], rng: np.random.RandomState
     ) -> list[Array]:
-        """For each Gaussian table: its tail weights, and scores of some of its rows and new ones."""
+        """For each Gaussian table: tail weights, and scores of some fitted and some new rows."""
         generator = np.random.default_rng(rng.randint(2**31))
         n_kept = int(1000 / (self.level * self.n_simulations)) + 1
         names, draws = [f"x{column}" for column in range(shape[1])], []

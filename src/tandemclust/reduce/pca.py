@@ -5,8 +5,16 @@ from typing import Any, Self
 
 import numpy as np
 
+from tandemclust._blocks import sum_blocks
 from tandemclust._errors import InputError
-from tandemclust._linalg import name_columns, orient, reciprocal, whiten
+from tandemclust._linalg import (
+    column_sums,
+    name_columns,
+    one_blas_thread,
+    orient,
+    reciprocal,
+    whiten,
+)
 from tandemclust._parts import offer, resolve
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import check_rows, column_names
@@ -56,23 +64,28 @@ class CorrelationPCA(Projection):
         self.random_state = random_state
 
     def fit(self, X: TableLike, y: Any = None) -> Self:
-        biweight = self._biweight()
         X = check_rows(self, X, reset=True, allow_lazy=True)
-        names = column_names(self)
+        with one_blas_thread(X):
+            return self._fit(X, column_names(self))
+
+    def _fit(self, X: Rows, names: list[str]) -> Self:
+        biweight = self._biweight()
         if biweight is None:
             whitening = whiten(X)
             self.location_, self.scale_ = whitening.location, whitening.scale
             self.eigenvalues_ = whitening.spread**2
             self.axes_ = whitening.inverse * reciprocal(self.scale_) / whitening.spread[:, None]
-            # More columns than rows are always dependent, which is no news.
-            self.notes_ = whitening.dropped(names)[: None if len(X) > len(names) else 0]
+            self.notes_, mean = whitening.dropped(names), self.location_
+            if whitening.rank == len(X) - 1 < np.count_nonzero(self.scale_):
+                self.notes_.pop()  # That more columns than rows are dependent is no news.
         else:
             self._fit_biweight(biweight, X, names)
+            mean = sum_blocks(column_sums, X) / len(X)
         self.n_components_ = count = self._count()
         self.selected_ = np.arange(count)
         self.explained_variance_ = self.eigenvalues_[:count]
         self.explained_variance_ratio_ = self.explained_variance_ / self.eigenvalues_.sum()
-        weights = orient(self.axes_[:count] * reciprocal(self.scale_), X, self.location_)
+        weights = orient(self.axes_[:count] * reciprocal(self.scale_), X, mean)
         self.components_ = weights * self.scale_
         spread = np.sqrt(self.explained_variance_) if self.whiten else np.ones(count)
         self.weights_ = weights.T / spread

@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 
 from tandemclust._blocks import sample_rows, sum_blocks
 from tandemclust._errors import FitError, InputError
-from tandemclust._linalg import Whitening, name_columns, whiten
+from tandemclust._linalg import Whitening, name_columns, one_blas_thread, whiten
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import check_rows, column_names
 from tandemclust.scatter.ties import median_and_mad
@@ -66,7 +66,7 @@ class WhitenedRows:
         tame = X[((np.abs(X - median) <= _WILD * mad) | (mad == 0)).all(axis=1)]
         if len(tame) <= max(len(X) // 2, X.shape[1]):
             return self
-        whitening = whiten(tame)
+        whitening = whiten(tame, principal=False)
         return replace(self, whitening=whitening) if whitening.rank >= self.shape[1] else self
 
 
@@ -95,9 +95,10 @@ class Scatter(BaseEstimator):
     def fit(self, X: TableLike, y: Any = None) -> Self:
         """Set `covariance_`, `notes_` and, where the scatter has one, `location_`."""
         X = check_rows(self, X, reset=True, allow_lazy=True)
-        rows = WhitenedRows(X, whiten(X), column_names(self))
-        found = self.estimate(rows)
-        self.covariance_ = congruent(found.scatter, found.whitening.inverse)
+        with one_blas_thread(X):
+            rows = WhitenedRows(X, whiten(X, principal=False), column_names(self))
+            found = self.estimate(rows)
+            self.covariance_ = congruent(found.scatter, found.whitening.inverse)
         if found.location is not None:
             self.location_ = found.whitening.location + found.location @ found.whitening.inverse
         self.notes_ = [*found.whitening.dropped(rows.names), *found.notes]

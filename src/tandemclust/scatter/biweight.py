@@ -8,7 +8,7 @@ from sklearn.utils import check_random_state
 
 from tandemclust._blocks import sample_rows
 from tandemclust._errors import FitError
-from tandemclust._linalg import name_columns, reciprocal, whiten
+from tandemclust._linalg import name_columns, one_blas_thread, reciprocal, whiten
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import check_rows, column_names
 from tandemclust.scatter.base import check_number
@@ -48,7 +48,8 @@ class Biweight(BaseEstimator):
 
     def fit(self, X: TableLike, y: Any = None) -> Self:
         X = check_rows(self, X, reset=True, allow_lazy=True)
-        return self.fit_checked(X, column_names(self))
+        with one_blas_thread(X):
+            return self.fit_checked(X, column_names(self))
 
     def fit_checked(self, X: Rows, names: list[str]) -> Self:
         """`fit` for rows that the caller has checked already."""
@@ -56,7 +57,7 @@ class Biweight(BaseEstimator):
         check_number("max_rows", self.max_rows, 3, whole=True)
         self.notes_: list[str] = []
         if self.breakdown == 0:
-            whitening = whiten(X)
+            whitening = whiten(X, principal=False)
             self.location_, self.scale_ = whitening.location, whitening.scale
             self.correlation_ = pearson_correlation(whitening.inverse, whitening.scale)
         else:

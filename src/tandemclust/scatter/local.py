@@ -26,7 +26,7 @@ class LCov(Scatter):
         proportion: float = 0.1,
         standardize: str = "unit",
         *,
-        max_rows: int = 5000,
+        max_rows: int = 10_000,
         random_state: Seed = None,
     ) -> None:
         self.proportion = proportion
@@ -53,7 +53,7 @@ class LCov(Scatter):
         if asked <= rank:
             notes.append(f"LCov's neighbourhoods were widened from {asked} to {rank + 1} rows.")
         if n_flat:
-            notes.append(f"Tied values left {n_flat} of LCov's {len(Z)} neighbourhoods singular.")
+            notes.append(f"{n_flat} of LCov's {len(Z)} neighbourhoods were singular and filled in.")
         return Estimate(whitening, scatter, notes=tuple(notes))
 
 

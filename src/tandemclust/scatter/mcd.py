@@ -24,7 +24,7 @@ class MCD(Scatter):
     starts : "random" (FAST-MCD, Rousseeuw and Van Driessen 1999), "neighbours" (the rows around
         a random row), "auto" (both, checked against a start from the column medians), or
         "deterministic" (the six starts of Hubert, Rousseeuw and Verdonck 2012).
-    n_starts : how many starts to draw; None takes fewer as the columns grow in number.
+    n_starts : how many starts to draw; None takes 20 a column, and fewer on a large table.
     max_rows : a larger table is represented by a random sample of this many rows.
 
     Attributes

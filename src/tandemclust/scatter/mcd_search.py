@@ -12,6 +12,8 @@ STARTS = ("auto", "random", "neighbours", "deterministic")
 
 _SEARCH_ROWS = 1500
 _MAX_STEPS = 200
+# Small tables have the most local minima for their size, and can afford the most starts.
+_CELLS_FOR_STARTS = 1_000_000
 # The start from the medians is not affine equivariant, so it must lead by this log-determinant.
 _CLEAR_LEAD = 0.5
 
@@ -35,8 +37,8 @@ def best_subset(
     if starts == "deterministic":
         halves = smallest(deterministic_distances(X), max(min(size, (n_rows + 1) // 2), rank + 1))
         subsets, log_dets = concentrate(Z, _nearest_to_fits(Z, halves, size), _MAX_STEPS)
-        return subsets[log_dets.argmin()]
-    count = n_starts or int(np.clip(800 // rank, 8, 100))
+        return _finish(Z, subsets[[log_dets.argmin()]])[0]
+    count = n_starts or int(np.clip(_CELLS_FOR_STARTS // Z.size, 8, 20 * rank))
     winner, log_det = _race(Z, _drawn_subsets(Z, size, starts, count, rng))
     if starts == "auto":
         rival, rival_log_det = concentrate(Z, smallest(median_distances(X)[None], size), 3)

@@ -3,16 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.linalg.blas import dtrmm
 from scipy.linalg.lapack import dtrtri
 
 from tandemclust._blocks import map_blocks
-from tandemclust._linalg import squared_norms
+from tandemclust._linalg import TRIANGULAR_FROM, project, squared_norms
 from tandemclust._typing import Array
 
 _BATCH_CELLS = 1 << 16
-# From this many columns, skipping a factor's zeros saves more than stacking the fits does.
-_TRIANGULAR_FROM = 32
 
 
 def batches(items: Array, item_cells: int) -> Iterator[Array]:
@@ -50,26 +47,17 @@ def subset_moments(Z: Array, subsets: Array) -> tuple[Array, Array]:
 def squared_distances(Z: Array, means: Array, factors: Array) -> Array:
     """Mahalanobis distances (fits x rows) for means and Cholesky factors of covariances."""
     n_fits, rank = means.shape
-    if rank >= _TRIANGULAR_FROM:
-        return np.array(
-            [_triangular_distances(Z, *fit) for fit in zip(means, factors, strict=True)]
-        )
     inverses = np.array([dtrtri(factor, lower=True)[0] for factor in factors])
     stacked, shifts = inverses.reshape(-1, rank), (inverses @ means[:, :, None]).reshape(-1, 1)
 
-    def distances(block: Array) -> Array:
+    def fit_by_fit(block: Array) -> Array:
+        fits = zip(means, inverses, strict=True)
+        return np.array([squared_norms(project(block, mean, root.T)) for mean, root in fits]).T
+
+    def all_at_once(block: Array) -> Array:
         scores = stacked @ block.T
         scores -= shifts
-        scores = scores.reshape(n_fits, rank, -1)
-        return np.einsum("sjn,sjn->sn", scores, scores).T
+        return squared_norms(scores.reshape(n_fits, rank, -1).transpose(0, 2, 1)).T
 
-    return np.ascontiguousarray(map_blocks(distances, Z).T)
-
-
-def _triangular_distances(Z: Array, mean: Array, factor: Array) -> Array:
-    inverse = dtrtri(factor, lower=True)[0]
-
-    def distances(block: Array) -> Array:
-        return squared_norms(dtrmm(1.0, inverse, (block - mean).T, lower=True, overwrite_b=True).T)
-
-    return map_blocks(distances, Z)
+    distances = map_blocks(fit_by_fit if rank >= TRIANGULAR_FROM else all_at_once, Z)
+    return np.ascontiguousarray(distances.T)

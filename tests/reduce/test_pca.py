@@ -1,0 +1,87 @@
+import dask.array as da
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import median_abs_deviation, zscore
+from sklearn.decomposition import PCA
+from support import labelled_table, reference
+
+from tandemclust import CorrelationPCA, InputError
+from tandemclust.scatter import Biweight
+
+VEHICLE = labelled_table("vehicle")[0]
+WIDE = np.random.default_rng(0).normal(size=(30, 200))
+
+
+@pytest.mark.parametrize("X", [VEHICLE, WIDE], ids=["tall", "wide"])
+@pytest.mark.parametrize("whiten", [False, True])
+def test_pearson_equals_pca_of_standardised_columns(X, whiten):
+    model, peer = CorrelationPCA(n_components=4, whiten=whiten), PCA(4, whiten=whiten)
+    scores, expected = model.fit_transform(X), peer.fit_transform(zscore(X, ddof=1))
+    np.testing.assert_allclose(np.abs(scores), np.abs(expected), atol=1e-9)
+    np.testing.assert_allclose(model.explained_variance_ratio_, peer.explained_variance_ratio_)
+    np.testing.assert_allclose(model.correlation_, np.corrcoef(X.T), atol=1e-12)
+    assert (scores.mean(axis=0) >= np.median(scores, axis=0)).all()
+    assert model.notes_ == []
+
+
+@pytest.mark.parametrize("correlation", ["biweight(breakdown=0.2)", Biweight(0.2)])
+def test_biweight_scores_come_from_medians_mads_and_the_biweight_matrix(correlation):
+    X = VEHICLE[:, :6]
+    expected = reference("biweight")["datasets"]["vehicle_first6"]["r_0.2"]["correlation"]
+    model = CorrelationPCA(correlation, 2).fit(X)
+    np.testing.assert_allclose(model.correlation_, expected, atol=1e-8)
+    standardized = (X - np.median(X, axis=0)) / median_abs_deviation(X, scale="normal")
+    by_hand, scores = standardized @ np.linalg.eigh(expected)[1][:, [-1, -2]], model.transform(X)
+    np.testing.assert_allclose(np.abs(scores), np.abs(by_hand), atol=1e-6)
+    assert (scores.mean(axis=0) >= np.median(scores, axis=0)).all()
+
+
+def test_breakdown_0_is_pearson():
+    found = CorrelationPCA("biweight(breakdown=0)").fit_transform(VEHICLE)
+    assert np.array_equal(found, CorrelationPCA().fit_transform(VEHICLE))
+
+
+# Vehicle's eigenvalues start 9.43, 3.02, 1.90, 1.18, 0.91, and sum to 18.
+@pytest.mark.parametrize(
+    ("wanted", "cap", "count"),
+    [
+        (None, None, 18),
+        (1, None, 1),
+        (1.0, None, 18),
+        (99, None, 18),
+        (0.6, None, 2),
+        (0.7, None, 3),
+        ("kaiser", None, 4),
+        ("kaiser", 3, 3),
+    ],
+)
+def test_the_number_of_components(wanted, cap, count):
+    model = CorrelationPCA(n_components=wanted, max_components=cap).fit(VEHICLE)
+    assert model.transform(VEHICLE).shape[1] == model.n_components_ == count
+    assert model.get_feature_names_out()[-1] == f"PC{count}"
+
+
+@pytest.mark.parametrize("correlation", ["pearson", "biweight"])
+@pytest.mark.parametrize("whiten", [False, True])
+def test_a_constant_column_is_named_and_the_inverse_is_exact(correlation, whiten):
+    table = pd.DataFrame(VEHICLE[:, :4] * [1e-8, 1, 1e4, 1e8], columns=list("abcd")).assign(same=2)
+    model = CorrelationPCA(correlation, whiten=whiten).fit(table)
+    assert model.notes_ == ["Constant, so left out: same."]
+    np.testing.assert_allclose(model.inverse_transform(model.transform(table)), table, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"correlation": "mcd"}, {"n_components": 1.5}, {"n_components": "all"}, {"max_components": 0}],
+)
+def test_a_bad_setting_is_named(settings):
+    with pytest.raises(InputError, match=f"^{next(iter(settings))} must be"):
+        CorrelationPCA(**settings).fit(VEHICLE)
+
+
+@pytest.mark.parametrize("correlation", ["pearson", "biweight(max_rows=300)"])
+def test_dask_rows_give_the_same_lazy_scores(correlation):
+    model = CorrelationPCA(correlation, 0.9, random_state=0)
+    found = model.fit_transform(da.from_array(VEHICLE, chunks=(200, 18))).compute()
+    np.testing.assert_allclose(found, model.fit_transform(VEHICLE), atol=1e-9)
