@@ -8,9 +8,9 @@ from tandemclust._typing import Array
 
 _NEIGHBOURS = 3
 _PROBES = 256
-_TILE_CELLS = 1 << 20
+_TILE_CELLS = 1 << 18
 # Neighbours are sought among this many rows, so that the cost is linear in n.
-_MOST_REFERENCES = 5000
+_MOST_REFERENCES = 2000
 
 
 def scattered_rows(X: Array) -> Array:
@@ -42,30 +42,38 @@ def _comparable(X: Array) -> Array:
 
 
 def _isolated(rows: Array) -> Array:
-    if len(rows) < 5 * _NEIGHBOURS:
-        return np.zeros(len(rows), bool)
-    lengths = squared_norms(rows)
-    # Evenly spaced by length, so that neither the order of the rows nor a seed matters.
-    by_length = np.argsort(lengths, kind="stable")
-    references = by_length[:: -(-len(rows) // _MOST_REFERENCES)]
-    targets = np.vstack([-2 * rows[references].T, lengths[references]]).astype(np.float32)
-
-    def neighbour_distances(chosen: Array) -> Array:
-        tiles = np.array_split(chosen, 1 + len(chosen) * len(references) // _TILE_CELLS)
-        nearest = []
-        for tile in tiles:
-            partial = np.c_[rows[tile], np.ones(len(tile))].astype(np.float32) @ targets
-            partial.partition(_NEIGHBOURS, axis=1)
-            nearest.append(partial[:, _NEIGHBOURS] + lengths[tile])
-        return np.concatenate(nearest)
-
-    typical = neighbour_distances(by_length[:: -(-len(rows) // _PROBES)])
     isolated = np.zeros(len(rows), bool)
+    if len(rows) < 5 * _NEIGHBOURS:
+        return isolated
+    # Evenly spaced by length, so that neither the order of the rows nor a seed matters.
+    by_length = np.argsort(squared_norms(rows), kind="stable")
+    references = rows[_spaced(by_length, _MOST_REFERENCES)]
+    typical = _neighbour_distances(rows[_spaced(by_length, _PROBES)], references)
     typical = typical[typical > 1e-5]
     if len(typical) < 2 * _NEIGHBOURS:
         return isolated
     lower, upper = np.quantile(typical, [0.25, 0.75])
     fence = max(upper * (upper / lower) ** 3, 2 * upper)
-    suspects = by_length[-min(len(rows), _MOST_REFERENCES) :]
-    isolated[suspects] = neighbour_distances(suspects) > fence
+    suspects = by_length[-max(len(rows) // 5, 500) :]
+    suspects = suspects[_neighbour_distances(rows[suspects], references) > fence]
+    if len(references) < len(rows) and len(suspects) > _NEIGHBOURS:
+        # A very small group can be missing from the references; its rows then find each other.
+        fellows = rows[_spaced(suspects, _MOST_REFERENCES)]
+        suspects = suspects[_neighbour_distances(rows[suspects], fellows) > fence]
+    isolated[suspects] = True
     return isolated
+
+
+def _spaced(indices: Array, most: int) -> Array:
+    return indices[:: -(-len(indices) // most)]
+
+
+def _neighbour_distances(rows: Array, references: Array) -> Array:
+    """The squared distance from each row to its third nearest reference, itself aside."""
+    targets = np.vstack([-2 * references.T, squared_norms(references)]).astype(np.float32)
+    nearest = []
+    for tile in np.array_split(rows, 1 + len(rows) * len(references) // _TILE_CELLS):
+        partial = np.c_[tile, np.ones(len(tile))].astype(np.float32) @ targets
+        partial.partition(_NEIGHBOURS, axis=1)
+        nearest.append(partial[:, _NEIGHBOURS] + squared_norms(tile))
+    return np.concatenate(nearest)

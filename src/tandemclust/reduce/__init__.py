@@ -3,6 +3,7 @@
 from tandemclust.reduce.ics import ICS, NoComponentsError
 from tandemclust.reduce.outliers import ICSOutliers
 from tandemclust.reduce.pca import CorrelationPCA
+from tandemclust.reduce.pursuit import ClusterPursuit
 from tandemclust.reduce.rules import (
     Components,
     DiscriminatoryRule,
@@ -15,6 +16,7 @@ from tandemclust.reduce.unimodality import UnimodalityRule
 
 __all__ = [
     "ICS",
+    "ClusterPursuit",
     "Components",
     "CorrelationPCA",
     "DiscriminatoryRule",

@@ -1,0 +1,102 @@
+"""The estimator that searches for the subspace in which the groups separate."""
+
+from itertools import islice
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import check_random_state
+
+from tandemclust._blocks import sample_rows
+from tandemclust._linalg import orient, whiten
+from tandemclust._typing import Array, Rows, Seed, TableLike
+from tandemclust._validation import column_names
+from tandemclust.cluster.base import Clusterer
+from tandemclust.cluster.density import Mixture
+from tandemclust.cluster.em import run_em
+from tandemclust.cluster.lloyd import Search
+from tandemclust.cluster.scattered import scattered_rows
+from tandemclust.reduce.discriminant import discriminant_axes
+from tandemclust.reduce.pursuit_splits import TIED_T, grow_partitions
+from tandemclust.scatter.base import WhitenedRows, check_number
+
+_SAMPLE_ROWS = 50_000
+
+
+class ClusterPursuit(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
+    """An affine invariant search for the directions that separate the groups.
+
+    The rows are whitened and split one group at a time. Each split is the best of many
+    fixed-point searches for a direction with a gap, polished by EM with t components that share
+    one covariance. The coordinates are the k - 1 discriminant directions of the result.
+
+    Parameters
+    ----------
+    n_clusters : the number of groups; None means 2.
+    effort : multiplies the number of starts. The search stops early at a clear split, so a
+        higher effort costs time only where the groups are hard to find, or absent.
+    random_state : the seed of the starts.
+
+    Attributes
+    ----------
+    labels_ : the groups, numbered from 0 by decreasing size.
+    components_, location_ : the coordinates are (X - location_) @ components_.T.
+    mixture_ : the groups as a mixture in the whitened columns.
+    """
+
+    def __init__(
+        self, n_clusters: int | None = None, *, effort: float = 1.0, random_state: Seed = None
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.effort = effort
+        self.random_state = random_state
+
+    def fit(self, X: TableLike, y: Any = None) -> Self:
+        """Search on at most 50,000 rows, then finish the estimate on all of them."""
+        rows, n_groups = self._check_fit(X)
+        check_number("effort", self.effort, 0.01, 1e4)
+        rng = check_random_state(self.random_state)
+        sample = sample_rows(rows, _SAMPLE_ROWS, rng)
+        sample = sample[~scattered_rows(sample)]
+        whitening, names = whiten(sample), column_names(self)
+        WhitenedRows(sample, whitening, names).require_tall("Pursuit")
+        self.location_, self.whitener_ = whitening.location, whitening.matrix
+        self.notes_ = whitening.dropped(names)
+
+        self.mixture_ = self._search(whitening.apply(sample), n_groups, rng)
+        if len(rows) > _SAMPLE_ROWS:
+            self.mixture_ = run_em(whitening.apply(rows), self.mixture_, TIED_T, max_iter=1).mixture
+        axes = discriminant_axes(self.mixture_) if n_groups > 1 else np.eye(whitening.rank, 1)
+        self.components_ = orient((self.whitener_ @ axes).T, sample, self.location_)
+        self._label(rows, self.mixture_.means @ whitening.inverse @ self.components_.T)
+        return self
+
+    def transform(self, X: TableLike) -> Rows:
+        """The discriminant coordinates, in units of the spread within a group. Lazy if X is."""
+        return self._map_rows(lambda block: (block - self.location_) @ self.components_.T, X)
+
+    def predict_proba(self, X: TableLike) -> Rows:
+        """The probability of each group. Lazy if X is."""
+        return self._map_rows(lambda block: self.mixture_.posteriors(self._whitened(block)), X)
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+    def _search(self, Z: Array, n_groups: int, rng: np.random.RandomState) -> Mixture:
+        fits = list(islice(grow_partitions(Z, rng, self.effort), n_groups - 1))
+        if n_groups > 1 and len(fits) == n_groups - 1:
+            return fits[-1].mixture
+        # One group needs no search, and the groups of a tiny table are too small to be cut.
+        centres = Search(Z, rng).from_seeds(n_groups, n_starts=10)
+        start = Mixture(np.full(n_groups, 1 / n_groups), centres, np.ones_like(centres))
+        return run_em(Z, start.labels(Z), TIED_T, max_iter=1).mixture
+
+    def _whitened(self, block: Array) -> Array:
+        return (block - self.location_) @ self.whitener_
+
+    def _assign(self, block: Array) -> Array:
+        return self.mixture_.labels(self._whitened(block))
+
+    def _reorder(self, order: Array) -> None:
+        self.mixture_ = self.mixture_.reordered(order)

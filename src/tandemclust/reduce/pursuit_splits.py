@@ -1,0 +1,118 @@
+"""Grow a partition one split at a time, polishing each by EM with one shared covariance."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from math import ceil
+
+import numpy as np
+
+from tandemclust._errors import FitError
+from tandemclust._linalg import squared_norms
+from tandemclust._typing import Array
+from tandemclust.cluster.density import Mixture
+from tandemclust.cluster.em import Family, Fit, run_em
+from tandemclust.cluster.structures import STRUCTURES
+from tandemclust.reduce.pursuit_directions import LEAST_GROUP_ROWS, Cut, GroupSearch
+
+# t components keep stray rows, and groups not found yet, from inflating the covariance.
+TIED_T = Family(STRUCTURES["EEE"], floor=1e-8, stop_at_floor=False, df=10.0)
+_BATCH = 256
+_POLISHED_CUTS = 3
+
+
+def grow_partitions(
+    Z: Array, rng: np.random.RandomState, effort: float = 1.0, hints: Array | None = None
+) -> Iterator[Fit]:
+    """Fits with 2, 3, ... groups to whitened rows, until no group can be split.
+
+    `hints` are further starting directions for the first split, one a row.
+    """
+    fit = run_em(Z, np.zeros(len(Z), int), TIED_T, max_iter=3)
+    while fits := list(_split_once(Z, fit.mixture, rng, effort, hints)):
+        fit, hints = max(fits, key=lambda fit: fit.log_likelihood), None
+        yield fit
+
+
+def _split_once(
+    Z: Array, mixture: Mixture, rng: np.random.RandomState, effort: float, hints: Array | None
+) -> Iterator[Fit]:
+    labels = mixture.labels(Z)
+    residuals = _pulled_in((Z - mixture.means[labels]) @ mixture.roots[0].T)
+    searched = _subsample(residuals, rng)
+    for group in np.unique(labels[searched]):
+        residuals[labels == group] -= residuals[searched & (labels == group)].mean(axis=0)
+    rows = residuals[searched]
+    root = np.linalg.cholesky(rows.T @ rows / len(rows) + 1e-8 * np.eye(Z.shape[1]))
+    whitener = np.linalg.inv(root).T
+    if hints is not None:
+        hints = hints @ np.linalg.inv(mixture.roots[0]) @ root
+    for cut in _best_cuts(rows @ whitener, labels[searched], rng, effort, hints):
+        beyond = (labels == cut.group) & (residuals @ (whitener @ cut.direction) > cut.threshold)
+        with suppress(FitError):
+            start = np.where(beyond, len(mixture.means), labels)
+            yield _polish(Z, start)
+
+
+def _polish(Z: Array, labels: Array) -> Fit:
+    """EM from the labels, unless that would dissolve a group, as it does a slice of noise."""
+    first = run_em(Z, labels, TIED_T, max_iter=1)
+    for fit in (run_em(Z, first, TIED_T, max_iter=15, tol=1e-3), first):
+        if len(np.unique(fit.mixture.labels(Z))) == len(fit.mixture.means):
+            return fit
+    raise FitError("a group lost all its rows")
+
+
+def _pulled_in(residuals: Array) -> Array:
+    """Shorten far rows: a small group stays visible that way, and a wild row counts for little."""
+    lengths = np.sqrt(squared_norms(residuals))
+    # The length of a Gaussian row has a standard deviation of about 0.7 in any dimension.
+    limit = np.median(lengths) + 4.0
+    return residuals * (limit / np.maximum(lengths, limit))[:, None]
+
+
+def _subsample(residuals: Array, rng: np.random.RandomState) -> Array:
+    """A mask of the rows to search. The farthest come along: they hold the smallest groups."""
+    size = max(2000, 40 * residuals.shape[1])
+    if len(residuals) <= size:
+        return np.ones(len(residuals), bool)
+    searched = rng.random_sample(len(residuals)) < size / len(residuals)
+    searched[np.argsort(squared_norms(residuals))[-size // 40 :]] = True
+    return searched
+
+
+def _best_cuts(
+    rows: Array, labels: Array, rng: np.random.RandomState, effort: float, hints: Array | None
+) -> list[Cut]:
+    """Search every group in batches of starts, and stop at the first cut that is clear."""
+    searches = [
+        GroupSearch(int(group), rows[labels == group], len(rows))
+        for group in np.flatnonzero(np.bincount(labels) >= 2 * LEAST_GROUP_ROWS)
+    ]
+    if not searches:
+        return []
+    n_starts, n_steps = _budget(*rows.shape, first=not labels.any())
+    n_starts = ceil(effort * n_starts / 8) * 8
+    cuts = [] if hints is None else searches[0].cuts(hints, n_steps // 2, _POLISHED_CUTS)
+    for _ in range(ceil(n_starts / _BATCH)):
+        for search in searches:
+            cuts += search.cuts(search.starts(min(n_starts, _BATCH), rng), n_steps, _POLISHED_CUTS)
+        cuts.sort(key=lambda cut: -cut.gain)
+        if cuts[0].clear and cuts[0].gain > _chance_gain(*rows.shape):
+            return cuts[:1]
+    return cuts[:_POLISHED_CUTS]
+
+
+def _budget(n_rows: int, n_columns: int, first: bool) -> tuple[int, int]:
+    """The number of starts and of steps. A split gets harder to find as p² / n grows."""
+    hardness = n_columns**2 / n_rows
+    n_steps = int(np.clip(15 + 20 * hardness, 15, 60))
+    if not first:
+        # The other groups now show which directions are noise, which makes the search easy.
+        return int(np.clip(32 * hardness, 16, 64)), min(n_steps, 30)
+    within_reach = hardness < 50 and n_rows > 4 * n_columns
+    return int(np.clip(250 * hardness, 48, 4096 if within_reach else 128)), n_steps
+
+
+def _chance_gain(n_rows: int, n_columns: int) -> float:
+    """About the largest gain that the search can reach on noise, by overfitting."""
+    return 3 * n_columns / n_rows
