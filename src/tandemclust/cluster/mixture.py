@@ -7,7 +7,6 @@ from numbers import Real
 from typing import Any, Self
 
 import numpy as np
-from scipy.linalg import qr
 from scipy.special import chdtri, fdtri
 from sklearn.utils import check_random_state
 
@@ -19,10 +18,16 @@ from tandemclust._validation import column_names
 from tandemclust.cluster.base import Clusterer, check_count
 from tandemclust.cluster.density import normalise
 from tandemclust.cluster.em import Family, Fit, run_em
+from tandemclust.cluster.mixture_setup import (
+    column_spreads,
+    independent_columns,
+    log_volume,
+    start_views,
+)
 from tandemclust.cluster.structures import STRUCTURES, Tied
-from tandemclust.cluster.sweep import sweep
+from tandemclust.cluster.sweep import Sweep
 
-_SEARCH_ROWS = 5000
+_SEARCH_ROWS = 3000
 # A structure goes on from the sample to all rows if it is this near the best, in BIC a row.
 _CONTENDING = 0.02
 _FIRST_DF = 10.0
@@ -58,7 +63,8 @@ class MixtureClustering(Clusterer):
     criterion : "bic" or "icl".
     variance_floor : added to each variance, as a share of the column's own squared spread.
         A structure in which a component shrinks to the floor is marked as failed.
-    n_init : the number of random starts, beyond the standard ones.
+    n_init : the number of random starts, shared among the structures. None gives 10 to a full
+        sweep and 36 to one structure, and fewer with under 4 columns.
     max_iter, tol : EM stops when an iteration gains less than `tol` in log-likelihood a row.
 
     Attributes
@@ -80,7 +86,7 @@ class MixtureClustering(Clusterer):
         noise: bool = False,
         criterion: str = "bic",
         variance_floor: float = 1e-10,
-        n_init: int = 8,
+        n_init: int | None = None,
         max_iter: int = 1000,
         tol: float = 1e-5,
         random_state: Seed = None,
@@ -100,12 +106,21 @@ class MixtureClustering(Clusterer):
         rows, n_groups = self._check_fit(X)
         self._check_settings()
         rng = check_random_state(self.random_state)
-        self._choose_columns(rows)
-        used = rows if len(self.columns_used_) == rows.shape[1] else map_blocks(self._used, rows)
-        sample = sample_rows(used, max(_SEARCH_ROWS, 200 * n_groups), rng)
-        family = self._family(used, sample)
+        whitening = whiten(rows)
+        independent = independent_columns(whitening, len(rows))
+        self.columns_used_ = np.flatnonzero(independent)
+        self.notes_ = []
+        if left_out := name_columns(column_names(self), ~independent):
+            self.notes_.append(f"Constant or fixed by other columns, so left out: {left_out}.")
+        used = map_blocks(self._used, rows) if left_out else rows
+        sample = sample_rows(rows, max(_SEARCH_ROWS, 200 * n_groups, 20 * len(independent)), rng)
+        views, sample = start_views(sample, whitening), self._used(sample)
+        family = self._family(used, column_spreads(sample, whitening.scale[independent]))
         names = _structure_names(self.covariance, used.shape[1])
-        fits = sweep(sample, n_groups, names, family, rng, self.n_init, self.max_iter, self.tol)
+        n_init = _default_starts(len(names), used.shape[1]) if self.n_init is None else self.n_init
+        sweep = Sweep(sample, n_groups, family, self.max_iter, self.tol)
+        sweep.run(names, views, n_init if n_groups > 1 else 0, rng)
+        fits: dict[str, Fit | str] = sweep.failures | sweep.fits
         table = self._ranked([self._score(name, fits[name], sample, n_groups) for name in names])
         if len(sample) < len(used):
             table = self._finish(used, fits, table, family)
@@ -164,7 +179,8 @@ class MixtureClustering(Clusterer):
         return mixture.squared_distances(self._used(block)).min(axis=1) > cutoff
 
     def _check_settings(self) -> None:
-        check_count("n_init", self.n_init, least=0)
+        if self.n_init is not None:
+            check_count("n_init", self.n_init, least=0)
         check_count("max_iter", self.max_iter)
         if self.criterion not in ("bic", "icl"):
             raise InputError(f"criterion must be 'bic' or 'icl', not {self.criterion!r}.")
@@ -174,43 +190,23 @@ class MixtureClustering(Clusterer):
             if not _is_positive(value := getattr(self, name)):
                 raise InputError(f"{name} must be a positive number, not {value!r}.")
 
-    def _choose_columns(self, rows: Rows) -> None:
-        """Leave out columns that add no direction: they would make every covariance singular."""
-        whitening, names = whiten(rows), column_names(self)
-        used = whitening.scale > 0
-        if whitening.rank < min(used.sum(), len(rows) - 1):
-            pivots = qr(whitening.matrix.T * whitening.scale, mode="r", pivoting=True)[1]
-            used[pivots[whitening.rank :]] = False
-        self.columns_used_ = np.flatnonzero(used)
-        self.notes_ = []
-        if not used.all():
-            left_out = name_columns(names, ~used)
-            self.notes_ = [f"Constant or fixed by other columns, so left out: {left_out}."]
-
-    def _family(self, rows: Rows, sample: Array) -> Family:
-        # Unlike the standard deviation, this spread is not blown up by a few gross errors.
-        ordered = np.sort(sample.T)
-        margin = len(sample) // 10
-        spread = (ordered[:, -1 - margin] - ordered[:, margin]) / 2.56
-        tied = spread == 0
-        if tied.any():
-            spread[tied] = whiten(rows).scale[tied]
+    def _family(self, rows: Rows, spread: Array) -> Family:
         df = _FIRST_DF if self.df == "estimate" else self.df
         return Family(
             Tied("EEE"),
             self.variance_floor * spread**2,
             df=None if df is None else float(df),
             estimate_df=self.df == "estimate",
-            noise_log_density=-_log_volume(rows) if self.noise else None,
+            noise_log_density=-log_volume(rows) if self.noise else None,
         )
 
-    def _score(self, name: str, fit: Fit | FitError, X: Rows, n_groups: int) -> MixtureCandidate:
+    def _score(self, name: str, fit: Fit | str, X: Rows, n_groups: int) -> MixtureCandidate:
         n_rows, n_columns = X.shape
         n_parameters = STRUCTURES[name].n_parameters(n_groups, n_columns)
         # The noise has a weight and a volume.
         n_parameters += n_groups * (n_columns + 1) - 1 + (self.df == "estimate") + 2 * self.noise
-        if isinstance(fit, FitError):
-            return MixtureCandidate(name, n_parameters, n_rows, failure=str(fit))
+        if isinstance(fit, str):
+            return MixtureCandidate(name, n_parameters, n_rows, failure=fit)
         bic = 2 * fit.log_likelihood - n_parameters * log(n_rows)
         assigned = sum_blocks(lambda block: fit.mixture.log_joint(block).T.max(axis=0).sum(), X)
         icl = bic + 2 * float(assigned - fit.log_likelihood)
@@ -233,7 +229,7 @@ class MixtureClustering(Clusterer):
     def _finish(
         self,
         X: Rows,
-        fits: dict[str, Fit | FitError],
+        fits: dict[str, Fit | str],
         table: list[MixtureCandidate],
         family: Family,
     ) -> list[MixtureCandidate]:
@@ -255,7 +251,7 @@ class MixtureClustering(Clusterer):
                 fits[name] = run_em(X, start.mixture, own, max_iter=self.max_iter, tol=self.tol)
                 bar = max(bar, promise(row) - _CONTENDING)
             except FitError as error:
-                fits[name] = error
+                fits[name] = str(error)
             finished[name] = self._score(name, fits[name], X, len(start.mixture.means))
         return self._ranked(list(finished.values()))
 
@@ -275,16 +271,8 @@ def _is_positive(value: Any) -> bool:
     return isinstance(value, Real) and 0 < float(value) < np.inf
 
 
-def _log_volume(X: Rows) -> float:
-    """The smaller of the boxes that hold the rows along the columns and along principal axes."""
-    whitening = whiten(X)
-
-    def bounds(block: Array) -> Array:
-        both = np.hstack([block, whitening.apply(block)])
-        return np.array([both.max(axis=0), -both.min(axis=0)])
-
-    sides = np.log(sum_blocks(bounds, X, combine=lambda a, b: np.maximum(a, b)).sum(axis=0))
-    upright, turned = sides[: X.shape[1]].sum(), sides[X.shape[1] :].sum()
-    if whitening.rank < X.shape[1]:
-        return float(upright)
-    return float(min(upright, turned + np.log(whitening.spread * whitening.scale).sum()))
+def _default_starts(n_structures: int, n_columns: int) -> int:
+    """Few columns leave room for few optima; few structures have few of each other's to try."""
+    if n_columns == 1:
+        return 2
+    return (10 + 2 * (len(STRUCTURES) - n_structures)) * min(n_columns, 4) // 4

@@ -12,9 +12,6 @@ import numpy as np
 from tandemclust._typing import Array
 from tandemclust.cluster.density import Form
 
-# An M-step with no closed form is solved when it has no earlier answer to improve on. Later
-# ones take a single step, which raises the likelihood and so leaves EM's fixed points alone.
-_MAX_STEPS = 200
 _TOLERANCE = 1e-10
 
 
@@ -31,9 +28,14 @@ class Structure(Protocol):
 
 @dataclass(frozen=True)
 class Decomposed:
-    """A structure named by its three letters."""
+    """A structure named by its three letters.
+
+    An M-step with no closed form takes up to `first_steps` steps when it has no earlier answer.
+    Later it takes one, which raises the likelihood and so leaves EM's fixed points alone.
+    """
 
     name: str
+    first_steps: int = 200
 
     def n_parameters(self, n_groups: int, n_columns: int) -> int:
         """The number of free parameters in all the covariances together."""
@@ -48,7 +50,7 @@ class Decomposed:
             squares = squares.mean(axis=1, keepdims=True).repeat(squares.shape[1], axis=1)
         if volume == "V":
             if shape == "E":
-                return _proportional(squares, counts, previous)
+                return _proportional(squares, counts, previous, self.first_steps)
             return squares / counts[:, None]
         if shape == "V":
             return _equal_volumes(squares, np.log(squares).sum(axis=1), counts)
@@ -79,7 +81,7 @@ class Proportional(Decomposed):
     form: Form = "full"
 
     def covariances(self, scatter: Array, counts: Array, previous: Array | None) -> Array:
-        return _proportional(scatter, counts, previous)
+        return _proportional(scatter, counts, previous, self.first_steps)
 
 
 class Free(Decomposed):
@@ -113,7 +115,7 @@ class CommonAxes(Decomposed):
         axes = np.linalg.eigh((scatter if previous is None else previous).sum(axis=0))[1]
         turned = axes.T @ scatter @ axes
         variances = self._variances(turned.diagonal(axis1=1, axis2=2), counts, None)
-        for _ in range(_MAX_STEPS if previous is None else 1):
+        for _ in range(self.first_steps if previous is None else 1):
             turn, turned, gain = _turn_axes(turned, 1 / variances)
             axes = axes @ turn
             variances = self._variances(turned.diagonal(axis1=1, axis2=2), counts, None)
@@ -127,14 +129,14 @@ def _equal_volumes(scatter: Array, log_determinants: Array, counts: Array) -> Ar
     return (scatter.T * (volumes.sum() / counts.sum() / volumes)).T
 
 
-def _proportional(scatter: Array, counts: Array, previous: Array | None) -> Array:
+def _proportional(scatter: Array, counts: Array, previous: Array | None, steps: int) -> Array:
     """Alternate between the shared matrix (or diagonal) and each component's multiple of it."""
     flat = scatter.reshape(len(counts), -1)
     if previous is None:
         volumes = np.ones(len(counts))
     else:
         volumes = previous.sum(axis=1) if previous.ndim == 2 else previous.trace(axis1=1, axis2=2)
-    for _ in range(_MAX_STEPS):
+    for _ in range(steps):
         shared = (1 / volumes @ flat).reshape(scatter.shape[1:]) / counts.sum()
         inverse = 1 / shared if shared.ndim == 1 else np.linalg.inv(shared)
         earlier, volumes = volumes, flat @ inverse.ravel() / (counts * len(shared))

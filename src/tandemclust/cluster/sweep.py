@@ -1,27 +1,135 @@
 """Fit several covariance structures to one table, sharing good starts among them."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, ward
+from scipy.spatial.distance import cdist
 
 from tandemclust._errors import FitError
-from tandemclust.cluster.em import run_em
+from tandemclust._typing import Array
+from tandemclust.cluster.density import Form, normalise
+from tandemclust.cluster.em import Family, Fit, Statistics, partition_statistics, run_em
 from tandemclust.cluster.lloyd import Search
 from tandemclust.cluster.structures import STRUCTURES
 
+_WARD_ROWS = 100
+# Two partitions are the same start if every group keeps this share of its rows.
+_SAME = 0.9
+# A structure tries this many of the latest optima that others have found.
+_POOL = 4
+# A run is given up when this many times its last gain would not take it into the lead.
+_PATIENCE = 8
+_FIRST_NOISE_SHARE = 0.05
 
-def sweep(rows, n_groups, names, family, rng, n_init, max_iter, tol):
-    labels = (
-        ((rows[None] - Search(rows, rng).from_seeds(n_groups, 10)[:, None]) ** 2).sum(2).argmin(0)
-    )
-    fits = {}
-    for name in names:
-        try:
-            fits[name] = run_em(
-                rows,
-                labels,
-                replace(family, structure=STRUCTURES[name]),
-                max_iter=max_iter,
-                tol=tol,
-            )
-        except FitError as error:
-            fits[name] = error
-    return fits
+
+@dataclass(eq=False)
+class _Start:
+    """Responsibilities, (n, k), with their sums kept for every structure of the same form."""
+
+    memberships: Array
+    labels: Array
+    sums: dict[Form, Statistics] = field(default_factory=dict)
+    tried_by: set[str] = field(default_factory=set)
+
+    def resembles(self, other: "_Start") -> bool:
+        size = self.memberships.shape[1]
+        table = np.bincount(self.labels * size + other.labels, minlength=size**2)
+        table = table.reshape(size, size)
+        return all((table.max(axis) >= _SAME * table.sum(axis)).all() for axis in (0, 1))
+
+
+class Sweep:
+    """The best fit found so far for each structure, and why a run of it last failed."""
+
+    def __init__(self, rows: Array, n_groups: int, family: Family, max_iter: int, tol: float):
+        # EM reads the rows column by column.
+        self.rows = np.asfortranarray(rows)
+        self.n_groups, self.family, self.max_iter, self.tol = n_groups, family, max_iter, tol
+        self.fits: dict[str, Fit] = {}
+        self.failures: dict[str, str] = {}
+        self._pool: list[_Start] = []
+
+    def run(
+        self, names: Sequence[str], views: list[Array], n_init: int, rng: np.random.RandomState
+    ) -> None:
+        """Each structure tries k-means, the others' optima and its share of the random starts.
+
+        `views` are the rows in the different scalings in which starts are looked for.
+        """
+        names = [name for name in names if self._has_enough_rows(name)]
+        standard: list[_Start] = []
+        for view in views:
+            start = self._around(Search(view, rng).from_seeds(self.n_groups, 6, 1), view)
+            if not any(map(start.resembles, standard)):
+                standard.append(start)
+        for turn, name in enumerate(names):
+            self._try_best(name, [*standard, *self._pool[-_POOL:]])
+            for draw in range(turn * n_init // len(names), (turn + 1) * n_init // len(names)):
+                self._try_best(name, [self._random_start(views[draw % len(views)], rng)])
+        for name in names:
+            self._try_best(name, self._pool[-_POOL:])
+
+    def _has_enough_rows(self, name: str) -> bool:
+        n_rows, n_columns = self.rows.shape
+        if name.endswith("I"):
+            return True
+        needed = (n_columns + 1) * self.n_groups if name[1] == "V" else n_columns + self.n_groups
+        if n_rows < needed:
+            self.failures[name] = f"it needs at least {needed} rows"
+        return n_rows >= needed
+
+    def _random_start(self, view: Array, rng: np.random.RandomState) -> _Start:
+        """Ward's groups among a few rows, which vary more in size than those of k-means."""
+        size = max(min(_WARD_ROWS, 2 * len(view) // 3), 4 * self.n_groups)
+        some = view[rng.permutation(len(view))[:size]]
+        labels = fcluster(ward(some), self.n_groups, "maxclust")
+        centres = [some[labels == group].mean(axis=0) for group in np.unique(labels)]
+        return self._around(np.array(centres), view)
+
+    def _around(self, centres: Array, view: Array) -> _Start:
+        distances = cdist(centres, view, "sqeuclidean")
+        labels = distances.argmin(axis=0)
+        memberships = (labels == np.arange(self.n_groups)[:, None]) * 1.0
+        if self.family.noise_log_density is not None:
+            nearest = distances.min(axis=0)
+            memberships *= nearest <= np.quantile(nearest, 1 - _FIRST_NOISE_SHARE)
+        return _Start(memberships.T, labels)
+
+    def _try_best(self, name: str, starts: list[_Start]) -> None:
+        """Take one step from each new start, and pursue the best one that does not collapse."""
+        family = replace(self.family, structure=replace(STRUCTURES[name], first_steps=2))
+        form, runs = family.structure.form, []
+        for start in starts:
+            if name in start.tried_by:
+                continue
+            start.tried_by.add(name)
+            if form not in start.sums:
+                start.sums[form] = partition_statistics(self.rows, start.memberships, form)
+            try:
+                runs.append(run_em(self.rows, start.sums[form], family, max_iter=1))
+            except FitError as error:
+                self.failures[name] = str(error)
+        for run in sorted(runs, key=lambda run: -round(run.log_likelihood, 6)):
+            try:
+                return self._pursue(name, run, family)
+            except FitError as error:
+                self.failures[name] = str(error)
+        return None
+
+    def _pursue(self, name: str, run: Fit, family: Family) -> None:
+        leader = self.fits[name].log_likelihood if name in self.fits else -np.inf
+        while not run.converged and run.n_iter < self.max_iter:
+            earlier = run.log_likelihood
+            run = run_em(self.rows, run, family, max_iter=1, tol=self.tol)
+            if run.log_likelihood + _PATIENCE * (run.log_likelihood - earlier) < leader:
+                return
+        if run.log_likelihood > leader + self.tol * len(self.rows):
+            self.fits[name] = run
+            shares = normalise(run.mixture.log_joint(self.rows).T)[0][: self.n_groups]
+            start = _Start(shares.T, shares.argmax(axis=0), tried_by={name})
+            for old in [old for old in self._pool if old.resembles(start)]:
+                start.tried_by |= old.tried_by
+                self._pool.remove(old)
+            self._pool.append(start)
