@@ -16,6 +16,7 @@ IDENTIFIER, ROW_NUMBERS = "identifier", "row numbers"
 MEASURED = "measurements"
 # A column is judged on this many of its cells.
 SAMPLE_CELLS = 1000
+_GLANCE = 12
 
 # Spellings of a missing cell, in lower case.
 MISSING = frozenset(
@@ -34,6 +35,7 @@ _NUMBER_LIKE = re.compile(
     rf"[-)]?(?:\s?(?P<unit>{UNIT}))?\)?"
 )
 _DATE_LIKE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b|\d\d?:\d\d|\d\d?[- ]\w{3,9}[- ]\d{2,4}$")
+_FRACTION = re.compile(r"-?\d+[.,]\d*[1-9]\d*")
 _ZERO_PADDED = re.compile(r"0\d+")
 
 # What the words in the name of a column of whole numbers say about it.
@@ -48,7 +50,12 @@ _CALENDAR_RANGES = {"year": (1000, 2200), "month": (1, 12), "day": (1, 31)}
 
 def columns_to_set_aside(frame: pd.DataFrame, measured: Collection[Any] = ()) -> dict[Any, str]:
     """The columns that are not measurements, each with the reason. `measured` are not judged."""
-    reasons = {name: _reason(str(name), frame[name]) for name in frame if name not in measured}
+    top = frame.iloc[:_GLANCE].to_numpy(dtype=object).T.tolist()
+    reasons = {
+        name: _reason(str(name), frame[name])
+        for name, dtype, cells in zip(frame.columns, frame.dtypes, top, strict=True)
+        if name not in measured and not _plainly_measured(str(name), dtype, cells)
+    }
     # One shuffled numbering identifies the rows; several are ranks, which are measurements.
     ranks = [name for name, reason in reasons.items() if reason == "shuffled"]
     for name in ranks:
@@ -86,9 +93,19 @@ def plain_numbers(column: pd.Series, place: Callable[[int], str]) -> Array:
     for row in np.flatnonzero(np.isnan(numbers) & cells.notna().to_numpy()):
         if not is_missing(cell := str(cells.iloc[row])):
             raise InputError(
-                f"The value in {place(row)}, column {column.name}, is {cell!r}, not a number."
+                f"The value in {place(int(row))}, column {column.name}, is {cell!r}, not a number."
             )
     return numbers
+
+
+def _plainly_measured(name: str, dtype: Any, cells: list[Any]) -> bool:
+    """Most columns start with fractions, and a wide table has too many for a closer look."""
+    if "dat" in name.lower() or "stamp" in name.lower() or dtype.kind not in "fO":
+        return False
+    if dtype.kind == "f":
+        return any(type(cell) is float and 0 < cell % 1 < 1 for cell in cells)
+    fractions = sum(type(cell) is str and _FRACTION.fullmatch(cell) is not None for cell in cells)
+    return 4 * fractions > 3 * _GLANCE and not isinstance(dtype, pd.CategoricalDtype)
 
 
 def _reason(name: str, column: pd.Series) -> str | None:
@@ -142,6 +159,8 @@ def _reason_for_numbers(name: str, values: Array) -> str | None:
     phrase = " ".join(words)
     if words[-1] in _DATE_WORDS and "to" not in words and values.min() > 10_000:
         return DATES
+    if _are_serial_dates(values):
+        return DATES
     if (values != np.floor(values)).any() or np.isinf(values).any() or "rank" in words:
         return None
     low, high = _CALENDAR_RANGES.get(phrase, (np.inf, np.inf))
@@ -152,6 +171,15 @@ def _reason_for_numbers(name: str, values: Array) -> str | None:
     if _named_as_identifier(words, distinct=len(np.unique(values)) == len(values)):
         return IDENTIFIER
     return _numbering(values)
+
+
+def _are_serial_dates(values: Array) -> bool:
+    """Whether these are a spreadsheet's day numbers, from 1982 to 2050, at a regular interval."""
+    if len(values) < 8 or values.min() < 30_000 or values.max() > 55_000:
+        return False
+    steps = np.diff(values)
+    usual = np.median(steps)
+    return bool(0 < abs(usual) <= 31 and np.mean(np.isclose(steps, usual)) > 0.7)
 
 
 def _named_as_identifier(words: list[str], *, distinct: bool) -> bool:

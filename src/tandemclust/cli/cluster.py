@@ -23,7 +23,10 @@ def _count_or_share(ctx: click.Context, option: click.Parameter, text: str | Non
         return text
     if text.isdecimal() and int(text) > 0:
         return int(text)
-    share = click.FLOAT.convert(text.removesuffix("%"), option, ctx) / (100 if "%" in text else 1)
+    try:
+        share = float(text.removesuffix("%")) / (100 if "%" in text else 1)
+    except ValueError:
+        share = 0
     if not 0 < share <= 1:
         raise click.BadParameter("give a count such as 3, a share such as 0.7, or kaiser.")
     return share

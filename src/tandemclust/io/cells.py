@@ -15,13 +15,15 @@ import pandas as pd
 class Cells:
     """`frame` is indexed by the row numbers that a spreadsheet would show.
 
-    `decimal` is the mark with which the parser already read numbers. `typed` is false for formats
-    that store plain records, in which no row can be a note or a total.
+    `decimal` is the mark with which the parser already read numbers, and `customary` the one that
+    such files tend to have. `typed` is false for formats that store plain records, in which no row
+    can be a note or a total.
     """
 
     frame: pd.DataFrame
     notes: list[str] = field(default_factory=list)
     decimal: str | None = None
+    customary: str = "."
     typed: bool = True
 
 

@@ -14,7 +14,7 @@ import chardet
 import clevercsv
 import pandas as pd
 
-from tandemclust._columns import MISSING
+from tandemclust._columns import is_missing
 from tandemclust._errors import InputError
 from tandemclust.io.cells import Cells, distinct_names
 from tandemclust.io.header import HEAD_ROWS, Header, find_header
@@ -26,20 +26,26 @@ from tandemclust.io.roles import assign_roles
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
 _SAMPLE_BYTES = 200_000
 _LONGEST_LINE = 4_000_000
-_MISSING_CELLS = sorted(
-    {spell(text) for text in MISSING for spell in (str.lower, str.upper, str.title)} | {"NaN"}
-)
+_WORD = re.compile(r"[^\W\d_]|\d[-/:]\d")
+_COMMON_GAPS = frozenset({"", "NA", "NaN", "nan"})
 
 
 @dataclass(frozen=True)
 class TextLayout:
-    """What the start of a file shows about all of it. pandas may read `numeric` as numbers."""
+    """What the start of a file shows about all of it.
+
+    pandas may read the `numeric` columns as numbers, with `gaps` for missing cells; it leaves any
+    other spelling to `read_numbers`. The `wordy` columns start with text that is no number.
+    """
 
     encoding: str
     separator: str
+    padded: bool
     names: list[str]
     first_data_row: int
     numeric: frozenset[str]
+    wordy: frozenset[str]
+    gaps: tuple[str, ...]
     decimal: str | None
     notes: list[str]
 
@@ -57,20 +63,45 @@ def inspect_text(file: BinaryIO, options: ReadOptions) -> TextLayout:
     body = [row + [""] * (len(names) - len(row)) for row in rows[header.first_data_row :]]
     head = pd.DataFrame(body, columns=names, dtype=object)
     measured = assign_roles(head, options).measured
-    marks = marks_shown(head[measured].to_numpy().ravel()[:5000])
+    cells = head[measured].to_numpy().ravel()[:5000].tolist()
+    marks = marks_shown([cell for cell in cells if not cell.isdigit()][:500])
     shown = next(iter(marks)) if len(marks) == 1 else None
     # Where commas part the fields, a decimal comma needs quotes and is the rare case.
     decimal = options.decimal or shown or ("." if separator == "," and not marks else None)
     notes = header.notes
     if encoding.lower() == "windows-1252" and not options.encoding:
         notes = [*notes, "Read as Windows-1252; if names look wrong, give --encoding."]
+    others = head.drop(columns=measured)
     return TextLayout(
-        encoding, separator, names, header.first_data_row, frozenset(measured), decimal, notes
+        encoding=encoding,
+        separator=separator,
+        padded=separator == " " or any(f"{separator} " in line for line in lines),
+        names=names,
+        first_data_row=header.first_data_row,
+        numeric=frozenset(measured),
+        wordy=frozenset(name for name in others if any(map(_WORD.search, others[name].tolist()))),
+        gaps=tuple(sorted(_COMMON_GAPS | set(filter(is_missing, set(cells))))),
+        decimal=decimal,
+        notes=notes,
     )
 
 
 def read_text(file: BinaryIO, layout: TextLayout, first_row: int = 0) -> Cells:
     """The cells of a whole file, or of a later piece of it that has `first_row` rows above it."""
+    texts = {name for name in layout.names if name not in layout.numeric}
+    # pandas is quicker when it finds for itself that a column is text, but a long run of digits
+    # in one would lose its spelling.
+    frame = _parse(file, layout, first_row, texts - layout.wordy)
+    if any(pd.api.types.infer_dtype(frame[name]) != "string" for name in layout.wordy):
+        file.seek(0)
+        frame = _parse(file, layout, first_row, texts)
+    for name, dtype in frame.dtypes.items():
+        if dtype.kind == "b":
+            frame[name] = frame[name].astype(str)
+    return Cells(frame, list(layout.notes), layout.decimal, "," if layout.separator == ";" else ".")
+
+
+def _parse(file: BinaryIO, layout: TextLayout, first_row: int, as_text: set[str]) -> pd.DataFrame:
     numeric = [name for name in layout.names if name in layout.numeric]
     # With no text column, one keeps its "NA", which tells a row of gaps from an empty line.
     gaps = numeric[1:] if len(numeric) == len(layout.names) else numeric
@@ -88,22 +119,18 @@ def read_text(file: BinaryIO, layout: TextLayout, first_row: int = 0) -> Cells:
                 sep=layout.separator,
                 names=layout.names,
                 index_col=False,
-                skipinitialspace=True,
+                skipinitialspace=layout.padded,
                 skip_blank_lines=False,
-                dtype={name: str for name in layout.names if name not in layout.numeric},
+                dtype=dict.fromkeys(as_text, str) or None,
                 # While the mark is unknown, pandas must leave every number that has one as text.
                 decimal=layout.decimal or "\x01",
                 keep_default_na=False,
-                na_values={name: [""] for name in layout.names}
-                | dict.fromkeys(gaps, _MISSING_CELLS),
+                na_values=dict.fromkeys(layout.names, ("",)) | dict.fromkeys(gaps, layout.gaps),
             )
         except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
             raise InputError(_explain(str(error), first_row)) from error
     frame.index += first_row + 1
-    for name in numeric:
-        if frame[name].dtype.kind == "b":
-            frame[name] = frame[name].astype(str)
-    return Cells(frame, list(layout.notes), layout.decimal)
+    return frame
 
 
 def _detect_encoding(sample: bytes) -> str:
@@ -151,10 +178,12 @@ def _detect_separator(lines: list[str]) -> str:
         start -= 1
     sample = "".join(line if len(line) < 2000 else line[:2000] + "\n" for line in lines[start:])
     sample = sample.replace("\0", "")  # Fixed-width exports pad with it, and clevercsv refuses it.
+    rows = [line for line in lines[start:] if line.strip()]
     for candidates in (",;\t|", " "):
         dialect = clevercsv.Detector().detect(sample, delimiters=candidates) if sample else None
-        if dialect and dialect.delimiter:
-            return dialect.delimiter
+        found = dialect.delimiter if dialect else None
+        if found and 2 * sum(found in line for line in rows) >= len(rows):
+            return found
     return "\t"
 
 

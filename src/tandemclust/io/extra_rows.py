@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ _STATISTIC = re.compile(
     r"(?i)\W*(mean|average|avg|mittelwert|moyenne|media|median|min(imum)?|max(imum)?|n|count"
     r"|sd|std|st(d|andard)?\.? ?dev(iation)?)\W*"
 )
-_STATISTICS: list[Callable[..., Array]] = [
+_STATISTICS: list[Callable[..., Any]] = [
     np.mean,
     np.median,
     np.min,
@@ -149,12 +150,12 @@ class _Rows:
             return False
         return any(abs(values[row]) > np.nanmax(np.abs(values[data])) for values in columns)
 
-    def share_matching(self, row: int, data: Array, statistic: Callable[..., Array]) -> float:
+    def share_matching(self, row: int, data: Array, statistic: Callable[..., Any]) -> float:
         matches = [_matches(values[row], values[data], statistic) for values in self.filled(row)]
         return float(np.mean(matches)) if matches else 0.0
 
 
-def _matches(value: float, others: Array, statistic: Callable[..., Array]) -> bool:
+def _matches(value: float, others: Array, statistic: Callable[..., Any]) -> bool:
     """Whether the value is the statistic, to its own last digit or to one part in a thousand."""
     others = others[np.isfinite(others)]
     if len(others) < (1 if statistic is np.sum else 2):

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from statistics import median_low
 
 from tandemclust._columns import is_missing, is_number_like, mostly_numbers
@@ -14,6 +14,7 @@ Row = list[str]
 # The header is looked for in this many rows.
 HEAD_ROWS = 300
 _BODY_ROWS = 30
+_COLUMNS_JUDGED = 50
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,8 @@ class _Body:
         self.cells = [
             [cell for cell in column if not is_missing(cell)] for column in zip(*rows, strict=True)
         ]
-        self.numeric = [at for at, cells in enumerate(self.cells) if mostly_numbers(cells[-9:])]
+        numeric = (at for at, cells in enumerate(self.cells) if mostly_numbers(cells[-9:]))
+        self.numeric = list(islice(numeric, _COLUMNS_JUDGED))
 
     def numbers(self, row: Row) -> dict[int, float]:
         return {at: _size(row[at]) for at in self.numeric if is_number_like(row[at])}
@@ -94,10 +96,10 @@ class _Body:
     def signs_of_header(self, row: Row) -> int:
         """How many things mark a row of numbers as names, such as years or wavelengths."""
         numbers = self.numbers(row)
-        shapes = [{shape_of(cell) for cell in cells} for cells in self.cells]
+        shapes = [{shape_of(cell) for cell in cells} for cells in self.cells[:_COLUMNS_JUDGED]]
         labelled = bool(self.words(row)) or any(
             len(shapes[at]) == 1 and len(self.cells[at]) > 2 and shape_of(cell) not in shapes[at]
-            for at, cell in enumerate(row)
+            for at, cell in enumerate(row[:_COLUMNS_JUDGED])
             if at not in numbers and not is_missing(cell)
         )
         odd = sum(self._is_odd(at, row[at]) for at in numbers)

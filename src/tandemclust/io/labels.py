@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tandemclust._errors import InputError
 from tandemclust._typing import Array
 from tandemclust.io.folder import Folder, Piece, read_piece
 from tandemclust.io.output import csv_text
@@ -54,7 +55,12 @@ def write_labels(model: Any, source: Table | Folder, path: Path, seed: int = 0) 
 def _label(model: Any, table: Table) -> Labelled:
     if hasattr(model, "feature_names_in_"):
         table = with_columns(table, list(model.feature_names_in_))
-    X = table.measurements if hasattr(model, "feature_names_in_") else table.measurements.to_numpy()
+        X = table.measurements
+    elif (X := table.measurements.to_numpy()).shape[1] != model.n_features_in_:
+        raise InputError(
+            f"The model was fitted on {model.n_features_in_} unnamed columns, "
+            f"but the table has {X.shape[1]} of measurements."
+        )
     labels = np.asarray(model.predict(X))
     columns = {"cluster": labels}
     if hasattr(model, "predict_proba"):

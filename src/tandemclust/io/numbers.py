@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tandemclust._columns import DIGITS, MISSING, UNIT, holds_numbers
+from tandemclust._columns import DIGITS, MISSING, UNIT
 from tandemclust._errors import InputError
 from tandemclust._typing import Array
 
@@ -45,15 +45,21 @@ def marks_shown(cells: Iterable[str]) -> Counter[str]:
 
 
 def read_numbers(
-    frame: pd.DataFrame, *, decimal: str | None, usual: str | None, missing: Collection[str]
+    frame: pd.DataFrame,
+    *,
+    decimal: str | None,
+    usual: str | None,
+    customary: str,
+    missing: Collection[str],
 ) -> tuple[dict[str, Numbers], str | None]:
     """Each column's numbers, and the decimal mark that the table uses, if it shows one.
 
     A column's mark is `decimal`, or else the one that its own cells show, or the one that all
-    other columns show, or `usual`.
+    other columns show, or `usual`, or the `customary` one if each of its numbers has that.
     """
     spellings = MISSING | {_standard(text).lower() for text in missing}
-    texts = {name: _texts(frame[name]) for name in frame if not holds_numbers(frame[name])}
+    is_text = [dtype.kind not in "fiu" for dtype in frame.dtypes]
+    texts = {name: _texts(frame[name]) for name in frame.columns[is_text]}
     shown = {name: _commonest_mark(cells) for name, (_, cells) in texts.items()}
     marks = set(shown.values()) - {None}
     overall = decimal or (marks.pop() if len(marks) == 1 else None if marks else usual)
@@ -63,6 +69,8 @@ def read_numbers(
     for name, column in frame.items():
         if name in texts:
             mark = decimal or shown[name] or overall
+            if mark is None and _mark_in_every_cell(map(str, column.dropna())) == customary:
+                mark = customary
             result[name] = _read_column(column, *texts[name], mark, spellings)
         else:
             result[name] = Numbers(column.to_numpy(dtype=np.float64, na_value=np.nan), {})
@@ -111,7 +119,7 @@ def _commonest_mark(cells: list[str]) -> str | None:
     return None
 
 
-def _mark_in_every_cell(cells: list[str]) -> str | None:
+def _mark_in_every_cell(cells: Iterable[str]) -> str | None:
     """Where every number has the same one mark, as in 1.250, it is not one for thousands."""
     numbers = [cell for cell in cells if cell.lower() not in MISSING]
     return next((mark for mark in ".," if all(mark in cell for cell in numbers)), None)

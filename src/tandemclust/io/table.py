@@ -1,7 +1,10 @@
 """From cells to a table of measurements."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -71,11 +74,18 @@ def interpret(cells: Cells, options: ReadOptions, roles: Roles | None = None) ->
         raise InputError("The table has no rows of data.")
 
     usual = cells.decimal or options.usual_decimal or (None if cells.typed else ".")
-    found, numbers, decimal = _read_columns(frame, options, roles, usual)
+    read = partial(
+        read_numbers,
+        decimal=options.decimal,
+        usual=usual,
+        customary=cells.customary,
+        missing=options.missing,
+    )
+    found, numbers, decimal = _read_columns(frame, options, roles, read)
     if cells.typed and options.footer_rows is None and (extra := find_extra_rows(frame, numbers)):
         notes += _describe_rows({frame.index[row]: kind for row, kind in extra.items()})
         frame = frame.drop(index=frame.index[list(extra)])
-        found, numbers, decimal = _read_columns(frame, options, roles, usual)
+        found, numbers, decimal = _read_columns(frame, options, roles, read)
     refuse_faults(frame, numbers)
 
     values = {name: column.values for name, column in numbers.items()}
@@ -111,7 +121,7 @@ def with_columns(table: Table, names: list[str]) -> Table:
 def _without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
     empty = np.arange(len(frame))
     # Numbers first: they rule out nearly every row at little cost.
-    for name in sorted(frame, key=lambda name: not holds_numbers(frame[name])):
+    for name, _ in sorted(frame.dtypes.items(), key=lambda item: item[1].kind not in "fiu"):
         cells = frame[name].iloc[empty] if len(empty) < len(frame) else frame[name]
         blank = cells.isna().to_numpy()
         if not holds_numbers(cells):
@@ -122,12 +132,10 @@ def _without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _read_columns(
-    frame: pd.DataFrame, options: ReadOptions, known: Roles | None, usual_decimal: str | None
+    frame: pd.DataFrame, options: ReadOptions, known: Roles | None, read: Callable[..., Any]
 ) -> tuple[Roles, dict[str, Numbers], str | None]:
     roles = known or assign_roles(frame, options)
-    numbers, decimal = read_numbers(
-        frame[roles.measured], decimal=options.decimal, usual=usual_decimal, missing=options.missing
-    )
+    numbers, decimal = read(frame[roles.measured])
     if not known and not options.columns:
         roles = roles.setting_aside(_second_thoughts(frame, numbers))
     if not roles.measured:
@@ -144,7 +152,9 @@ def _second_thoughts(frame: pd.DataFrame, numbers: dict[str, Numbers]) -> dict[s
         for name in numbers
         if _is_unnamed(name) and 4 * frame[name].count() < len(frame)
     }
-    if not all(holds_numbers(frame[name]) for name in numbers):  # Row 1,001 is still a row number.
+    if any(
+        dtype.kind not in "fiu" for dtype in frame.dtypes[list(numbers)]
+    ):  # Row 1,001 is still a row number.
         readable = {name: column.values for name, column in numbers.items() if not column.faults}
         reasons |= columns_to_set_aside(pd.DataFrame(readable, copy=False))
     return reasons

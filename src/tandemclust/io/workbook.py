@@ -2,10 +2,10 @@
 
 import re
 import zipfile
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import pandas as pd
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineError, SheetTypeEnum, SheetVisibleEnum
 
 from tandemclust._columns import is_number_like
 from tandemclust._errors import InputError
@@ -23,22 +23,24 @@ def read_workbook(file: BinaryIO, options: ReadOptions) -> Cells:
     try:
         _refuse_oversize(file)
         file.seek(0)
-        book = CalamineWorkbook.from_filelike(file)
-        name = _choose_sheet(book, options.sheet)
-        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        with pd.ExcelFile(file, engine="calamine") as book:
+            name = _choose_sheet(book, options.sheet)
+            sheet = _read_sheet(book, name)
+            notes = [f"The table is on sheet {name}."] if len(book.sheet_names) > 1 else []
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"The file cannot be opened as a workbook: {error}.") from error
-    header = find_header(_text_rows(rows), options.header_row)
-    frame = pd.DataFrame(
-        rows[header.first_data_row :], columns=distinct_names(header.names), dtype=object
-    )
-    frame.index += header.first_data_row + 1
-    notes = [f"The table is on sheet {name}."] if len(book.sheet_names) > 1 else []
+    header = find_header(_text_rows(sheet), options.header_row)
+    frame = sheet.iloc[header.first_data_row :].set_axis(distinct_names(header.names), axis=1)
+    frame.index += 1
     return Cells(frame.where(frame != "", None).infer_objects(), notes + header.notes)
 
 
-def _text_rows(rows: list[list[Any]]) -> list[list[str]]:
-    return [list(map(as_text, row)) for row in rows[:HEAD_ROWS]]
+def _read_sheet(book: pd.ExcelFile, name: str, n_rows: int | None = None) -> pd.DataFrame:
+    return pd.read_excel(book, name, header=None, dtype=object, na_filter=False, nrows=n_rows)
+
+
+def _text_rows(sheet: pd.DataFrame) -> list[list[str]]:
+    return [list(map(as_text, row)) for row in sheet.iloc[:HEAD_ROWS].to_numpy().tolist()]
 
 
 def _refuse_oversize(file: BinaryIO) -> None:
@@ -58,7 +60,7 @@ def _refuse_oversize(file: BinaryIO) -> None:
                     refuse_above(MAX_SHEET_CELLS, width * int(corner[2]), "cells", _SAVE_AS_CSV)
 
 
-def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> str:
+def _choose_sheet(book: pd.ExcelFile, wanted: str | None) -> str:
     names = book.sheet_names
     if wanted is not None:
         by_number = {str(number): name for number, name in enumerate(names, start=1)}
@@ -67,7 +69,7 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> str:
         raise InputError(f"There is no sheet {wanted!r}. The sheets are: {list_names(names)}.")
     shown = [
         sheet.name
-        for sheet in book.sheets_metadata
+        for sheet in book.book.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]
     if not shown:
@@ -82,6 +84,6 @@ def _choose_sheet(book: CalamineWorkbook, wanted: str | None) -> str:
     return best
 
 
-def _count_numbers(book: CalamineWorkbook, name: str) -> int:
-    rows = _text_rows(book.get_sheet_by_name(name).to_python(nrows=HEAD_ROWS))
+def _count_numbers(book: pd.ExcelFile, name: str) -> int:
+    rows = _text_rows(_read_sheet(book, name, HEAD_ROWS))
     return sum(is_number_like(cell) for row in rows for cell in row[:100])

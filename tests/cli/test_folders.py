@@ -1,0 +1,84 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import LocalCluster
+
+from tandemclust.metrics import adjusted_rand_score
+
+QUICK = "-k 3 --method pca --components 2 --truth kind --no-report"
+
+
+@pytest.fixture(autouse=True)
+def small_pieces(monkeypatch):
+    monkeypatch.setattr("tandemclust.io.folder.PIECE_BYTES", 500)
+    monkeypatch.setattr("tandemclust.io.folder.PIECE_CELLS", 200)
+    monkeypatch.setattr("tandemclust.io.labels.SAMPLE_ROWS", 50)
+
+
+def split(sheet, suffix):
+    Path("parts").mkdir()
+    for number, part in {2: sheet[:50], 10: sheet[50:]}.items():
+        path = f"parts/part{number}.{suffix}"
+        if suffix == "csv":
+            part.to_csv(path, index=False, sep=";", decimal=",")
+        else:
+            part[part.columns[:: 1 if number == 2 else -1]].to_parquet(path, row_group_size=10)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_a_folder_gives_the_labels_of_one_file(run, sheet, suffix):
+    sheet = sheet.assign(note='two\n"lines"', kind=np.roll(sheet["kind"], 1))
+    sheet.loc[70, "a"] = np.nan
+    sheet.to_csv("t.csv", index=False)
+    split(sheet, suffix)
+    run(f"cluster t.csv {QUICK} --out one")
+    run(f"cluster parts {QUICK} --out many")
+    run("predict many parts --out again")
+    one, many, again = (pd.read_csv(f"{name}/labels.csv") for name in ("one", "many", "again"))
+    pd.testing.assert_frame_equal(many, one, atol=1e-4)
+    pd.testing.assert_frame_equal(again, many)
+    summary = json.loads(Path("many/summary.json").read_text())
+    assert [group["size"] for group in summary["groups"]] == [60, 40, 20]
+    assert summary["n_rows_given"] == 50
+    assert summary["ari"] == pytest.approx(adjusted_rand_score(one["kind"], one["cluster"]))
+
+
+def test_a_bad_cell_is_named_with_its_file(run, sheet):
+    sheet = sheet.astype({"b": object})
+    sheet.loc[110, "b"] = "oops"
+    split(sheet, "csv")
+    assert "part10.csv: Row 62, column b: 'oops'" in run(f"cluster parts {QUICK}", status=2)
+    assert not Path("parts-clusters").exists()
+
+
+def test_folders_that_cannot_be_used(run, sheet, monkeypatch):
+    Path("empty").mkdir()
+    assert "holds no .parquet" in run("cluster empty", status=2)
+    split(sheet, "csv")
+    assert "cannot go into the input folder" in run("cluster parts --out parts", status=2)
+    sheet.drop(columns="c").to_csv("parts/part11.csv", index=False)
+    assert "part11.csv: It lacks columns" in run(f"cluster parts {QUICK}", status=2)
+    sheet.to_parquet("parts/more.parquet")
+    assert "both Parquet and CSV" in run("cluster parts", status=2)
+    monkeypatch.setattr("tandemclust.io.scheduler.find_spec", lambda name: None)
+    assert 'pip install "tandemclust[dask]"' in run("cluster parts", status=2)
+
+
+def test_a_scheduler_does_the_work(run, sheet):
+    split(sheet.drop(columns="id"), "parquet")
+    with LocalCluster(
+        n_workers=1,
+        threads_per_worker=2,
+        processes=False,
+        host="127.0.0.1",
+        protocol="tcp://",
+        dashboard_address="127.0.0.1:0",
+    ) as cluster:
+        run(f"cluster parts {QUICK} --scheduler {cluster.scheduler_address} --out o")
+        assert cluster.scheduler.n_tasks > 0
+    labels = pd.read_csv("o/labels.csv")
+    assert labels["cluster"].equals(sheet["kind"])
+    assert labels.loc[50, ["file", "row"]].tolist() == ["part10.parquet", 1]

@@ -1,0 +1,65 @@
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tandemclust import ICS, KMeansClustering, save
+
+
+@pytest.fixture
+def fitted(run, sheet):
+    run("cluster t.csv -k 3 --method none --truth kind --no-report --out o")
+    return sheet
+
+
+def test_columns_are_matched_by_name(run, fitted):
+    fitted[["c", "id", "b", "a"]].rename(columns={"a": "A "}).assign(extra=1.5).to_csv(
+        "new.csv", index=False
+    )
+    run("predict o/model.json new.csv")
+    labels = pd.read_csv("new-predictions/labels.csv")
+    pd.testing.assert_frame_equal(
+        labels.drop(columns="extra"), pd.read_csv("o/labels.csv").drop(columns="kind")
+    )
+
+
+def test_a_missing_column_is_an_error(run, fitted):
+    fitted.drop(columns="b").to_csv("new.csv", index=False)
+    assert "no column named b" in run("predict o new.csv", status=2)
+
+
+def test_rows_in_another_unit_are_flagged(run, fitted):
+    fitted.assign(a=fitted["a"] * 10).to_csv("new.csv", index=False)
+    assert "Check that the columns are in the units" in run("predict o new.csv --out p")
+    assert pd.read_csv("p/labels.csv")["outlier"].all()
+
+
+@pytest.mark.parametrize("rows", ["62,50,50", "62,50,", "62,50,50\n62,,51"])
+def test_a_row_or_two_can_be_assigned(run, fitted, rows):
+    run("predict o - --out p", stdin=f"a,b,c\n{rows}\n")
+    assert pd.read_csv("p/labels.csv")["cluster"].tolist() == [0] * len(rows.split())
+
+
+def test_new_cells_are_read_as_in_the_fit(run, sheet):
+    sheet.to_csv("t.csv", sep=";", decimal=",", index=False)
+    run("cluster t.csv -k 3 --method none --truth kind --missing lost --no-report --out o")
+    run("predict o - --out p", stdin="a;b;c\n50,125;62;lost\n")
+    assert pd.read_csv("p/labels.csv").loc[0, ["cluster", "outlier"]].tolist() == [1, False]
+
+
+def test_the_labels_of_a_fit_are_not_replaced(run, fitted):
+    before = Path("o/labels.csv").read_bytes()
+    assert "holds the labels of a fit" in run("predict o t.csv --out o", status=2)
+    assert Path("o/labels.csv").read_bytes() == before
+
+
+def test_models_saved_from_python(run, sheet):
+    X = sheet[["a", "b", "c"]]
+    save(KMeansClustering(3, random_state=0).fit(X.to_numpy()), "array.json")
+    X.to_csv("plain.csv", index=False)
+    run("predict array.json plain.csv --out p")
+    assert pd.read_csv("p/labels.csv")["cluster"].equals(sheet["kind"])
+    assert "fitted on 3 unnamed columns" in run("predict array.json t.csv", status=2)
+    save(ICS().fit(X), "ics.json")
+    assert "has no groups" in run("predict ics.json t.csv", status=2)
+    assert "not a model file" in run("predict t.csv t.csv", status=2)

@@ -1,0 +1,128 @@
+import json
+from pathlib import Path
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.cluster import KMeans
+
+import tandemclust
+from tandemclust import ICS, InputError, TandemClustering, load, save
+from tandemclust._parts import PARTS, offer, resolve
+from tandemclust.datasets import load_table
+from tandemclust.io.models import checksum
+from tandemclust.scatter import MCD
+
+IRIS = load_table("iris").drop(columns="class")
+METHODS = ("predict", "predict_proba", "predict_outliers", "transform", "fill")
+STORED = Path(__file__).parent / "models"
+
+
+def round_trip(model, tmp_path):
+    save(model, tmp_path / "model.json")
+    return load(tmp_path / "model.json")
+
+
+def assert_same_answers(model, loaded, X):
+    assert repr(loaded) == repr(model)
+    for method in METHODS:
+        if hasattr(model, method):
+            np.testing.assert_array_equal(getattr(loaded, method)(X), getattr(model, method)(X))
+
+
+@pytest.mark.parametrize(
+    ("kind", "name"), [(kind, name) for kind in PARTS if kind != "rule" for name in PARTS[kind]]
+)
+def test_every_part_survives(kind, name, tmp_path):
+    model = offer(resolve(kind, name), random_state=0, n_clusters=3).fit(IRIS)
+    loaded = round_trip(model, tmp_path)
+    assert_same_answers(model, loaded, IRIS * 1.01)
+    for attribute, value in vars(model).items():
+        if isinstance(value, np.ndarray):
+            np.testing.assert_array_equal(getattr(loaded, attribute), value, strict=True)
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda: tandemclust.AutoTandem(random_state=0),
+        lambda: TandemClustering("auto", "pca", max_clusters=3, random_state=0),
+        lambda: TandemClustering(3, ICS(MCD(alpha=0.6), "cov", "median"), "em(covariance=[VVV])"),
+    ],
+    ids=["automatic", "chosen k", "objects"],
+)
+def test_whole_models_survive_with_their_filling(build, tmp_path):
+    gappy = IRIS.mask(np.random.default_rng(0).random(IRIS.shape) < 0.03)
+    model = build().fit(gappy)
+    loaded = round_trip(model, tmp_path)
+    assert_same_answers(model, loaded, gappy[::-1] * 1.01)
+    np.testing.assert_array_equal(loaded.labels_, model.labels_)
+
+
+def test_a_generator_as_seed_keeps_its_state(tmp_path):
+    model = ICS(random_state=np.random.RandomState(3)).fit(IRIS)
+    assert round_trip(model, tmp_path).random_state.rand() == model.random_state.rand()
+
+
+@pytest.mark.parametrize("convert", [np.asarray, da.from_array])
+def test_the_file_does_not_grow_with_the_rows(convert, tmp_path):
+    X = np.random.default_rng(0).normal(size=(30_000, 2))
+    model = TandemClustering(2, random_state=0).fit(convert(X))
+    assert_same_answers(model, round_trip(model, tmp_path), X[:99])
+    assert (tmp_path / "model.json").stat().st_size < 20_000
+
+
+def test_what_cannot_be_saved_is_named_and_the_old_file_stays(tmp_path):
+    (path := tmp_path / "model.json").write_text("old")
+    with pytest.raises(InputError, match=r"model\.clusterer is a sklearn.*KMeans"):
+        save(TandemClustering(2, clusterer=KMeans()).fit(IRIS), path)
+    with pytest.raises(InputError, match="not fitted"):
+        save(ICS(), path)
+    assert path.read_text() == "old"
+
+
+def resigned(document):
+    document["sha256"] = checksum({key: document[key] for key in ("reading", "model")})
+
+
+DAMAGE = {
+    "version 99, newer": lambda d: d.update(version=99),
+    "lacks a format version": lambda d: d.pop("version"),
+    "not a tandemclust model": lambda d: d.pop("format"),
+    "lacks 'model'": lambda d: d.pop("model"),
+    "do not match its checksum": lambda d: d["model"]["fitted"].pop("components_"),
+    "cannot reshape": lambda d: d["model"]["fitted"]["components_"].update(shape=[9, 9]),
+    "has the type 'O'": lambda d: d["model"]["fitted"]["components_"].update(dtype="O"),
+    "has only the keys": lambda d: d["model"].pop("fitted"),
+    "not one of tandemclust's": lambda d: [d["model"].update({"class": "os.getcwd"}), resigned(d)],
+    "not a fitted attribute": lambda d: [d["model"]["fitted"].update(transform=1), resigned(d)],
+}
+
+
+@pytest.mark.parametrize("message", DAMAGE)
+def test_a_damaged_or_newer_file_is_refused(message, tmp_path):
+    save(ICS().fit(IRIS), path := tmp_path / "model.json")
+    DAMAGE[message](document := json.loads(path.read_text()))
+    path.write_text(json.dumps(document))
+    with pytest.raises(InputError, match=message):
+        load(path)
+
+
+@pytest.mark.parametrize(
+    "content", [b"", b'{"format": "tandem', b"\x80\x04\x95", b"[" * 100_000], ids=len
+)
+def test_a_file_that_does_not_parse_is_refused(content, tmp_path):
+    (tmp_path / "model.json").write_bytes(content)
+    with pytest.raises(InputError, match="is damaged, or is not a model file"):
+        load(tmp_path / "model.json")
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("*.json")), ids=lambda path: path.stem)
+def test_stored_models_still_give_their_answers(path):
+    record = json.loads((STORED / "answers" / path.name).read_text())
+    model = load(path)
+    assert record["answers"]
+    for method, expected in record["answers"].items():
+        found = getattr(model, method)(pd.DataFrame(record["rows"]))
+        np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-12)

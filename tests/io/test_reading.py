@@ -1,0 +1,337 @@
+import datetime
+import io
+import zipfile
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from tandemclust import InputError, read_table
+
+N = 30
+RNG = np.random.default_rng(0)
+VALUES = pd.DataFrame(
+    {
+        "length": RNG.normal(20, 3, N).round(2),
+        "weight": RNG.uniform(1000, 4000, N).round(1),
+        "count": RNG.integers(0, 90, N),
+        "change": RNG.normal(0, 1, N).round(3),
+    }
+)
+IDS = [f"{row:03}" for row in range(7, 7 + N)]
+SITES = ["Köln", "NA", "Oslo, N"] * (N // 3)
+FULL = pd.concat([pd.DataFrame({"id": IDS, "site": SITES}), VALUES], axis=1)
+CLEAN = FULL.to_csv(index=False, lineterminator="\n")
+HEADER, *LINES = CLEAN.splitlines(keepends=True)
+BODY = "".join(LINES)
+EUROPEAN = FULL.to_csv(index=False, sep=";", decimal=",", lineterminator="\n")
+
+
+def read(text, **options):
+    return read_table(io.BytesIO(text.encode() if isinstance(text, str) else text), **options)
+
+
+def styled(column, style, **options):
+    return FULL.assign(**{column: FULL[column].map(style)}).to_csv(index=False, **options)
+
+
+def summary_line(label, values):
+    return f"{label},," + ",".join(f"{value:.2f}" for value in values) + "\n"
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+SHEET = [list(FULL), *FULL.to_numpy().tolist()]
+SWAP_MARKS = str.maketrans(".,", ",.")
+SAME_AS_CLEAN = {
+    "clean": CLEAN,
+    "tabs": FULL.to_csv(index=False, sep="\t"),
+    "bars": FULL.to_csv(index=False, sep="|"),
+    "spaces": FULL.to_csv(index=False, sep=" "),
+    "quotes": FULL.to_csv(index=False, quoting=1),
+    "old Mac line ends": CLEAN.replace("\n", "\r"),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "decimal commas": EUROPEAN,
+    "quoted decimal commas": FULL.to_csv(index=False, decimal=","),
+    "thousands commas": styled("weight", "{:,}".format),
+    "thousands points": styled(
+        "weight", lambda x: f"{x:,}".translate(SWAP_MARKS), sep=";", decimal=","
+    ),
+    "thousands spaces": styled("weight", lambda x: f"{x:,}".replace(",", "\u202f")),
+    "currency": styled("weight", "${:,}".format),
+    "unit in each cell": styled("length", "{} mm".format),
+    "percent": styled("change", "{:.1%}".format),
+    "brackets": styled("change", lambda x: f"({-x})" if x < 0 else x),
+    "typographic minus": styled("change", lambda x: str(x).replace("-", "\u2212")),
+    "title": "Survey of 2024, by site\n\n" + CLEAN,
+    "padded title": "Survey;;;;;\n;;;;;\n" + EUROPEAN,
+    "export details": "Exported,2024-01-01\nRows,30\n# by the logger\n" + CLEAN,
+    "separator line": "sep=;\n" + EUROPEAN,
+    "group names": "Details,,Values,,,\n" + CLEAN,
+    "units": HEADER + ",,mm,g,-,%\n" + BODY,
+    "empty rows": HEADER + "\n" + "".join(LINES[:9]) + ",,,,,\n  \n" + "".join(LINES[9:]) + "\n",
+    "empty columns": "".join(f",{line[:-1]},\n" for line in [HEADER, *LINES]),
+    "header again": HEADER + "".join(LINES[:5]) + HEADER + "".join(LINES[5:]),
+    "totals": CLEAN + summary_line("Total", VALUES.sum()),
+    "totals first": HEADER + summary_line("Total", VALUES.sum()) + BODY,
+    "unlabelled totals": CLEAN + summary_line("", VALUES.sum()),
+    "subtotals": HEADER
+    + "".join(LINES[:9])
+    + summary_line("Total A", VALUES[:9].sum())
+    + "".join(LINES[9:])
+    + summary_line("Total B", VALUES[9:].sum())
+    + summary_line("Grand total", VALUES.sum()),
+    "summaries and a note": CLEAN
+    + summary_line("Mean", VALUES.mean())
+    + summary_line("SD", VALUES.std())
+    + "\nSource: our survey\n",
+    "workbook": workbook(data=SHEET),
+    "later sheet": workbook(notes=[["Made in", 2024]], data=[["Title"], [], *SHEET]),
+    "numbers as text": workbook(data=[list(map(str, row)) for row in SHEET]),
+    "parquet": FULL.to_parquet(),
+}
+
+
+@pytest.mark.parametrize("name", SAME_AS_CLEAN)
+def test_a_file_as_people_save_it_reads_like_the_clean_one(name):
+    table = read(SAME_AS_CLEAN[name])
+    assert list(table.measurements) == list(VALUES)
+    np.testing.assert_allclose(table.measurements, VALUES, rtol=1e-12)
+    assert table.carried.to_dict("list") == {"id": IDS, "site": SITES}
+    assert table.set_aside == {"id": "identifier", "site": "text"}
+
+
+@pytest.mark.parametrize("text", [BODY, "A title\n\n" + BODY, VALUES.to_csv(index=0, header=0)])
+def test_without_a_header_the_first_row_is_data(text):
+    np.testing.assert_allclose(read(text).measurements, VALUES)
+
+
+@pytest.mark.parametrize(
+    "names", [(2019, 2020, 2021, 2022), (0, 1, 2, 3), (3012, 1044, 87, 5120), ("a", "b", 400, 410)]
+)
+def test_numbers_can_be_names(names):
+    frame = pd.DataFrame(RNG.normal(5, 1, (N, 4)).round(2), columns=names, index=IDS)
+    table = read(frame.rename_axis("code").to_csv())
+    assert list(table.measurements) == list(map(str, names))
+    np.testing.assert_allclose(table.measurements, frame)
+
+
+def test_row_names_written_by_r_have_no_name():
+    table = read(",".join(VALUES) + "\n" + VALUES.set_axis(IDS).to_csv(header=False))
+    np.testing.assert_allclose(table.measurements[list(VALUES)], VALUES)
+    assert table.row_names.tolist() == IDS
+
+
+@pytest.mark.parametrize("gap", ["", "NA", "n/a", "NaN", "null", "-", "?", "#DIV/0!", "-999"])
+@pytest.mark.parametrize("column", ["length", "count"])
+def test_spellings_of_a_gap(gap, column):
+    frame = VALUES.astype(object)
+    frame.loc[[0, N - 1], column] = gap
+    gaps = read(frame.to_csv(index=False)).measurements.isna()
+    assert gaps.sum().sum() == 2
+    assert gaps.index[gaps[column]].tolist() == [2, N + 1]
+
+
+def test_gaps_can_be_named_and_a_real_minus_999_is_kept():
+    table = read("a,b\n1.5,-999\n2.5,-640\nlost,12\n99,3\n", missing=["lost", "99"])
+    np.testing.assert_equal(
+        table.measurements.to_numpy().T, [[1.5, 2.5, np.nan, np.nan], [-999, -640, 12, 3]]
+    )
+
+
+@pytest.mark.parametrize(
+    "last",
+    [
+        "099,Max,21.5,2000.5,12,0.5",
+        "099,Average,21.5,2000.5,12,0.5",
+        "099,Total Foods,21.5,2000.5,12,0.5",
+        "099,Köln,2150,200000.5,1200,50",
+        "099,Köln,,,,",
+        "099,,,,,",
+    ],
+)
+def test_a_real_last_row_is_kept(last):
+    assert read(CLEAN + last).carried["id"].tolist() == [*IDS, "099"]
+
+
+def test_a_row_of_gaps_is_data_but_an_empty_row_is_not():
+    assert read("a,b\n1.5,2\nNA,NA\n,\n3.5,4\n2.5,7\n").measurements.index.tolist() == [2, 3, 5, 6]
+
+
+@pytest.mark.parametrize(
+    ("text", "message", "option", "first_column"),
+    [
+        (
+            "a;b\n1.250;4\n980;7\n2.500;5\n",
+            "Row 2, column a: '1.250'.*--decimal",
+            {"decimal": ","},
+            [1250, 980, 2500],
+        ),
+        ("a\n1,5\n2,25\n3\n", r"Row 2 \(1,5\).*--separator", {"separator": ";"}, [1.5, 2.25, 3]),
+        (
+            "n,a\nx,1.5\ny,2\nz,4\nTotal,99\n",
+            "Row 5 is called 'Total'.*--footer-rows 1",
+            {"footer_rows": 1},
+            [1.5, 2, 4],
+        ),
+        (
+            "7,3\n" + "1.5,2.5\n" * 9,
+            r"Row 1 \(7, 3\).*--header-row",
+            {"header_row": 0},
+            [7] + [1.5] * 9,
+        ),
+        (
+            workbook(a=[["x"], [1.5], [3]], b=[["x"], [2.5], [4]]),
+            "a, b. Give --sheet",
+            {"sheet": "b"},
+            [2.5, 4],
+        ),
+    ],
+    ids=["thousands", "one column", "total", "header", "sheets"],
+)
+def test_an_ambiguous_file_names_the_option_that_settles_it(text, message, option, first_column):
+    with pytest.raises(InputError, match=message):
+        read(text)
+    assert read(text, **option).measurements.iloc[:, 0].tolist() == first_column
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("9,x,about 3,1.5,2,3", "Row 32, column length: 'about 3' is not a number"),
+        ("9,x,<0.5,1.5,2,3", "Row 32, column length: '<0.5'"),
+        ("9,x,3,-inf,2,3", "Row 32, column weight: '-inf' is infinite"),
+        ("9,x,3 cm,1.5,2,3", "Row 32, column length: '3 cm' is not in the unit"),
+        ('9,x,"3,5",1.5,2,3', "Row 32, column length: '3,5' does not fit the decimal mark"),
+        ("9,x,3,5,1.5,2,3", "Row 32 has 7 fields, but the table has 6"),
+        ('9,"x,3,1.5,2,3', "quote that opens in row 32"),
+    ],
+)
+def test_a_bad_cell_is_named(line, message):
+    with pytest.raises(InputError, match=message):
+        read(CLEAN + line + "\n" + BODY.replace('"', "").replace("Oslo, N", "Oslo"))
+
+
+LONG = "a;b\n" + "12;7\n15;9\n11;8\n" * 100_000
+
+
+@pytest.mark.parametrize(("cell", "value"), [("1,6", 1.6), ("1.6", 1.6), ("n/a", np.nan)])
+def test_a_new_style_far_down_a_long_file_is_read(cell, value):
+    column = read(f"{LONG}3;{cell}\n3;4\n").measurements["b"]
+    np.testing.assert_equal(column.iloc[-3:].to_numpy(), [8, value, 4])
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [("3;1O", "Row 300002, column b"), ("3;1.600", "--decimal"), ("3;4;5", "Row 300002 has 3")],
+)
+def test_a_bad_cell_far_down_a_long_file_is_named(line, message):
+    with pytest.raises(InputError, match=message):
+        read(f"{LONG}{line}\n3;4\n")
+
+
+def test_a_column_that_starts_empty_is_not_lost():
+    table = read("a,b\n" + "1.5,\n2.5,\n" * 1000 + "1.5,4.5\n")
+    assert table.measurements["b"].iloc[-1] == 4.5
+
+
+def test_identifiers_and_dates_stay_as_typed():
+    rows = [
+        ["id", "day", "x"],
+        [12345678901234, datetime.datetime(2024, 1, 31), 1.5],
+        ["007", None, 2],
+    ]
+    assert read(workbook(data=rows)).carried.iloc[0].tolist() == ["12345678901234", "2024-01-31"]
+    text = "version,id,x\n1.10,12345678901234567891,1.5\n2.0,+4,2.5\n"
+    assert read(text, ids="version").carried.to_dict("list") == {
+        "version": ["1.10", "2.0"],
+        "id": ["12345678901234567891", "+4"],
+    }
+
+
+def test_the_users_choice_of_columns_wins():
+    table = read(CLEAN, columns=["ID,weight"], truth="count")
+    assert list(table.measurements) == ["id", "weight"]
+    assert table.truth.tolist() == list(map(str, VALUES["count"]))
+    assert list(read(CLEAN, ignore="length", ids="count").measurements) == ["weight", "change"]
+    with pytest.raises(InputError, match="Did you mean 'length'"):
+        read(CLEAN, ignore="lenght")
+    with pytest.raises(InputError, match="both a measurement and known groups"):
+        read(CLEAN, columns="count", truth="count")
+
+
+def test_transposing_names_the_columns_by_the_identifier():
+    table = read(CLEAN, transpose=True)
+    assert list(table.measurements) == IDS
+    assert table.row_names.tolist() == list(VALUES)
+    np.testing.assert_allclose(table.measurements, VALUES.T)
+
+
+def test_repeated_and_blank_names_are_told_apart():
+    assert list(read("x,x,\n1.5,2,3\n2.5,1,7\n").measurements) == ["x", "x (2)", "column 3"]
+
+
+def far_corner():
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active["XFD1000000"] = 1
+    book.save(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def other_archive():
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w") as archive:
+        archive.writestr("a.txt", "a")
+    return buffer.getvalue()
+
+
+UNUSABLE = {
+    "is empty": b"",
+    "no rows of data": HEADER,
+    "No column holds measurements": "a,b\nx,y\nz,w\n",
+    "not a table of text": bytes(range(256)) * 20,
+    "cannot be opened as a workbook": other_archive(),
+    "cannot be read as Parquet": FULL.to_parquet()[:200],
+    "20,001 columns; the limit is 20,000": ("1.5," * 20_000 + "1\n") * 3,
+    "cells; the limit is 25,000,000": far_corner(),
+    "--encoding": ("a,b\n" + "x,1.5\n" * 50_000 + "é,2\n").encode("cp1252"),
+}
+
+
+@pytest.mark.parametrize("message", UNUSABLE)
+def test_unusable_files_are_refused(message):
+    with pytest.raises(InputError, match=message):
+        read(UNUSABLE[message])
+
+
+def test_a_file_past_the_limit_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as file:
+        file.truncate(2_000_000_001)
+    with pytest.raises(InputError, match=r"the limit is 2,000,000,000\. Put it in a folder"):
+        read_table(tmp_path / "huge.csv")
+
+
+def test_an_option_for_another_format_is_refused():
+    with pytest.raises(InputError, match="--sheet does not apply to text"):
+        read(CLEAN, sheet="a")
+
+
+@pytest.mark.parametrize("text", ["a\tn\n1.250\t4\n2.500\t7\n", "a;n\n1,250;4\n2,500;7\n"])
+def test_three_decimals_in_every_cell_with_the_customary_mark(text):
+    assert read(text).measurements["a"].tolist() == [1.25, 2.5]
+
+
+def test_digits_far_down_a_text_column_keep_their_spelling():
+    table = read("name,x\n" + "abc,1.5\n" * 300 + "0.50,2.5\n" * 600_000, ignore="name")
+    assert table.carried["name"].iloc[-1] == "0.50"

@@ -1,0 +1,72 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from tandemclust._columns import columns_to_set_aside
+
+N = 200
+RNG = np.random.default_rng(0)
+REPEATING = RNG.integers(1, 40, N)
+DISTINCT = RNG.choice(100_000, N, replace=False)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "reason"),
+    [
+        ("x", np.arange(N), "row numbers"),
+        ("x", np.sort(RNG.choice(2 * N, N, replace=False)), "row numbers"),
+        ("x", RNG.permutation(N) + 1000, "identifier"),
+        ("x", [f"{n:06}" for n in DISTINCT], "identifier"),
+        ("x", [f"S-{n}" for n in DISTINCT], "identifier"),
+        ("x", DISTINCT + 4 * 10**12, "identifier"),
+        ("PatientID", REPEATING, "identifier"),
+        ("zip_code", REPEATING, "identifier"),
+        ("Invoice no.", DISTINCT, "identifier"),
+        ("x", pd.date_range("2024-01-01", periods=N), "dates or times"),
+        ("x", ["31.01.2024", "01.02.2024"], "dates or times"),
+        ("start date", REPEATING + 45_000, "dates or times"),
+        ("seen", 45_000 + 7 * np.arange(N), "dates or times"),
+        ("Year", REPEATING + 1980, "dates or times"),
+        ("class", REPEATING, "group labels"),
+        ("x", pd.Categorical(REPEATING), "group labels"),
+        ("x", ["a", "b", "a", "3"], "text"),
+        ("x", [np.nan, np.nan], "empty"),
+    ],
+)
+def test_columns_that_are_not_measurements(name, values, reason):
+    assert columns_to_set_aside(pd.DataFrame({name: values})) == {name: reason}
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("income", DISTINCT),
+        ("income", np.sort(DISTINCT)),
+        ("age", np.sort(REPEATING)),
+        ("lipid", REPEATING),
+        ("number of rooms", REPEATING),
+        ("lines of code", DISTINCT),
+        ("NO", REPEATING),
+        ("uv index", REPEATING),
+        ("time", DISTINCT),
+        ("sample", RNG.normal(size=N)),
+        ("x", [1, 2, 3, 4]),
+        ("x", ["1.5", "2", "oops"]),
+        ("x", ["<0.1", "<0.1", "<0.1", "0.4"]),
+    ],
+)
+def test_measurements_are_kept(name, values):
+    assert columns_to_set_aside(pd.DataFrame({name: values})) == {}
+
+
+@pytest.mark.parametrize("n_rows", [12, 30, 100, 1000])
+def test_whole_number_measurements_of_any_spread_are_kept(n_rows):
+    rng = np.random.default_rng(n_rows)
+    for spread in np.geomspace(1, 1e6, 100):
+        column = rng.normal(0, spread, n_rows).round()
+        for values in (column, np.sort(column)):
+            assert columns_to_set_aside(pd.DataFrame({"x": values})) == {}
+
+
+def test_several_columns_of_ranks_are_measurements():
+    assert columns_to_set_aside(pd.DataFrame(RNG.normal(size=(N, 3))).rank()) == {}

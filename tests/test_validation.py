@@ -1,0 +1,94 @@
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+
+from tandemclust import InputError
+from tandemclust._validation import check_rows
+
+VALUES = np.random.default_rng(0).normal(size=(40, 2))
+FRAME = pd.DataFrame(
+    {
+        "n": range(40),
+        "a": VALUES[:, 0],
+        "day": pd.date_range("2024-01-01", periods=40),
+        "site": ["x", "y"] * 20,
+        "b": VALUES[:, 1],
+    }
+)
+KINDS = {
+    "pandas": lambda frame: frame,
+    "polars": pl.from_pandas,
+    "dask": lambda frame: dd.from_pandas(frame, npartitions=4),
+}
+
+
+class Model(BaseEstimator):
+    def fit(self, X, **options):
+        return np.asarray(check_rows(self, X, reset=True, allow_lazy=True, **options))
+
+    def predict(self, X):
+        return np.asarray(check_rows(self, X, reset=False, allow_lazy=True))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_measurements_are_found_and_later_matched_by_name(kind):
+    model, convert = Model(), KINDS[kind]
+    np.testing.assert_array_equal(model.fit(convert(FRAME), find_measurements=True), VALUES)
+    assert model.set_aside_ == {"n": "row numbers", "day": "dates or times", "site": "text"}
+    np.testing.assert_array_equal(model.predict(convert(FRAME[["b", "site", "a"]])), VALUES)
+    with pytest.raises(InputError, match="lacks: b"):
+        model.predict(convert(FRAME[["a"]]))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    ("cell", "message"), [("oops", "'oops', not a number"), ("inf", "infinite")]
+)
+def test_a_bad_cell_is_named(kind, cell, message):
+    frame = FRAME.astype({"b": str})
+    frame.loc[33, "b"] = cell
+    with pytest.raises(InputError, match=f"row 33.*column b, is {message}"):
+        Model().fit(KINDS[kind](frame), find_measurements=True, allow_nan=True)
+
+
+@pytest.mark.parametrize("convert", [np.array, lambda X: da.from_array(X, chunks=(7, 1))])
+def test_gaps_in_arrays_are_refused_unless_allowed(convert):
+    X = VALUES.copy()
+    X[20, 1] = np.nan
+    with pytest.raises(InputError, match=r"row 20 \(from 0\), column x1, is missing"):
+        Model().fit(convert(X))
+    np.testing.assert_array_equal(Model().fit(convert(X), allow_nan=True), X)
+
+
+def test_text_in_an_array_is_named():
+    with pytest.raises(InputError, match="row 1, column x0, is 'a'"):
+        Model().fit(np.array([[1, 2], ["a", 3]], dtype=object))
+
+
+def test_numbered_columns_are_set_aside_again_in_new_rows():
+    model, frame = Model(), FRAME.set_axis(range(5), axis=1)
+    model.fit(frame, find_measurements=True)
+    np.testing.assert_array_equal(model.predict(frame[:3]), VALUES[:3])
+
+
+def test_attrs_name_columns_that_are_measurements_after_all():
+    frame = FRAME.copy()
+    frame.attrs["measurements"] = ["n"]
+    assert Model().fit(frame, find_measurements=True).shape == (40, 3)
+
+
+def test_plain_arrays_get_the_same_checks_as_the_rest():
+    model = Model()
+    with pytest.raises(NotFittedError):
+        model.predict(VALUES)
+    model.fit(FRAME, find_measurements=True)
+    model.fit(VALUES, find_measurements=True)
+    assert not hasattr(model, "feature_names_in_")
+    assert model.set_aside_ == {}
+    with pytest.raises(ValueError, match="expecting 2 features"):
+        model.predict(VALUES[:, :1])
