@@ -42,8 +42,10 @@ def study_page(results: StudyResults) -> str:
     sections.append(Section("Tables", tables))
     if portraits := list(_portraits(results)):
         sections.append(Section("The first replicate", portraits))
+    if results.notes:
+        sections.append(Section("The data", [results.notes]))
     subtitle = f"{len(results.results)} fits, of which {results.n_failed} failed"
-    return render_page(results.study.title, sections, subtitle, lead=results.notes)
+    return render_page(results.study.title, sections, subtitle)
 
 
 def index_ranges(results: StudyResults, index: str) -> go.Figure:
