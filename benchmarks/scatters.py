@@ -64,7 +64,7 @@ def same_shape(X, fitted, theirs):
 
 def log_determinants(X, fitted, subset):
     ours, theirs = (np.linalg.slogdet(np.cov(X[rows].T))[1] for rows in (fitted.support_, subset))
-    return f"log det {ours:.3f} against {theirs:.3f}"
+    return f"log det {ours:.5f} against {theirs:.5f}"
 
 
 def moment_job(ours, name):
@@ -170,7 +170,11 @@ JOBS = {
     "normality-rule": selection_job("normality(stepped=true)", "normal"),
     "unimodality-rule": selection_job("unimodality", "unimodal"),
     "outliers": Job(
-        ICSOutliers(random_state=0), {"scikit-learn": in_python(envelope_share)}, flagged, MEDIUM
+        ICSOutliers(random_state=0),
+        {"scikit-learn": in_python(envelope_share)},
+        flagged,
+        MEDIUM,
+        (1,),
     ),
     "biweight-pca": Job(
         CorrelationPCA("biweight"),

@@ -83,7 +83,7 @@ def project(block: Array, location: Array, matrix: Array) -> Array:
 
 def name_columns(names: Sequence[str], mask: Array, most: int = 8) -> str:
     """The names of the masked columns as a short list for a message."""
-    chosen = [str(names[column]) for column in np.flatnonzero(mask)]
+    chosen = [str(names[column]) for column in np.flatnonzero(mask).tolist()]
     more = f" and {len(chosen) - most} more" if len(chosen) > most else ""
     return ", ".join(chosen[:most]) + more
 
@@ -163,7 +163,8 @@ def _lean_of_middle_pair(components: Array, X: Rows, mean: Array) -> Array:
         lower = np.min(-scores, axis=1, where=scores < 0, initial=np.inf)
         return np.array([lower, np.min(scores, axis=1, where=scores >= 0, initial=np.inf)])
 
-    lower, upper = sum_blocks(gaps, X, combine=np.minimum)
+    nearest: Array = sum_blocks(gaps, X, combine=np.minimum)
+    lower, upper = nearest
     return np.where(np.abs(lower - upper) > 1e-9 * (lower + upper), lower - upper, 0.0)
 
 
@@ -203,7 +204,8 @@ def _triangular_whitening(
     # The spread of what the other columns leave unexplained of each column.
     unexplained = squared_norms(matrix) ** -0.5
     rounding = np.finfo(np.float32).eps * np.hypot(mean, scale) / scale
-    if unexplained.min() < 1e-6 or not (unexplained > 10 * rounding).all():
+    condition_bound = len(root) * (unexplained**-2).sum()
+    if condition_bound > 1e14 or not (unexplained > 10 * rounding).all():
         return None
     matrix /= scale[:, None]
     if unexplained.min() ** 2 < _WELL_CONDITIONED * len(root):

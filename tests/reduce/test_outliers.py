@@ -28,6 +28,15 @@ def test_scattered_outliers_are_found_in_any_units(pair):
     assert np.array_equal(flagged, model.fit(X * 1e6).outliers_)
 
 
+@pytest.mark.parametrize("first", ["t", "rmcd"])
+def test_a_wild_row_does_not_drag_the_others_over_the_cut_off(first):
+    X = np.random.default_rng(0).normal(size=(200, 10))
+    X[0] = 1e6
+    flagged = ICSOutliers(first, "cov", n_simulations=10, random_state=0).fit(X).outliers_
+    assert flagged[0]
+    assert flagged.mean() < 0.05
+
+
 def test_a_group_of_a_fifth_of_the_rows_is_not_flagged():
     X, _ = make_hidden_clusters(600, 6, weights=[0.8, 0.2], random_state=0)
     assert ICSOutliers(random_state=0).fit(X).outliers_.mean() < 0.02

@@ -12,6 +12,7 @@ from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import check_rows, column_names
 from tandemclust.reduce.ics import ICS
 from tandemclust.scatter.base import check_number
+from tandemclust.scatter.ties import sorted_median
 
 # Longer tables are simulated at this size, where chance extremes are if anything larger.
 _SIMULATED_ROWS = 5000
@@ -63,9 +64,8 @@ class ICSOutliers(BaseEstimator):
 
     def _fit(self, X: Rows, rng: np.random.RandomState) -> Self:
         ics = ICS(self.scatter1, self.scatter2, random_state=rng)
-        self.location_ = ics.fit_checked(X, column_names(self)).location_
-        self.notes_ = ics.notes_
-        weights, scores = _standard_scores(ics, sample_rows(X, _MEASURED_ROWS, rng))
+        self.notes_ = ics.fit_checked(X, column_names(self)).notes_
+        self.location_, weights, scores = _standardize(ics, sample_rows(X, _MEASURED_ROWS, rng))
         shape = min(len(X), max(_SIMULATED_ROWS, 10 * scores.shape[1])), scores.shape[1]
         tails, fitted, new = self._simulate(ics, shape, rng)
         heavy = _tail_weights(scores) > np.quantile(tails, 1 - _SELECTION_LEVEL, axis=0)
@@ -99,19 +99,24 @@ class ICSOutliers(BaseEstimator):
         names, draws = [f"x{column}" for column in range(shape[1])], []
         for _ in range(self.n_simulations):
             X = generator.standard_normal(shape)
-            weights, scores = _standard_scores(ics.fit_checked(X, names), X)
+            location, weights, scores = _standardize(ics.fit_checked(X, names), X)
             kept = scores[:n_kept].astype(np.float32)
-            new = (generator.standard_normal(kept.shape) - ics.location_) @ weights
+            new = (generator.standard_normal(kept.shape) - location) @ weights
             draws.append((_tail_weights(scores), kept, new.astype(np.float32)))
         return [np.array(part) for part in zip(*draws, strict=True)]
 
 
-def _standard_scores(ics: ICS, X: Array) -> tuple[Array, Array]:
-    """Weights and scores with a median squared length of p, whatever the first scatter's size."""
+def _standardize(ics: ICS, X: Array) -> tuple[Array, Array, Array]:
+    """A location, weights, and their scores, with medians 0 and a median squared length of p.
+
+    Neither a mean that outliers have dragged away nor the first scatter's size then matters.
+    """
     scores = (X - ics.location_) @ ics.weights_
+    middle = sorted_median(scores.T)
+    scores -= middle
     lengths = squared_norms(scores)
     factor = np.sqrt(scores.shape[1] / np.median(lengths[lengths > 0]))
-    return ics.weights_ * factor, scores * factor
+    return ics.location_ + middle @ ics.mixing_, ics.weights_ * factor, scores * factor
 
 
 def _tail_weights(scores: Array) -> Array:

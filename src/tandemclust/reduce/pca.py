@@ -125,7 +125,7 @@ class CorrelationPCA(Projection):
         count = rank = len(self.eigenvalues_)
         if wanted == "kaiser":
             count = max(int(np.count_nonzero(self.eigenvalues_ > 1 + 1e-12)), 1)
-        elif isinstance(wanted, Integral) and wanted >= 1:
+        elif isinstance(wanted, Integral) and int(wanted) >= 1:
             count = int(wanted)
         elif isinstance(wanted, Real) and 0 < float(wanted) <= 1:
             shares = self.eigenvalues_.cumsum() / self.eigenvalues_.sum()

@@ -9,6 +9,8 @@ from tandemclust.reduce.rules import Components, Selection
 from tandemclust.scatter.base import check_number
 
 _TESTED_ROWS = 5000
+# An interval, a level at which it is the best one, and the most that two intervals reach there.
+_LINE = np.dtype([(name, float) for name in ("count", "length", "level", "two")])
 
 
 class UnimodalityRule(BaseEstimator):
@@ -38,20 +40,26 @@ def dip(values: Array) -> float:
     interval's excess is convex and piecewise linear in the level, so the gain peaks at one of
     its corners, and these are found by intersecting the lines known so far.
     """
-    ordered = np.sort(values) - np.median(values)
-    # Each line is an interval's count and length: first the whole sample and the largest tie.
-    wide = np.array([[len(ordered), np.ptp(ordered)]])
-    narrow = np.array([[np.unique(ordered, return_counts=True)[1].max(), 0.0]])
+    ordered, n_rows = np.sort(values) - np.median(values), len(values)
+    largest_tie = np.unique(ordered, return_counts=True)[1].max()
+    # The search is among gaps between two lines, at first the whole sample and the largest tie.
+    wide = np.array([(n_rows, np.ptp(ordered), 0, n_rows)], _LINE)
+    narrow = np.array([(largest_tie, 0, np.inf, 0)], _LINE)
     gain = 1.0
-    while (distinct := wide[:, 1] > narrow[:, 1]).any():
+    while (distinct := wide["length"] > narrow["length"]).any():
         wide, narrow = wide[distinct], narrow[distinct]
-        levels = (wide[:, 0] - narrow[:, 0]) / (wide[:, 1] - narrow[:, 1])
-        best, gains = _best_intervals(ordered, levels)
-        gain = max(gain, gains.max())
-        between = (narrow[:, 0] < best[:, 0]) & (best[:, 0] < wide[:, 0])
+        levels = (wide["count"] - narrow["count"]) / (wide["length"] - narrow["length"])
+        # The excess of two intervals is convex too, so its chord bounds the gain within a gap.
+        along = (levels - wide["level"]) / (narrow["level"] - wide["level"])
+        chord = wide["two"] + along * (narrow["two"] - wide["two"])
+        hopeful = chord - _excess(wide, levels) > gain
+        wide, narrow, levels = wide[hopeful], narrow[hopeful], levels[hopeful]
+        best = _best_intervals(ordered, levels)
+        gain = (best["two"] - _excess(best, levels)).max(initial=gain)
+        between = (narrow["count"] < best["count"]) & (best["count"] < wide["count"])
         wide = np.concatenate([wide[between], best[between]])
         narrow = np.concatenate([best[between], narrow[between]])
-    return float(gain / (2 * len(ordered)))
+    return float(gain / (2 * n_rows))
 
 
 def dip_p_value(dips: Array, n_rows: int) -> Array:
@@ -63,14 +71,20 @@ def dip_p_value(dips: Array, n_rows: int) -> Array:
     return -np.expm1(-np.exp((location - np.sqrt(n_rows) * dips) / scale))
 
 
-def _best_intervals(ordered: Array, levels: Array) -> tuple[Array, Array]:
-    """At each level, the count and length of the best interval and what a second one gains."""
-    walk = np.arange(len(ordered)) - levels[:, None] * ordered
-    # The most excess, less 1, of an interval that ends at each point, or starts there.
-    ending = walk - np.minimum.accumulate(walk, axis=1)
-    starting = np.maximum.accumulate(walk[:, ::-1], axis=1)[:, ::-1] - walk
-    two = (np.maximum.accumulate(ending, axis=1)[:, :-1] + starting[:, 1:]).max(axis=1) + 1
-    last = ending.argmax(axis=1)
-    first = np.where(np.arange(len(ordered)) <= last[:, None], walk, np.inf).argmin(axis=1)
-    best = np.column_stack([last - first + 1, ordered[last] - ordered[first]])
-    return best, two - ending.max(axis=1)
+def _excess(lines: Array, levels: Array) -> Array:
+    return lines["count"] - levels * lines["length"]
+
+
+def _best_intervals(ordered: Array, levels: Array) -> Array:
+    """The line of the best interval at each level."""
+    positions, lines = np.arange(len(ordered), dtype=float), []
+    for level in levels:
+        walk = positions - level * ordered
+        # The most excess, less 1, of an interval that ends at each point, or starts there.
+        ending = walk - np.fmin.accumulate(walk)
+        starting = np.fmax.accumulate(walk[::-1])[::-1] - walk
+        two = (np.fmax.accumulate(ending[:-1]) + starting[1:]).max() + 2
+        last = ending.argmax()
+        first = walk[: last + 1].argmin()
+        lines.append((last - first + 1, ordered[last] - ordered[first], level, two))
+    return np.array(lines, _LINE)

@@ -36,7 +36,8 @@ class WhitenedRows:
 
     def sum(self, function: Callable[[Array], T]) -> T:
         """The sum of `function` over blocks of whitened rows."""
-        return sum_blocks(lambda block: function(self.whitening.apply(block)), self.X)
+        whitening = self.whitening  # A task that held `self` would carry X to every worker.
+        return sum_blocks(lambda block: function(whitening.apply(block)), self.X)
 
     def sample(self, size: int, seed: Seed) -> Array:
         """At most `size` of the rows in memory, in their own units."""

@@ -11,7 +11,7 @@ from tandemclust.scatter.ties import cholesky_with_floor, fill_flat, log_determi
 
 
 class LCov(Scatter):
-    """The mean of the standardised covariances of each row's nearest neighbours (Hennig).
+    """The mean of the standardised covariances of each row's nearest neighbours.
 
     Parameters
     ----------
