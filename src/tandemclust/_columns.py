@@ -29,7 +29,7 @@ DIGITS = (
     r"(?:\d+[.,]?\d*|[.,]\d+|\d{1,3}(?:[.,'\u2019\s]\d{3}|,\d\d(?=,))+(?:[.,]\d*)?)"
     r"(?:[eE][-+]?\d+)?"
 )
-UNIT = r"[%‰$€£¥₹]|°[CF]?|[mck]?[mgl]|m?s|(?<=\s)[^\W\d_][\w/]{0,5}"
+UNIT = r"[%‰$€£¥₹]|°[CF]?|[mck]?[mgl]|m?s|(?<=\s)(?![A-Z][a-z]{2})[^\W\d_][\w/]{0,5}"
 _NUMBER_LIKE = re.compile(
     rf"[<>≤≥~]?\s?[-+\u2212(]?(?:[$€£¥₹]\s?[-\u2212]?)?(?:{DIGITS}|[Ii]nf(?:inity)?)"
     rf"[-)]?(?:\s?(?P<unit>{UNIT}))?\)?"
@@ -132,10 +132,15 @@ def _reason_for_text(name: str, column: pd.Series) -> str | None:
     cells = _filled(present.iloc[:: max(1, len(present) // SAMPLE_CELLS)]) or _filled(present)
     if not cells:
         return EMPTY
-    if not mostly_numbers(cells):
+    # Readings of which most are one word, such as "ND", are still readings.
+    distinct = set(cells)
+    fractions = sum(_FRACTION.fullmatch(cell) is not None for cell in distinct)
+    if not mostly_numbers(cells) and (fractions < 3 or 2 * fractions <= len(distinct)):
         if 2 * sum(_DATE_LIKE.match(cell) is not None for cell in cells) > len(cells):
             return DATES
-        return IDENTIFIER if len(set(cells)) == len(cells) else TEXT
+        return (
+            IDENTIFIER if len(distinct) == len(cells) and 2 * len(present) > len(column) else TEXT
+        )
     first = _filled(present.iloc[:SAMPLE_CELLS]) or cells
     numbers = [cell for cell in first if is_number_like(cell)]
     if all(map(str.isdigit, numbers)) and any(map(_ZERO_PADDED.fullmatch, numbers + cells)):
@@ -159,7 +164,7 @@ def _reason_for_numbers(name: str, values: Array) -> str | None:
     phrase = " ".join(words)
     if words[-1] in _DATE_WORDS and "to" not in words and values.min() > 10_000:
         return DATES
-    if _are_serial_dates(values):
+    if _are_serial_dates(values) or _are_compact_dates(values):
         return DATES
     if (values != np.floor(values)).any() or np.isinf(values).any() or "rank" in words:
         return None
@@ -180,6 +185,16 @@ def _are_serial_dates(values: Array) -> bool:
     steps = np.diff(values)
     usual = np.median(steps)
     return bool(0 < abs(usual) <= 31 and np.mean(np.isclose(steps, usual)) > 0.7)
+
+
+def _are_compact_dates(values: Array) -> bool:
+    """Whether these are dates written as 20240131."""
+    if len(values) < 4 or values.min() < 1900_00_00 or values.max() > 2100_00_00:
+        return False
+    return bool(
+        np.isin(values // 100 % 100, range(1, 13)).all()
+        and np.isin(values % 100, range(1, 32)).all()
+    )
 
 
 def _named_as_identifier(words: list[str], *, distinct: bool) -> bool:

@@ -50,6 +50,8 @@ def check_rows(
         X = _as_numbers(pd.DataFrame(X).add_prefix("x")).to_numpy()
     if is_lazy(X):
         return _lazy_rows(estimator, X, reset, allow_nan)
+    if reset and hasattr(X, "columns") and len(X) < 2:
+        raise InputError(f"At least 2 rows are needed, but the table has {len(X)}.")
     rows = validate_data(
         estimator,
         X,

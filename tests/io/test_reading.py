@@ -97,6 +97,7 @@ SAME_AS_CLEAN = {
     + summary_line("Mean", VALUES.mean())
     + summary_line("SD", VALUES.std())
     + "\nSource: our survey\n",
+    "a note with a number": CLEAN + summary_line("Total", VALUES.sum()) + "Exported,,2024\n",
     "workbook": workbook(data=SHEET),
     "later sheet": workbook(notes=[["Made in", 2024]], data=[["Title"], [], *SHEET]),
     "numbers as text": workbook(data=[list(map(str, row)) for row in SHEET]),
@@ -335,3 +336,14 @@ def test_three_decimals_in_every_cell_with_the_customary_mark(text):
 def test_digits_far_down_a_text_column_keep_their_spelling():
     table = read("name,x\n" + "abc,1.5\n" * 300 + "0.50,2.5\n" * 600_000, ignore="name")
     assert table.carried["name"].iloc[-1] == "0.50"
+
+
+@pytest.mark.parametrize("start", ["a,b\n1.5,3\nabc,def\n", "a,b\nabc,4\n", "a,b\n1.5,3\nabc,\n"])
+def test_words_among_the_first_rows_are_not_taken_for_the_header(start):
+    with pytest.raises(InputError, match="column a: 'abc' is not a number"):
+        read(start + "1.5,2\n2.5,7\n" * 6)
+
+
+def test_details_as_wide_as_the_table_are_skipped():
+    table = read("Device,X1\nRuns,3\nGain,2.5\n\na,b\n" + "1.5,2\n2.5,7\n" * 6)
+    assert table.measurements.to_dict("list") == {"a": [1.5, 2.5] * 6, "b": [2, 7] * 6}

@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
+import io
+import sys
 from typing import Any
 
 import click
@@ -42,3 +44,6 @@ class _Commands(click.Group):
 @click.version_option(package_name="tandemclust")
 def main() -> None:
     """Find the groups in a table of measurements."""
+    # A pipe's encoding may lack the characters of a column's name.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")

@@ -43,7 +43,9 @@ def _count_or_share(ctx: click.Context, option: click.Parameter, text: str | Non
     help="The number of groups.  [default: chosen from the data]",
 )
 @click.option("--method", metavar="NAME", help=f"{', '.join(METHODS)}.  [default: auto]")
-@click.option("--effort", type=click.IntRange(min=1), metavar="N", help="For auto: search harder.")
+@click.option(
+    "--effort", type=click.IntRange(min=1), metavar="N", help="For auto and pursuit: search harder."
+)
 @click.option(
     "--max-clusters", type=click.IntRange(min=2), metavar="N", help="Without -k: the most to try."
 )
@@ -83,15 +85,12 @@ def cluster(
         from tandemclust.cli.results import RESULT_FILES, print_summary, write_results
         from tandemclust.cli.source import Source
         from tandemclust.io.folder import Folder
-        from tandemclust.io.scheduler import connect
 
         model = Recipe(**choices).build()
         source = Source(file)
         folder = output_folder(out, f"{source.stem}-clusters")
         source.check_output(folder, RESULT_FILES)
-        source.check_scheduler(scheduler)
-        with connect(scheduler):
-            table = source.read(reading)
+        with source.open(reading, scheduler) as table:
             model.fit(table.measurements() if isinstance(table, Folder) else table.measurements)
             summary = write_results(
                 model, table, folder, reading, source.name, typed_command(), report=not no_report

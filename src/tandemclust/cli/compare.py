@@ -41,7 +41,7 @@ def compare(
     with status_line():
         from tandemclust.cli.comparison import compare_methods
         from tandemclust.cli.source import Source
-        from tandemclust.io import Table, csv_text, write_files
+        from tandemclust.io import csv_text, write_files
 
         source = Source(file)
         if source.is_folder:
@@ -49,7 +49,6 @@ def compare(
         if out:
             source.check_output(out, ("comparison.csv",))
         table = source.read(reading)
-        assert isinstance(table, Table)
         results = compare_methods(table, n_clusters, seed)
         if out:
             write_files(out, {"comparison.csv": csv_text(results)})

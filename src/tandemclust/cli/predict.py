@@ -28,7 +28,6 @@ def predict(
         from tandemclust.io.labels import write_labels
         from tandemclust.io.models import read_model
         from tandemclust.io.output import refuse_overwriting, staged_files
-        from tandemclust.io.scheduler import connect
 
         model_file = model_file / "model.json" if model_file.is_dir() else model_file
         model, stored = read_model(model_file)
@@ -37,14 +36,12 @@ def predict(
         source = Source(file)
         folder = output_folder(out, f"{source.stem}-predictions")
         source.check_output(folder, ("labels.csv",))
-        source.check_scheduler(scheduler)
         refuse_overwriting(folder, ["labels.csv"], [model_file])
         if (folder / "summary.json").exists():
             raise InputError(f"{folder} holds the labels of a fit. Choose another --out.")
-        with connect(scheduler):
-            table = source.read(_reading_as_in_the_fit(model, stored, reading))
-            with staged_files(folder) as stage:
-                labelled = write_labels(model, table, stage / "labels.csv")
+        options = _reading_as_in_the_fit(model, stored, reading)
+        with source.open(options, scheduler) as table, staged_files(folder) as stage:
+            labelled = write_labels(model, table, stage / "labels.csv")
 
     used = labelled.table
     print_columns(labelled.n_rows, list(used.measurements.columns), used.set_aside, used.notes)

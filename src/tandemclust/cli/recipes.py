@@ -36,13 +36,18 @@ class Recipe:
         if method == "auto":
             self._refuse(_PARTS_OF_A_RECIPE, "with --method auto, which chooses for itself")
             return tandemclust.AutoTandem(**settings, **self._given("effort", "max_clusters"))
-        self._refuse(("effort",), "except with --method auto")
         reducer = self._reducer(method)
+        if isinstance(reducer, tandemclust.ClusterPursuit):
+            reducer.set_params(**self._given("effort"))
+            # k-means would undo the small groups that the search has found.
+            settings["clusterer"] = "pursuit"
+        else:
+            self._refuse(("effort",), "except with --method auto or pursuit")
         if self.clusterer:
             resolve("clusterer", self.clusterer)  # A wrong name is refused before the file is read.
         chosen = self._given("clusterer", "index", "max_clusters")
         return tandemclust.TandemClustering(
-            reducer=reducer, standardize=reducer is None, **settings, **chosen
+            reducer=reducer, standardize=reducer is None, **(settings | chosen)
         )
 
     def _implied_method(self) -> str:

@@ -1,6 +1,8 @@
 """What FILE stands for: a file, a folder, standard input or a bundled example."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,6 +11,7 @@ from tandemclust._errors import InputError
 from tandemclust.io import Table, read_table
 from tandemclust.io.folder import Folder, open_folder
 from tandemclust.io.output import refuse_overwriting
+from tandemclust.io.scheduler import connect, local_threads
 
 _EXAMPLE = "example:"
 
@@ -38,11 +41,21 @@ class Source:
         """The start of the default name for the folder of results."""
         return "stdin" if self.text == "-" else Path(self.name).stem
 
-    def read(self, options: dict[str, Any]) -> Table | Folder:
+    @contextmanager
+    def open(self, options: dict[str, Any], scheduler: str | None) -> Iterator[Table | Folder]:
+        """The table or, with Dask set up to work on it, the folder."""
+        if self.is_folder:
+            folder = open_folder(Path(self.text), **options)
+            with connect(scheduler) if scheduler else local_threads(folder.task_bytes):
+                yield folder
+        elif scheduler:
+            raise InputError("--scheduler needs a folder of files; a single file is read here.")
+        else:
+            yield self.read(options)
+
+    def read(self, options: dict[str, Any]) -> Table:
         if self.path is None:
             return read_table(sys.stdin.buffer if self.text == "-" else self._example(), **options)
-        if self.is_folder:
-            return open_folder(self.path, **options)
         try:
             return read_table(self.path, **options)
         except InputError as error:
@@ -55,10 +68,6 @@ class Source:
         # /dev/stdin is the file itself when the shell redirects one.
         inputs = [Path("/dev/stdin")] if self.text == "-" else [self.path] if self.path else []
         refuse_overwriting(out, names, inputs)
-
-    def check_scheduler(self, scheduler: str | None) -> None:
-        if scheduler and not self.is_folder:
-            raise InputError("--scheduler needs a folder of files; a single file is read here.")
 
     def _example(self) -> Any:
         from tandemclust.datasets import load_table

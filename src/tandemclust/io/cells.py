@@ -40,6 +40,8 @@ def text_column(column: pd.Series) -> pd.Series:
     """The column as text; its empty cells stay missing."""
     if pd.api.types.infer_dtype(column) == "string":
         return column
+    if column.dtype.kind in "iu" and not column.hasnans:
+        return pd.Series(list(map(str, column.tolist())), index=column.index, dtype=object)
     return column.astype(object).map(as_text, na_action="ignore")
 
 

@@ -50,8 +50,8 @@ def find_extra_rows(frame: pd.DataFrame, numbers: dict[str, Numbers]) -> dict[in
             extra[row] = kind
         elif row not in extra:
             data = np.append(data, row)
-    if len(data) > 5 and data[-1] == end - 1 and rows.is_bare_total(end - 1, data[:-1]):
-        extra[end - 1] = "totals"
+    if len(data) > 5 and rows.is_bare_total(data[-1], data[:-1]):
+        extra[int(data[-1])] = "totals"
     return dict(sorted(extra.items()))
 
 
@@ -107,10 +107,16 @@ class _Rows:
         return found
 
     def may_be_extra(self, row: int) -> bool:
-        return not self.filled(row) or bool(self.label(row, _TOTAL) or self.label(row, _STATISTIC))
+        return self.is_sparse(row) or self.is_labelled(row)
+
+    def is_sparse(self, row: int) -> bool:
+        return 2 * len(self.filled(row)) <= len(self.numbers)
+
+    def is_labelled(self, row: int) -> bool:
+        return bool(self.label(row, _TOTAL) or self.label(row, _STATISTIC))
 
     def kind_of_last_row(self, row: int, data: Array) -> str | None:
-        if not self.filled(row):
+        if not self.filled(row) or not self.is_labelled(row):
             return "a note" if self.is_note(row, data) else None
         if total := self.label(row, _TOTAL):
             if max(self.share_matching(row, data, f) for f in (np.sum, np.mean, np.size)) < 0.3:
@@ -124,8 +130,11 @@ class _Rows:
         return "a summary" if summarises else None
 
     def is_note(self, row: int, data: Array) -> bool:
-        """A last row without numbers is data if its text looks like that of the rows above."""
+        """A last row with few numbers is data if its text looks like that of the rows above."""
         texts = self.texts(row)
+        after_gap = self.frame.index[row] - self.frame.index[data[-1]] > 1
+        if self.filled(row) and not after_gap:
+            return False
         if any(map(_TOTAL.fullmatch, texts.values())):
             return True
         if not texts or len(texts) > 2 or set(texts) == set(self.numbers):
@@ -135,7 +144,6 @@ class _Rows:
             return True
         above = self.frame[name].iloc[data[-1000:]].dropna()
         shapes = {shape_of(as_text(cell).strip()) for cell in above}
-        after_gap = self.frame.index[row] - self.frame.index[data[-1]] > 1
         remark = after_gap or len(shapes) == 1 or bool(re.search(r":|^\W", text))
         return remark and shape_of(text) not in shapes
 

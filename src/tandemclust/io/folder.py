@@ -26,19 +26,20 @@ logger = logging.getLogger(__name__)
 
 _PARQUET_SUFFIXES = (".parquet", ".pq")
 _TEXT_SUFFIXES = (".csv", ".tsv")
-# Each thread holds a few copies of one piece.
 PIECE_BYTES = 32_000_000
 PIECE_CELLS = 4_000_000
+# A task holds about this many copies of its piece.
+_COPIES = 3
 
 
 @dataclass(frozen=True)
 class Piece:
     """A run of rows in one file. `cells` reads them, given the only columns that are wanted."""
 
-    path: Path
     name: str
     cells: Callable[[list[str] | None], Cells]
     options: ReadOptions
+    n_bytes: int
 
 
 @dataclass(frozen=True)
@@ -50,8 +51,9 @@ class Folder:
     roles: Roles
 
     @property
-    def files(self) -> list[Path]:
-        return list(dict.fromkeys(piece.path for piece in self.pieces))
+    def task_bytes(self) -> int:
+        """About the most memory that the work on one piece needs."""
+        return _COPIES * max(piece.n_bytes for piece in self.pieces)
 
     def measurements(self) -> Any:
         """All the measurements as a Dask data frame."""
@@ -75,7 +77,7 @@ def open_folder(path: Path, **options: Any) -> Folder:
         name = str(file.relative_to(path))
         cut = _cut_parquet if file.suffix.lower() in _PARQUET_SUFFIXES else _cut_text
         with _naming(name):
-            pieces += [Piece(file, name, *part) for part in cut(file.resolve(), chosen)]
+            pieces += [Piece(name, *part) for part in cut(file.resolve(), chosen)]
     if not pieces:
         raise InputError(f"The files in {path} have no rows of data.")
     first, roles = _read_first(pieces[0])
@@ -141,7 +143,7 @@ def _find_files(folder: Path) -> list[Path]:
     raise InputError(f"{folder} holds no .parquet, .csv or .tsv file.")
 
 
-def _cut_parquet(file: Path, options: ReadOptions) -> Iterator[tuple[Any, ReadOptions]]:
+def _cut_parquet(file: Path, options: ReadOptions) -> Iterator[tuple[Any, ReadOptions, int]]:
     refuse_unused(options, "a Parquet file")
     with open_parquet(file) as parquet:
         facts = parquet.metadata
@@ -152,11 +154,15 @@ def _cut_parquet(file: Path, options: ReadOptions) -> Iterator[tuple[Any, ReadOp
         n_rows += facts.row_group(group).num_rows
         is_last = group == facts.num_row_groups - 1
         if n_rows and (is_last or 2 * n_rows * facts.num_columns >= PIECE_CELLS):
-            yield partial(read_parquet, file, groups, above), options
+            yield (
+                partial(read_parquet, file, groups, above),
+                options,
+                8 * n_rows * facts.num_columns,
+            )
             groups, above, n_rows = [], above + n_rows, 0
 
 
-def _cut_text(file: Path, options: ReadOptions) -> Iterator[tuple[Any, ReadOptions]]:
+def _cut_text(file: Path, options: ReadOptions) -> Iterator[tuple[Any, ReadOptions, int]]:
     refuse_unused(options, "text")
     size = file.stat().st_size
     with file.open("rb") as stream:
@@ -173,9 +179,9 @@ def _cut_text(file: Path, options: ReadOptions) -> Iterator[tuple[Any, ReadOptio
             if stop == size:
                 break
             read = partial(_read_bytes, file, layout, start, stop, above)
-            yield read, replace(options, footer_rows=0)
+            yield read, replace(options, footer_rows=0), 2 * len(block)
             start, above = stop, above + block.count(b"\n")
-    yield partial(_read_bytes, file, layout, start, size, above), options
+    yield partial(_read_bytes, file, layout, start, size, above), options, 2 * (size - start)
 
 
 def _read_bytes(

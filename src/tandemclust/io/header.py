@@ -83,6 +83,17 @@ class _Body:
     def is_wide(self, row: Row) -> bool:
         return 2 * _count(row) > self.width
 
+    def is_record(self, row: Row) -> bool:
+        """Whether the row is like the data, as a detail such as "Rows:,30" is not."""
+        numbers = self.numbers(row)
+        if not numbers or self.words(row) or not self.is_wide(row):
+            return False
+        return len(numbers) > 1 or all(
+            shape_of(cell) in map(shape_of, self.cells[at])
+            for at, cell in enumerate(row)
+            if at not in numbers and cell
+        )
+
     def is_units(self, row: Row) -> bool:
         if self.numbers(row) or not self.numeric:
             return False
@@ -124,7 +135,7 @@ def _locate(rows: list[Row], filled: list[int], body: _Body) -> tuple[int | None
 
     def is_data(number: int) -> bool:
         row = rows[number]
-        return _count(row) >= body.width and bool(body.numbers(row)) and not body.is_wordy(row)
+        return _count(row) >= body.width and bool(body.numbers(row)) and not body.words(row)
 
     # Two full rows of numbers in a row are past any title and export details.
     pairs = pairwise([*filled, filled[-1]])
@@ -159,7 +170,7 @@ def _best_names(rows: list[Row], wordy: list[int], body: _Body) -> int:
         return len(cells), len(set(cells))
 
     # Words below a row of data are a fault in the data, and those above a gap are a title.
-    above_data = next((at for at in range(wordy[0], wordy[-1]) if _is_record(rows, at, body)), None)
+    above_data = next((at for at in range(wordy[0], wordy[-1]) if body.is_record(rows[at])), None)
     candidates = [number for number in wordy if above_data is None or number < above_data]
     block = [candidates[-1]]
     while block[0] - 1 in candidates and len(block) < 3:
@@ -167,11 +178,6 @@ def _best_names(rows: list[Row], wordy: list[int], body: _Body) -> int:
     # Rows such as "Source:,survey" are as wide as a narrow table, but are not its header.
     untitled = [number for number in block if not re.search(r"^#|:$", rows[number][0])]
     return max(untitled or block[-1:], key=merit)
-
-
-def _is_record(rows: list[Row], number: int, body: _Body) -> bool:
-    row = rows[number]
-    return body.width > 2 and len(body.numbers(row)) > 1 and not body.is_wordy(row)
 
 
 def _count(row: Row) -> int:

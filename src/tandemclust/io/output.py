@@ -15,7 +15,7 @@ from tandemclust._errors import InputError
 
 PathLike = str | os.PathLike[str]
 
-_NEEDS_CARE = re.compile(r'[",\r\n]|^\s*[-=+@]|^\t')
+_NEEDS_CARE = re.compile(r'[-=+@",\t\r\n]')
 _FORMULA = re.compile(r"\s*[-=+@].|\t|\r", re.DOTALL)
 _SIGNED_NUMBER = re.compile(r"\s*[-+][\d.,]+([eE][-+]?\d+)?")
 _ROWS_AT_ONCE = 20_000
@@ -113,8 +113,11 @@ def _formatted(column: pd.Series, float_format: str) -> tuple[str, list[Any]]:
         return form, cells
     for row in gaps:
         cells[row] = None
-    texts = ["" if cell is None else form % (cell,) for cell in cells]
-    return "%s", [_field(text) if _NEEDS_CARE.search(text) else text for text in texts]
+    if len(gaps) or pd.api.types.infer_dtype(column) != "string":
+        cells = ["" if cell is None else form % (cell,) for cell in cells]
+    if not _NEEDS_CARE.search("".join(cells)):
+        return "%s", cells
+    return "%s", [_field(text) if _NEEDS_CARE.search(text) else text for text in cells]
 
 
 def _field(text: str) -> str:

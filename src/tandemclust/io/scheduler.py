@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from tandemclust._errors import InputError
 
 _CONNECT_SECONDS = 10
+_LOCAL_TASK_BYTES = 1_200_000_000
 
 
 def require_dask(purpose: str, package: str = "dask") -> None:
@@ -30,6 +31,16 @@ def connect(address: str | None) -> Iterator[None]:
     with client:
         if not client.nthreads():
             raise InputError(f"The Dask scheduler at {address} has no workers.")
+        yield
+
+
+@contextmanager
+def local_threads(task_bytes: int) -> Iterator[None]:
+    """Compute on one thread a core, or on fewer if their tasks would fill too much memory."""
+    import dask
+
+    affordable = min(count_threads(), max(1, _LOCAL_TASK_BYTES // task_bytes))
+    with dask.config.set(num_workers=dask.config.get("num_workers", None) or affordable):
         yield
 
 

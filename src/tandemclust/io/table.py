@@ -60,8 +60,9 @@ class Table:
         """The known groups, missing where the cell is empty."""
         if self.truth_column is None:
             return None
-        labels = self.carried[self.truth_column].astype(object).str.strip()
-        return labels.where(labels.notna() & (labels != ""), None)
+        codes, texts = pd.factorize(self.carried[self.truth_column])
+        labels = np.array([*(text.strip() or None for text in texts), None], dtype=object)
+        return pd.Series(labels[codes], self.carried.index, dtype=object, name=self.truth_column)
 
 
 def interpret(cells: Cells, options: ReadOptions, roles: Roles | None = None) -> Table:
