@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from distributed import LocalCluster
 
+from tandemclust.io.scheduler import count_threads, local_threads
 from tandemclust.metrics import adjusted_rand_score
 
 QUICK = "-k 3 --method pca --components 2 --truth kind --no-report"
@@ -20,6 +21,7 @@ def small_pieces(monkeypatch):
 
 def split(sheet, suffix):
     Path("parts").mkdir()
+    getattr(sheet[:0], f"to_{suffix}")(f"parts/part1.{suffix}", index=False)
     for number, part in {2: sheet[:50], 10: sheet[50:]}.items():
         path = f"parts/part{number}.{suffix}"
         if suffix == "csv":
@@ -44,6 +46,19 @@ def test_a_folder_gives_the_labels_of_one_file(run, sheet, suffix):
     assert [group["size"] for group in summary["groups"]] == [60, 40, 20]
     assert summary["n_rows_given"] == 50
     assert summary["ari"] == pytest.approx(adjusted_rand_score(one["kind"], one["cluster"]))
+
+
+def test_chosen_columns_are_used_whatever_they_look_like(run, sheet):
+    split(sheet, "parquet")
+    run("cluster parts -k 2 --method none --columns a,id --no-report --out o")
+    assert json.loads(Path("o/summary.json").read_text())["columns_used"] == ["a", "id"]
+
+
+@pytest.mark.parametrize(("task_bytes", "threads"), [(10**6, 16), (5 * 10**8, 2), (10**10, 1)])
+def test_large_pieces_get_fewer_threads(monkeypatch, task_bytes, threads):
+    monkeypatch.setattr("dask.system.CPU_COUNT", 16)
+    with local_threads(task_bytes):
+        assert count_threads() == threads
 
 
 def test_a_bad_cell_is_named_with_its_file(run, sheet):

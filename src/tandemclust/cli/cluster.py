@@ -7,6 +7,7 @@ import click
 
 from tandemclust._parts import PARTS
 from tandemclust.cli.options import (
+    clusters_option,
     out_option,
     output_folder,
     reading_options,
@@ -34,14 +35,7 @@ def _count_or_share(ctx: click.Context, option: click.Parameter, text: str | Non
 
 @click.command()
 @click.argument("file")
-@click.option(
-    "-k",
-    "--clusters",
-    "n_clusters",
-    type=click.IntRange(min=1),
-    metavar="N",
-    help="The number of groups.  [default: chosen from the data]",
-)
+@clusters_option(required=False)
 @click.option("--method", metavar="NAME", help=f"{', '.join(METHODS)}.  [default: auto]")
 @click.option(
     "--effort", type=click.IntRange(min=1), metavar="N", help="For auto and pursuit: search harder."

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from tandemclust._errors import InputError
-from tandemclust.cli.options import out_option, reading_options, seed_option
+from tandemclust.cli.options import clusters_option, out_option, reading_options, seed_option
 from tandemclust.cli.terminal import print_columns, print_table, say, status_line
 
 # The title of each index, and the decimals with which it is shown.
@@ -22,15 +22,7 @@ _INDICES = {
 
 @click.command()
 @click.argument("file")
-@click.option(
-    "-k",
-    "--clusters",
-    "n_clusters",
-    type=click.IntRange(min=2),
-    required=True,
-    metavar="N",
-    help="The number of groups.",
-)
+@clusters_option(required=True)
 @reading_options(choose_columns=True)
 @seed_option
 @out_option("none; the table is only printed")

@@ -49,6 +49,18 @@ scheduler_option = click.option(
 )
 
 
+def clusters_option(*, required: bool) -> Callable[[Command], Command]:
+    return click.option(
+        "-k",
+        "--clusters",
+        "n_clusters",
+        type=click.IntRange(min=2 if required else 1),
+        required=required,
+        metavar="N",
+        help="The number of groups." + ("" if required else "  [default: chosen from the data]"),
+    )
+
+
 def out_option(default: str) -> Callable[[Command], Command]:
     help_text = f"The folder for the results.  [default: {default}]"
     return click.option("--out", type=click.Path(path_type=Path), metavar="DIR", help=help_text)

@@ -43,6 +43,7 @@ class TextLayout:
     padded: bool
     names: list[str]
     first_data_row: int
+    has_rows: bool
     numeric: frozenset[str]
     wordy: frozenset[str]
     gaps: tuple[str, ...]
@@ -78,6 +79,7 @@ def inspect_text(file: BinaryIO, options: ReadOptions) -> TextLayout:
         padded=separator == " " or any(f"{separator} " in line for line in lines),
         names=names,
         first_data_row=header.first_data_row,
+        has_rows=any(map(any, body)) or len(lines) == HEAD_ROWS,
         numeric=frozenset(measured),
         wordy=frozenset(name for name in others if any(map(_WORD.search, others[name].tolist()))),
         gaps=tuple(sorted(_COMMON_GAPS | set(filter(is_missing, set(cells))))),

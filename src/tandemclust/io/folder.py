@@ -164,9 +164,12 @@ def _cut_parquet(file: Path, options: ReadOptions) -> Iterator[tuple[Any, ReadOp
 
 def _cut_text(file: Path, options: ReadOptions) -> Iterator[tuple[Any, ReadOptions, int]]:
     refuse_unused(options, "text")
-    size = file.stat().st_size
+    if not (size := file.stat().st_size):
+        return
     with file.open("rb") as stream:
         layout = inspect_text(stream, options)
+        if not layout.has_rows:
+            return
         # In UTF-16 the byte for a line end is also half of other characters.
         can_cut = "a\n".encode(layout.encoding).endswith(b"a\n")
         start = above = 0
