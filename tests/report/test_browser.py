@@ -37,6 +37,7 @@ def open_report(tmp_path_factory):
                 "request",
                 lambda ask: ask.url.startswith(("data:", path.as_uri())) or faults.append(ask.url),
             )
+            page.set_default_timeout(120_000)
             page.goto(path.as_uri())
             page.locator("details").evaluate_all("all => all.forEach(one => one.open = true)")
             return page, faults

@@ -111,12 +111,14 @@ def stratified_rows(
     """The positions of at most about `size` rows, and how many rows each stands for.
 
     `even_share` of the places go equally to the groups and the outliers, and the rest by size.
+    The outliers' part is capped, since a crowd of them would hide the groups.
     """
     if len(labels) <= size:
         return np.arange(len(labels)), np.ones(len(labels))
     strata = np.where(outliers, 0, labels + 1)
     counts = np.bincount(strata)
     even = np.minimum(counts, max(int(even_share * size / np.count_nonzero(counts)), 2))
+    even[0] = min(even[0], size // 40 + 2)
     rest = counts - even
     quotas = even + rest * max(size - even.sum(), 0) // max(rest.sum(), 1)
     chosen = [

@@ -27,7 +27,7 @@ class Section:
     """A heading and its blocks.
 
     A block is a string (a paragraph), a list of strings (bullets), a plotly figure, a data frame,
-    or a `Table`, `Code`, `Details` or `Verdict`.
+    or a `Table`, `Code` or `Details`.
     """
 
     title: str
@@ -69,9 +69,13 @@ class Verdict:
 
 
 def render_page(
-    title: str, sections: Sequence[Section], subtitle: str = "", lead: Sequence[Any] = ()
+    title: str,
+    sections: Sequence[Section],
+    subtitle: str = "",
+    lead: Sequence[Any] = (),
+    verdict: Verdict | None = None,
 ) -> str:
-    """A page with the `lead` blocks, a list of contents and the sections. All text is escaped."""
+    """A page with a verdict, `lead` blocks, a list of contents and the sections. All text is escaped."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
@@ -92,12 +96,17 @@ def render_page(
 
     environment.filters.update(kind=_kind, as_table=_as_table, cell=_cell, figure=figure_html)
     return environment.get_template("page.html").render(
-        title=title, subtitle=subtitle, lead=lead, sections=sections, plotly=get_plotlyjs()
+        title=title,
+        subtitle=subtitle,
+        lead=lead,
+        verdict=verdict,
+        sections=sections,
+        plotly=get_plotlyjs(),
     )
 
 
 def _kind(block: Any) -> str:
-    for kind in (str, list, go.Figure, pd.DataFrame, Table, Code, Details, Verdict):
+    for kind in (str, list, go.Figure, pd.DataFrame, Table, Code, Details):
         if isinstance(block, kind):
             return kind.__name__
     raise TypeError(f"A page cannot show a {type(block).__name__}.")

@@ -39,7 +39,7 @@ def render_html(summary: Summary) -> str:
     verdict = Verdict(
         summary.headline, summary.verdict, "neutral" if summary.n_clusters == 1 else tone
     )
-    return render_page(title, sections, subtitle, lead=[verdict])
+    return render_page(title, sections, subtitle, verdict=verdict)
 
 
 def _picture(summary: Summary) -> Section:
@@ -54,7 +54,10 @@ def _picture(summary: Summary) -> Section:
             "Colours can make one cloud look like several: look for empty space between them."
         )
     if sample.outliers.any():
-        text.append("Crosses are outliers; the farthest are pulled in to the edge.")
+        text.append(
+            "Crosses are outliers: the farthest are pulled in to the edge, and one amid other "
+            "points is odd in a way that this view does not show."
+        )
     if len(sample) < summary.n_rows:
         text.append(
             f"The figures and profiles use {len(sample):,} of the {summary.n_rows:,} rows, drawn "
