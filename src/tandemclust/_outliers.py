@@ -13,8 +13,9 @@ from tandemclust._typing import Array
 
 OUTLIER_RATE = 0.001
 _ROWS_A_GROUP = 2000
-# Fewer rows than this are strays that a clusterer spent a group on, and say nothing of a spread.
+# A group below both of these holds strays that a clusterer has spent a group on.
 _LEAST_GROUP = 4
+_LEAST_SHARE = 0.05
 # The fit starts from this share of the rows, so that outliers do not hide each other.
 _CORE_SHARE = 0.85
 _CORE_STEPS = 3
@@ -70,7 +71,8 @@ def fit_outlier_rule(
     """
     n_columns = X.shape[1]
     members = [np.flatnonzero(labels == group) for group in np.unique(labels)]
-    members = [rows for rows in members if len(rows) >= _LEAST_GROUP] or [np.arange(len(X))]
+    least = min(_LEAST_GROUP, _LEAST_SHARE * len(X))
+    members = [rows for rows in members if len(rows) >= least] or [np.arange(len(X))]
     most = max(_ROWS_A_GROUP, 5 * n_columns)
     groups = [X[sample_rows(rows, most, rng)] for rows in members]
     centre, scale = mean_and_scale(np.concatenate(groups))
@@ -92,7 +94,9 @@ def _fit_shapes(groups: list[Array], rate: float) -> list[_Shape]:
     n_rows, n_columns = rows.shape
     labels = np.repeat(np.arange(len(groups)), sizes)
     members = labels == np.arange(len(groups))[:, None]
-    diagonal = n_rows - len(groups) < 1.5 * n_columns + 5
+    diagonal = _CORE_SHARE * n_rows - len(groups) < 1.25 * n_columns + 5
+    # Trimming narrows the fit a little, and the diagonal cut-off is only an approximation.
+    rate /= 10 if diagonal else 2
     floor = _variance_floor(groups)
     kept = np.ones(n_rows, dtype=bool)
     for step in range(_MAX_STEPS):
@@ -111,7 +115,7 @@ def _fit_shapes(groups: list[Array], rate: float) -> list[_Shape]:
         else:
             cutoffs = _prediction_cutoff(n_columns, freedom, rate) * (1 + 1 / counts)
             # A row that took part in the fit pulls it closer, and so has a lower cut-off.
-            spare = (freedom - n_columns) / 2
+            spare = max(freedom - n_columns, 1) / 2
             inner = freedom * betaincinv(n_columns / 2, spare, 1 - rate) * (1 - 1 / counts)
         if step < _CORE_STEPS:
             kept = distances <= np.sort(distances)[int(_CORE_SHARE * n_rows)]
@@ -157,7 +161,7 @@ def _relative_spreads(distances: Array, members: Array) -> Array:
 
 def _prediction_cutoff(n_columns: int, freedom: int, rate: float) -> float:
     """Hotelling's limit for a new row, when the covariance is estimated."""
-    spare = freedom - n_columns + 1
+    spare = max(freedom - n_columns, 0) + 1
     return n_columns * freedom / spare * fdtri(n_columns, spare, 1 - rate)
 
 

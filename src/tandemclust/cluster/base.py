@@ -39,9 +39,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
         return rows, n_groups
 
     def _label(self, rows: Rows, centres: Array) -> None:
-        """Number the groups by size, and equal ones by their centres; then label the rows."""
-        sizes = sum_blocks(lambda b: np.bincount(self._assign(b), minlength=len(centres)), rows)
-        self._reorder(np.lexsort([*centres.T[2::-1], -sizes]))
+        self._reorder(order_by_size(self._assign, rows, centres))
         self.labels_ = map_blocks(self._assign, rows)
 
 
@@ -58,6 +56,12 @@ class CentreClusterer(Clusterer):
 
     def _reorder(self, order: Array) -> None:
         self.cluster_centers_ = self.cluster_centers_[order]
+
+
+def order_by_size(assign: Callable[[Array], Array], rows: Rows, centres: Array) -> Array:
+    """The groups by decreasing size, and equal ones by their centres."""
+    sizes = sum_blocks(lambda block: np.bincount(assign(block), minlength=len(centres)), rows)
+    return np.lexsort([*centres.T[2::-1], -sizes])
 
 
 def check_count(name: str, value: Any, least: int = 1) -> int:

@@ -13,6 +13,8 @@ from tandemclust._typing import Array
 Form = Literal["diagonal", "tied", "full"]
 # Shares below e^-100 count for nothing, and arithmetic on subnormal numbers is very slow.
 _LEAST_LOG_SHARE = -100.0
+# Above this many columns it pays to skip the zero half of a triangular matrix.
+_BAND = 24
 
 
 @dataclass(frozen=True)
@@ -75,19 +77,22 @@ class Mixture:
         """R with R'R the inverse covariance, stored like `covariances`."""
         if self.covariances.ndim == 2:
             return self.covariances**-0.5
-        return np.linalg.inv(np.linalg.cholesky(self.covariances))
+        # Factoring in reverse order makes R upper triangular.
+        lower = np.linalg.cholesky(self.covariances[:, ::-1, ::-1])
+        return _invert_lower(lower)[:, ::-1, ::-1].copy()
 
-    def column_distances(self, columns: Array) -> Array:
-        """Squared distances, (k, n), of rows prepared by `as_columns` about `centre`."""
+    def column_distances(self, columns: Array, squares: Array | None = None) -> Array:
+        """Squared distances, (k, n), of rows prepared by `as_columns` about `centre`.
+
+        `squares`, the squared centred cells, saves work if the covariances are diagonal.
+        """
         if self.covariances.ndim == 2:
-            distances = self.roots**2 @ columns[:-1] ** 2
+            distances = self.roots**2 @ (columns[:-1] ** 2 if squares is None else squares)
         elif len(self.covariances) == 1:
-            whitened = self.roots[0] @ columns[:-1]
-            distances = np.einsum("jn,jn->n", whitened, whitened)
+            distances = _squared_lengths(self.roots, columns[:-1])
         else:
-            whitened = (self._linear_part @ columns).reshape(*self.means.shape, -1)
-            return np.einsum("gjn,gjn->gn", whitened, whitened)
-        return np.maximum(self._linear_part @ columns + distances, 0.0)
+            return _squared_lengths(self.linear_part, columns)
+        return np.maximum(self.linear_part @ columns + distances, 0.0)
 
     def column_log_joint(self, distances: Array) -> Array:
         """log(weight * density), (k, n), and a last row for any noise, from squared distances."""
@@ -102,12 +107,11 @@ class Mixture:
         return np.vstack([joint, np.full(joint.shape[1], noise)])
 
     @cached_property
-    def _linear_part(self) -> Array:
+    def linear_part(self) -> Array:
         """Whitening maps if covariances are full; else the terms of d² that are linear in x."""
         means, roots = self.means - self.centre, self.roots
         if roots.ndim == 3 and len(roots) > 1:
-            maps = np.concatenate([roots, roots @ -means[:, :, None]], axis=2)
-            return maps.reshape(means.size, -1)
+            return np.concatenate([roots, roots @ -means[:, :, None]], axis=2)
         pulls = means * roots**2 if roots.ndim == 2 else means @ roots[0].T @ roots[0]
         return np.concatenate([-2 * pulls, (pulls * means).sum(axis=1, keepdims=True)], axis=1)
 
@@ -124,10 +128,40 @@ class Mixture:
 
 def as_columns(block: Array, centre: Array) -> Array:
     """The centred rows as columns above a row of ones, so that one product also adds offsets."""
-    columns = np.empty((block.shape[1] + 1, len(block)))
+    # Work along short rows is slow, but so is transposing long ones.
+    columns = np.empty(
+        (block.shape[1] + 1, len(block)), order="F" if len(centre) > 2 * _BAND else "C"
+    )
     np.subtract(block.T, centre[:, None], out=columns[:-1])
     columns[-1] = 1.0
     return columns
+
+
+def _invert_lower(lower: Array) -> Array:
+    """Inverses of lower triangular matrices, by halves: NumPy has no batched routine for it."""
+    size = lower.shape[-1]
+    if size <= _BAND + 2:
+        return np.linalg.inv(lower)
+    inverse, half = np.zeros_like(lower), size // 2
+    top = inverse[:, :half, :half] = _invert_lower(lower[:, :half, :half])
+    bottom = inverse[:, half:, half:] = _invert_lower(lower[:, half:, half:])
+    inverse[:, half:, :half] = -bottom @ lower[:, half:, :half] @ top
+    return inverse
+
+
+def _squared_lengths(maps: Array, columns: Array) -> Array:
+    """|map @ column|² for each map, which is upper triangular before any column of offsets."""
+    n_maps, size, width = maps.shape
+    step = -(-size // max(size // _BAND, 1))
+    lengths = None
+    for start in range(0, size, step):
+        band = maps[:, start : start + step, start:].reshape(-1, width - start) @ columns[start:]
+        band = band.reshape(n_maps, -1, columns.shape[1])
+        part = np.einsum("gjn,gjn->gn", band, band)
+        del band
+        lengths = part if lengths is None else lengths + part
+    assert lengths is not None
+    return lengths
 
 
 def normalise(log_joint: Array) -> tuple[Array, Array]:

@@ -13,10 +13,13 @@ from tandemclust._errors import FitError
 from tandemclust._linalg import column_sums
 from tandemclust._typing import Array, Rows
 from tandemclust.cluster.density import Form, Mixture, as_columns, normalise
-from tandemclust.cluster.structures import Structure
+from tandemclust.cluster.structures import Structure, traces
 
 DF_RANGE = (1.0, 200.0)
 _LEAST_COUNT = 1e-3
+_NEGLIGIBLE = 1e-12
+# Up to this many numbers, one product for all components beats a loop over them.
+_SMALL_CELLS = 1 << 16
 
 
 class Statistics(NamedTuple):
@@ -95,7 +98,11 @@ def run_em(
         statistics = partition_statistics(X, start, form)
     for step in range(1, max_iter + 1):
         mixture = m_step(statistics, family, mixture)
-        earlier, statistics = statistics, e_step(X, mixture, form)
+        earlier = statistics
+        if form == "tied" and _weighs_rows_equally(earlier, family, len(X)):
+            statistics = _linear_e_step(X, mixture, earlier)
+        else:
+            statistics = e_step(X, mixture, form)
         if statistics.log_likelihood - earlier.log_likelihood < tol * len(X):
             return Fit(mixture, statistics, done + step, converged=True)
     assert mixture is not None
@@ -108,7 +115,8 @@ def e_step(X: Rows, mixture: Mixture, form: Form) -> Statistics:
 
     def block_sums(block: Array) -> tuple[Any, ...]:
         columns = as_columns(block, mixture.centre)
-        distances = mixture.column_distances(columns)
+        squares = columns[:-1] ** 2 if form == "diagonal" else None
+        distances = mixture.column_distances(columns, squares)
         shares, log_density = normalise(mixture.column_log_joint(distances))
         counts = shares.sum(axis=1)
         weights, tails = shares[:n_groups], 0.0
@@ -116,7 +124,7 @@ def e_step(X: Rows, mixture: Mixture, form: Form) -> Statistics:
             pull = (mixture.df + n_columns) / (mixture.df + distances)
             tails = np.vdot(weights, pull - np.log(pull) - 1)
             weights = weights * pull
-        return counts, *_moments(columns, weights, form), tails, log_density.sum()
+        return counts, *_moments(columns, weights, form, squares), tails, log_density.sum()
 
     counts, sums, products, tails, log_likelihood = sum_blocks(block_sums, X)
     noise = counts[-1] if len(counts) > n_groups else 0.0
@@ -165,6 +173,8 @@ def m_step(statistics: Statistics, family: Family, previous: Mixture | None = No
             )
             # The floor's share of the variance, summed over all directions.
             floored = (mixture.roots**2 * family.floor).reshape(len(covariances), -1).sum(axis=1)
+            if getattr(family.structure, "magnifies", False):
+                floored *= traces(covariances) * counts / traces(scatter)
     except (np.linalg.LinAlgError, FloatingPointError) as error:
         raise FitError("a covariance matrix became singular") from error
     if family.stop_at_floor and not floored.max() < 0.5:
@@ -172,15 +182,53 @@ def m_step(statistics: Statistics, family: Family, previous: Mixture | None = No
     return mixture
 
 
-def _moments(columns: Array, weights: Array, form: Form) -> tuple[Array, Array]:
+def _weighs_rows_equally(statistics: Statistics, family: Family, n_rows: int) -> bool:
+    plain = family.df is None and family.noise_log_density is None and not statistics.tails
+    return plain and abs(statistics.counts.sum() - n_rows) < 1e-12 * n_rows
+
+
+def _linear_e_step(X: Rows, mixture: Mixture, earlier: Statistics) -> Statistics:
+    """The E-step for a tied Gaussian mixture, in O(n p k).
+
+    The term of d² that is quadratic in x is the same for all components, and its sum over the
+    rows follows from their cross-products, which never change.
+    """
+
+    def block_sums(block: Array) -> tuple[Array, float]:
+        columns = as_columns(block, mixture.centre)
+        shares, log_density = normalise(mixture.column_log_joint(mixture.linear_part @ columns))
+        return shares @ columns.T, log_density.sum()
+
+    sums, log_likelihood = sum_blocks(block_sums, X)
+    shift = mixture.centre - earlier.centre
+    change = shift[:, None] * (sums[:, :-1].sum(axis=0) + len(X) / 2 * shift)
+    products = earlier.products - (change + change.T)
+    log_likelihood -= np.vdot(mixture.roots @ products, mixture.roots) / 2
+    return Statistics(mixture.centre, sums[:, -1], sums, products, 0.0, 0.0, log_likelihood)
+
+
+def _moments(
+    columns: Array, weights: Array, form: Form, squares: Array | None = None
+) -> tuple[Array, Array]:
     sums = weights @ columns.T
     centred = columns[:-1]
     if form == "diagonal":
-        return sums, weights @ (centred**2).T
+        return sums, weights @ (centred**2 if squares is None else squares).T
     if form == "tied":
         weights = weights.sum(axis=0, keepdims=True)
-    weighted = np.sqrt(weights)[:, None] * centred
-    return sums, weighted @ weighted.mT
+    if weights.size * len(centred) <= _SMALL_CELLS:
+        weighted = np.sqrt(weights)[:, None] * centred
+        return sums, weighted @ weighted.mT
+    return sums, np.array([_weighted_products(centred, own) for own in weights])
+
+
+def _weighted_products(centred: Array, weights: Array) -> Array:
+    """With many columns most rows belong wholly to one component, and the others skip them."""
+    counted = np.flatnonzero(weights > _NEGLIGIBLE)
+    if len(counted) < 0.7 * len(weights):
+        centred, weights = centred[:, counted], weights[counted]
+    weighted = centred * np.sqrt(weights)
+    return weighted @ weighted.T
 
 
 def _floored_scatter(statistics: Statistics, means: Array, family: Family) -> Array:

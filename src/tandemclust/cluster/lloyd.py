@@ -66,13 +66,15 @@ class Search:
         """Escape local optima by moving a few border rows, or one centre, while that pays."""
         best, (loss,) = self._descend((centres - self.origin)[None])
         # With many rows, the optima that a few of them separate differ by next to nothing.
-        worthwhile = 1e-5 if len(self.norms) > 2000 else _TIE
+        worthwhile = 1e-7 if len(self.norms) > 2000 else _TIE
         while len(centres) > 1:
             trials, losses = self._descend(self._neighbours(best[0]), goal=loss)
             winner = _best(losses)
-            if not losses[winner] < loss - worthwhile * abs(loss):
+            gain = loss - losses[winner]
+            if gain > _TIE * abs(loss):
+                best, loss = trials[winner, None], losses[winner]
+            if not gain > worthwhile * abs(loss):
                 break
-            best, loss = trials[winner, None], losses[winner]
         return best[0] + self.origin
 
     def finish(self, X: Rows, centres: Array, update: Update | None = None) -> tuple[Array, Array]:

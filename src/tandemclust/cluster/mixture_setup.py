@@ -15,7 +15,9 @@ def independent_columns(whitening: Whitening, n_rows: int) -> Array:
     """A mask without the columns that add no direction, and would make covariances singular."""
     used = whitening.scale > 0
     if whitening.rank < min(used.sum(), n_rows - 1):
-        pivots = qr(whitening.matrix.T * whitening.scale, mode="r", pivoting=True)[1]
+        # A copy or a total usually comes after its sources, so earlier columns are preferred.
+        preference = np.geomspace(1.0, 1e-3, len(used))
+        pivots = qr(whitening.matrix.T * whitening.scale * preference, mode="r", pivoting=True)[1]
         used[pivots[whitening.rank :]] = False
     return used
 

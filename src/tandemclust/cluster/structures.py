@@ -37,6 +37,11 @@ class Decomposed:
     name: str
     first_steps: int = 200
 
+    @property
+    def magnifies(self) -> bool:
+        """Whether a flat scatter is blown up to the common volume, and its floor with it."""
+        return self.name.startswith("EV")
+
     def n_parameters(self, n_groups: int, n_columns: int) -> int:
         """The number of free parameters in all the covariances together."""
         copies = {"I": 0, "E": 1, "V": n_groups}
@@ -124,6 +129,11 @@ class CommonAxes(Decomposed):
         return (axes * variances[:, None]) @ axes.T
 
 
+def traces(matrices: Array) -> Array:
+    """The trace of each matrix, whether it is stored whole or as its diagonal."""
+    return matrices.sum(axis=1) if matrices.ndim == 2 else matrices.trace(axis1=1, axis2=2)
+
+
 def _equal_volumes(scatter: Array, log_determinants: Array, counts: Array) -> Array:
     volumes = np.exp(log_determinants / scatter.shape[1])
     return (scatter.T * (volumes.sum() / counts.sum() / volumes)).T
@@ -132,10 +142,7 @@ def _equal_volumes(scatter: Array, log_determinants: Array, counts: Array) -> Ar
 def _proportional(scatter: Array, counts: Array, previous: Array | None, steps: int) -> Array:
     """Alternate between the shared matrix (or diagonal) and each component's multiple of it."""
     flat = scatter.reshape(len(counts), -1)
-    if previous is None:
-        volumes = np.ones(len(counts))
-    else:
-        volumes = previous.sum(axis=1) if previous.ndim == 2 else previous.trace(axis1=1, axis2=2)
+    volumes = np.ones(len(counts)) if previous is None else traces(previous)
     for _ in range(steps):
         shared = (1 / volumes @ flat).reshape(scatter.shape[1:]) / counts.sum()
         inverse = 1 / shared if shared.ndim == 1 else np.linalg.inv(shared)

@@ -44,8 +44,7 @@ class Sweep:
     """The best fit found so far for each structure, and why a run of it last failed."""
 
     def __init__(self, rows: Array, n_groups: int, family: Family, max_iter: int, tol: float):
-        # EM reads the rows column by column.
-        self.rows = np.asfortranarray(rows)
+        self.rows = rows
         self.n_groups, self.family, self.max_iter, self.tol = n_groups, family, max_iter, tol
         self.fits: dict[str, Fit] = {}
         self.failures: dict[str, str] = {}
