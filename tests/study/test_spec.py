@@ -114,6 +114,14 @@ def test_settings_replace_data_keys_and_axes(write_study):
     assert [cell.source.draw(0).X.shape for cell in study.cells] == [(50, 7)]
 
 
+def test_a_change_that_the_grid_would_undo_is_refused(write_study):
+    with pytest.raises(InputError, match=r"axis case of \[grid\] decides weights"):
+        load_study("thesis", settings={"weights": [1, 1]})
+    several = write_study(("[[methods]]", '[grid]\nfile = ["a.csv"]\n[[methods]]'), text=FROM_FILE)
+    with pytest.raises(InputError, match="decides file"):
+        load_study(several, data="b.csv")
+
+
 def test_a_file_is_found_beside_the_study_and_known_by_its_values(write_study, tmp_path):
     spec, iris = write_study(text=FROM_FILE, name="inner/study.toml"), load_table("iris")
     with pytest.raises(InputError, match=r"Cannot read .*flowers\.csv"):

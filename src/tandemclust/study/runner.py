@@ -1,6 +1,7 @@
 """Run the replicates that a folder lacks, on local cores or a Dask cluster."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from joblib import Parallel, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 
-from tandemclust._errors import InputError
+from tandemclust._errors import FitError, InputError
 from tandemclust.io import csv_text, write_files
 from tandemclust.io.scheduler import connect
 from tandemclust.study._checks import as_list, check_at_least, check_name
@@ -64,13 +65,14 @@ def run_study(
             claim_folder(folder, study)
             _run(list(_tasks(study, wanted, read_journal(folder))), folder, progress)
         results = tabulate(study, read_journal(folder).values())
-        outputs = {
+        tables = {
             "results.csv": csv_text(results.results),
             "summary.csv": csv_text(results.summary),
             "summary.md": results.to_markdown(),
-            "report.html": study_page(results),
         }
-    write_files(folder, outputs)
+        # The page refits some methods to draw them, and the tables should not wait on that.
+        write_files(folder, tables, replaces=["report.html"])
+        write_files(folder, {"report.html": study_page(results)})
     return results
 
 
@@ -118,9 +120,15 @@ def _run(tasks: list[Task], folder: Path, progress: bool) -> None:
     # Batches would hold finished replicates back from the journal.
     parallel = Parallel(return_as="generator_unordered", batch_size=1, pre_dispatch="3 * n_jobs")
     with show_progress(sum(len(task.methods) for task in tasks), progress) as advance:
-        for records in parallel(map(delayed(run_task), tasks)):
-            append_to_journal(folder, records)
-            advance(len(records), sum(bool(record["error"]) for record in records))
+        try:
+            for records in parallel(map(delayed(run_task), tasks)):
+                append_to_journal(folder, records)
+                advance(len(records), sum(bool(record["error"]) for record in records))
+        except BrokenExecutor as error:
+            raise FitError(
+                "A worker process died, perhaps for lack of memory. The finished replicates are "
+                "saved: run again to resume, with fewer jobs if need be."
+            ) from error
 
 
 def _backend(jobs: int | None, scheduler: str | None) -> parallel_config:

@@ -86,15 +86,27 @@ def load_study(
     document = _read_document(study)
     check_table(document, _STUDY_KEYS, "the study", required=["data", "methods"])
     if data is not None:
+        _refuse_if_varied(ORIGINS, document)
         kept = (DATA_KEYS.keys() - ORIGINS) & document["data"].keys()
         document["data"] = {key: document["data"][key] for key in sorted(kept)}
         document["data"]["file"] = str(Path(data).absolute())
     for key, value in (settings or {}).items():
-        if key in document.get("grid", {}):
+        if isinstance(document.get("grid", {}).get(key), list):
             document["grid"][key] = as_list(value)
         else:
+            _refuse_if_varied([key], document)
             document["data"][key] = value
     return _lay_out({"title": Path(study).stem} | document, Path(study).parent)
+
+
+def _refuse_if_varied(keys: Iterable[str], document: dict[str, Any]) -> None:
+    """The grid would override a new value in [data] without a word."""
+    for axis, levels in read_grid(document.get("grid", {})).items():
+        if varied := {axis}.union(*levels.values()).intersection(keys):
+            raise InputError(
+                f"The axis {axis} of [grid] decides {min(varied)}. Pick its levels with --where, "
+                "or edit a copy of the study."
+            )
 
 
 def _read_document(study: str | Path) -> dict[str, Any]:
