@@ -7,8 +7,9 @@ from dataclasses import dataclass
 class Candidate:
     """One partition that was considered.
 
-    `route` says how its start was found and `model` how it was polished. `score` is the value
-    that ranks the candidates, larger being better. `agreement` is the ARI with the winner.
+    `route` says how its start was found and `model` how it was polished. `score` is its mean ARI
+    with all the candidates, the well-fitting ones counting more. `agreement` is its ARI with the
+    winner.
     """
 
     route: str
@@ -24,6 +25,7 @@ class Split:
 
     `gap` is the dip in density between the least separated two groups, in standard errors and
     measured on rows that did not choose the direction. `supported` says whether it is enough.
+    `score` is the log-likelihood per row. Where a sample was searched, `sizes` are scaled up.
     """
 
     n_clusters: int

@@ -90,7 +90,7 @@ def _best_cuts(
     ]
     if not searches:
         return []
-    n_starts, n_steps = _budget(*rows.shape, first=not labels.any())
+    n_starts, n_steps = _budget(len(rows), rows.shape[1], first=not labels.any())
     n_starts = ceil(effort * n_starts / 8) * 8
     cuts = [] if hints is None else searches[0].cuts(hints, n_steps // 2, _POLISHED_CUTS)
     for _ in range(ceil(n_starts / _BATCH)):

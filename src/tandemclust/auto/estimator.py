@@ -1,0 +1,135 @@
+"""The default method, which chooses the route and the number of groups itself."""
+
+import logging
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import OneToOneFeatureMixin
+from sklearn.utils import check_random_state
+
+from tandemclust._blocks import map_blocks, sample_rows
+from tandemclust._impute import describe_gaps, fit_imputer
+from tandemclust._outliers import fit_outlier_rule
+from tandemclust._table_model import TableModel
+from tandemclust._typing import Array, Rows, Seed, TableLike
+from tandemclust._validation import column_names
+from tandemclust.auto import wording
+from tandemclust.auto.coordinates import coordinate_weights
+from tandemclust.auto.models import Partition, project
+from tandemclust.auto.search import GroupFinder
+from tandemclust.auto.view import prepare
+from tandemclust.cluster.base import check_count, check_distinct_rows, order_by_size
+from tandemclust.cluster.em import run_em
+from tandemclust.scatter.base import check_number
+
+log = logging.getLogger(__name__)
+
+_SAMPLE_ROWS = 20_000
+
+
+class AutoTandem(TableModel):
+    """Find the groups in a table by several routes, and choose among them without labels.
+
+    Parameters
+    ----------
+    n_clusters : the number of groups, or "auto" to take it from the evidence; it can then be 1.
+    max_clusters : the most groups that "auto" considers.
+    effort : multiplies the number of starts in the search for hidden groups.
+    random_state : the seed.
+
+    Attributes
+    ----------
+    labels_, n_clusters_ : the groups, numbered from 0 by decreasing size.
+    outliers_ : the rows that fit no group; about 1 in 1,000 rows of Gaussian groups.
+    verdict_ : how many groups there are and whether they are real, in plain sentences.
+    evidence_ : the figures behind the verdict, as `Evidence`.
+    candidates_ : the partitions that were compared, as `Candidate`s, the winner first.
+    explanation_ : why the winner won.
+    notes_ : sentences on what was filled, left out or logged.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        *,
+        max_clusters: int = 10,
+        effort: float = 1.0,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.max_clusters = max_clusters
+        self.effort = effort
+        self.random_state = random_state
+
+    def fit(self, X: TableLike, y: Any = None) -> Self:
+        """Search on at most 20,000 rows, then finish the estimate and label all of them."""
+        rows = self._check_fit(X)
+        given = None
+        if self.n_clusters != "auto":
+            given = check_count('n_clusters, if not "auto",', self.n_clusters)
+            check_distinct_rows(rows, given)
+        most = check_count("max_clusters", self.max_clusters, least=2)
+        check_number("effort", self.effort, 0.01, 1e4)
+        rng, names = check_random_state(self.random_state), column_names(self)
+        sample = sample_rows(rows, _SAMPLE_ROWS, rng)
+        self.imputer_ = fit_imputer(sample, rng, names)
+        sample = self.imputer_.fill(sample)
+
+        prepared = prepare(sample, max(given or 2, 2), rng)
+        finding = GroupFinder(prepared.views, rng, self.effort).find(given, most)
+        self.n_clusters_, self.columns_ = len(finding.winner.sizes), prepared.columns
+        self.evidence_, self.candidates_ = finding.evidence(len(rows)), finding.candidates()
+        self.verdict_ = wording.verdict(self.evidence_, self.n_clusters_, given is not None, most)
+        self.explanation_ = wording.explanation(finding)
+        self._adopt(finding.winner, rows, sample, rng)
+        self.notes_ = [
+            *describe_gaps(rows),
+            *prepared.whitening.dropped(names),
+            *wording.logged_columns([names[column] for column in self.columns_], self.logs_),
+        ]
+        return self
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of the coordinates: axis1, axis2, ..."""
+        OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        return np.array([f"axis{j + 1}" for j in range(self.weights_.shape[1])], dtype=object)
+
+    def _adopt(
+        self, winner: Partition, rows: Rows, sample: Array, rng: np.random.RandomState
+    ) -> None:
+        """Make the winner the fitted model, and apply it to all the rows."""
+        log.info("Assigning %s rows", f"{len(rows):,}")
+        model = winner.model
+        self.logs_, self.location_ = model.view.logs, model.view.whitening.location
+        self.axes_, self.mixture_ = model.axes, winner.mixture
+        self.weights_ = coordinate_weights(winner)
+        if len(rows) > len(sample) and model.family is not None:
+            scores = map_blocks(self._scores, rows)
+            self.mixture_ = run_em(scores, winner.mixture, model.family, max_iter=1).mixture
+        order = order_by_size(self._labels, rows, self.mixture_.means)
+        self.mixture_ = self.mixture_.reordered(order)
+        self.outlier_rule_ = fit_outlier_rule(self._read(sample), self._labels(sample), rng)
+        self.labels_ = map_blocks(self._labels, rows)
+        self.outliers_ = map_blocks(self._is_outlier, rows)
+
+    def _read(self, block: Array) -> Array:
+        every = len(self.columns_) == block.shape[1]
+        return self.logs_.apply(block if every else block[:, self.columns_])
+
+    def _centred(self, block: Array) -> Array:
+        return self._read(self.imputer_.fill(block)) - self.location_
+
+    def _scores(self, block: Array) -> Array:
+        return project(self._centred(block), self.axes_)
+
+    def _coordinates(self, block: Array) -> Array:
+        return self._centred(block) @ self.weights_
+
+    def _labels(self, block: Array) -> Array:
+        return self.mixture_.labels(self._scores(block))
+
+    def _probabilities(self, block: Array) -> Array:
+        return self.mixture_.posteriors(self._scores(block))
+
+    def _is_outlier(self, block: Array) -> Array:
+        return self.outlier_rule_.flag(self._read(block))

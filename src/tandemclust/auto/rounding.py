@@ -1,0 +1,61 @@
+"""How coarsely each value was recorded.
+
+Tied values are gaps in density that mean nothing: a split on a 0/1 column has infinite
+likelihood. Each value is therefore treated as standing for a range around it.
+"""
+
+import numpy as np
+
+from tandemclust._typing import Array
+
+_MOST_DIGITS = 11
+# A scale of this many steps or fewer is a rating, whose popular values are not spikes.
+_RATING_STEPS = 7
+
+
+def rounding_steps(X: Array) -> Array:
+    """The width of the interval that each cell was rounded within; 0 at full precision."""
+    magnitudes = np.floor(np.log10(np.maximum(np.abs(X), 1e-300)))
+    decimal = _coarsest_step(X[:200], magnitudes[:200].max(axis=0))
+    significant = _coarsest_step(X[:200], magnitudes[:200])
+    steps = np.maximum(decimal * 10 ** magnitudes[:200].max(axis=0), significant * 10**magnitudes)
+    return np.maximum(steps, _lattice_steps(np.sort(X, axis=0)))
+
+
+def spikes(X: Array) -> Array:
+    """For each column, a value that far more rows share than its neighbours; else NaN.
+
+    The commonest value of a column with two or three levels counts as one.
+    """
+    found = np.full(X.shape[1], np.nan)
+    ordered = np.sort(X, axis=0)
+    least = max(len(X) // 10, 5)
+    for column in np.flatnonzero((ordered[least - 1 :] == ordered[: 1 - least]).any(axis=0)):
+        values, counts = np.unique(ordered[:, column], return_counts=True)
+        top = counts.argmax()
+        if len(values) > 3:
+            beside = np.pad(counts, 1)[[top, top + 2]].max()
+            rating = np.ptp(values) <= (_RATING_STEPS + 1e-6) * np.diff(values).min()
+            if rating or counts[top] < 3 * beside:
+                continue
+        found[column] = values[top]
+    return found
+
+
+def _coarsest_step(X: Array, magnitudes: Array) -> Array:
+    """The largest power of ten of which all of a column's X / 10^magnitudes are multiples."""
+    mantissas, steps = X / 10**magnitudes, np.zeros(X.shape[1])
+    for digits in range(_MOST_DIGITS, -1, -1):
+        scaled = mantissas * 10.0**digits
+        whole = (np.abs(scaled - np.rint(scaled)) < 1e-3).all(axis=0)
+        # Beside a large offset, all the variation can hide within that tolerance.
+        steps[whole & (np.ptp(scaled, axis=0) > 0.5)] = 10.0**-digits
+    return steps
+
+
+def _lattice_steps(ordered: Array) -> Array:
+    """The smallest gap between values, where it recurs: the step of a rescaled integer column."""
+    gaps = np.diff(ordered, axis=0)
+    smallest = np.min(gaps, axis=0, where=gaps > 0, initial=np.inf)
+    recurs = np.count_nonzero((gaps > 0) & (gaps < 1.001 * smallest), axis=0) >= 3
+    return np.where(recurs, smallest, 0.0)
