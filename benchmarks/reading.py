@@ -1,19 +1,30 @@
-"""Time `read_table` beside a bare `pandas.read_csv`, and `csv_text` beside `to_csv`.
+"""Time `read_table` beside a bare `pandas.read_csv`, `csv_text` beside `to_csv`, and the commands.
 
 python benchmarks/reading.py [--rows 1000000] [--columns 20] [JOB ...]
 """
 
 import argparse
+import os
+import subprocess
+import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import print_ratio, time_python
+from harness import CPU_CLOCK, print_ratio, time_python
 
 from tandemclust.io import csv_text, read_table
 
-JOBS = ("numbers", "labelled", "european", "writing")
+JOBS = ("numbers", "labelled", "european", "writing", "commands")
+COMMANDS = (
+    "--help",
+    "cluster example:wine --no-report",
+    "cluster example:wine --out fit",
+    "predict fit example:wine",
+    "compare example:vehicle -k 4",
+)
 
 
 def sample_file(job, frame):
@@ -50,6 +61,24 @@ def time_writing(frame):
     print_ratio("Write CSV", frame.shape, ours, "DataFrame.to_csv", theirs, quality)
 
 
+def time_commands():
+    """Whole runs in a new process, start-up included, beside importing scikit-learn."""
+    import_only = _seconds("-c", "import pandas, sklearn.cluster")
+    with tempfile.TemporaryDirectory() as folder:
+        for line in COMMANDS:
+            ours = _seconds("-m", "tandemclust", *line.split(), folder=folder)
+            print_ratio(f"tandemclust {line}", (), ours, "import of scikit-learn", import_only)
+
+
+def _seconds(*arguments, folder=None):
+    def now():
+        return sum(os.times()[2:4]) if CPU_CLOCK else time.perf_counter()
+
+    start = now()
+    subprocess.run([sys.executable, *arguments], cwd=folder, check=True, capture_output=True)
+    return now() - start
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", default=JOBS, help=", ".join(JOBS))
@@ -61,6 +90,8 @@ def main():
     for job in arguments.jobs:
         if job == "writing":
             time_writing(frame.iloc[:, :4])
+        elif job == "commands":
+            time_commands()
         else:
             time_reading(job, frame)
 
