@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tandemclust import TandemClustering
+from tandemclust import AutoTandem, TandemClustering
 from tandemclust.report import summarize
 
 HOSTILE = [
@@ -28,6 +28,18 @@ def blobs():
 @pytest.fixture(scope="session")
 def recipe(blobs):
     return TandemClustering(3, random_state=0).fit(blobs[0])
+
+
+@pytest.fixture(scope="session")
+def found_summary(blobs):
+    return summarize(AutoTandem(max_clusters=4, random_state=0).fit(blobs[0]), blobs[0])
+
+
+@pytest.fixture(scope="session")
+def noise_summary():
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    categories = pd.DataFrame({"kind": np.resize(["x", "y"], 200)})
+    return summarize(AutoTandem(random_state=0).fit(X), X, categories=categories)
 
 
 @pytest.fixture(scope="session")

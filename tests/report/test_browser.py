@@ -77,3 +77,21 @@ def test_hovering_shows_each_rows_name_as_typed(hostile_page, hostile_names):
         label = page.locator("#figure-1 .hovertext .line", has_text=name)
         assert label.text_content() == name
     assert faults == []
+
+
+def test_the_automatic_report_leads_with_its_verdict_and_has_every_part(open_report, found_summary):
+    page, faults = open_report(found_summary)
+    assert page.locator("h2").all_text_contents() == [
+        "3 groups found",
+        "The groups at a glance",
+        "Sizes and profiles",
+        "What separates the groups",
+        "How many groups",
+        "Methods compared",
+        "Stability",
+        "Outliers",
+        "Data and command",
+    ]
+    assert page.locator(".bartext", has_text="chosen").count() == 1
+    assert page.locator("figure:has(.main-svg)").count() == page.locator("figure").count()
+    assert faults == []

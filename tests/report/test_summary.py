@@ -114,6 +114,20 @@ def test_stability_tells_real_groups_from_an_arbitrary_cut(blobs, recipe):
     assert max(group.stability for group in cut.groups) < 0.75
 
 
+def test_stability_is_skipped_where_refits_would_be_slow():
+    X, _ = make_blobs(60, 2000, random_state=0)
+    summary = summarize(TandemClustering(3, random_state=0).fit(X), X)
+    assert (summary.stability.n_resamples, summary.groups[0].stability) == (0, None)
+    assert "Stability was not measured" in render_html(summary)
+
+
+def test_a_row_without_values_is_called_empty(blobs, recipe):
+    X = blobs[0].copy()
+    X.iloc[7] = np.nan
+    (empty,) = (odd for odd in strict_json(quick(recipe, X))["outliers"] if odd["row"] == 7)
+    assert (empty["reason"], empty["value"]) == ("Every value is missing.", None)
+
+
 def test_exact_totals_stand_in_for_those_of_a_sample(blobs, recipe):
     summary = quick(recipe, blobs[0], sizes=[5000, 3000, 2000], n_outliers=17)
     assert (summary.n_rows, summary.n_rows_given, summary.n_outliers) == (10_000, 300, 17)

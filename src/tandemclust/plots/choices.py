@@ -79,7 +79,7 @@ def evidence(source: Any, /, chosen: int | None = None) -> go.Figure:
         source, chosen = _fitted(source, "evidence_", "AutoTandem"), source.n_clusters_
     splits = source.splits
     # An infinite gap still needs a bar that ends.
-    top = max([3 * source.gap_needed, *(split.gap for split in splits if np.isfinite(split.gap))])
+    top = max([1.5 * source.gap_needed, *(split.gap for split in splits if np.isfinite(split.gap))])
     figure = go.Figure()
     for supported, name, shade in ((True, "Supported", colour(0)), (False, "Not supported", MUTED)):
         bars = [split for split in splits if split.supported == supported]
@@ -87,7 +87,7 @@ def evidence(source: Any, /, chosen: int | None = None) -> go.Figure:
             x=[split.n_clusters for split in bars],
             y=np.clip([split.gap for split in bars], 0, top),
             text=[
-                f"{split.gap:.1f}" + "<br>chosen" * (split.n_clusters == chosen) for split in bars
+                gap_text(split.gap) + "<br>chosen" * (split.n_clusters == chosen) for split in bars
             ],
             textposition="outside",
             width=0.6,
@@ -107,8 +107,13 @@ def evidence(source: Any, /, chosen: int | None = None) -> go.Figure:
             "tickvals": counts,
             "range": [min(counts) - 1, max(counts) + 1],
         },
-        yaxis={"title": "Gap (standard errors)", "range": [0, 1.2 * top]},
+        yaxis={"title": "Gap (standard errors)", "range": [0, 1.25 * top]},
     )
+
+
+def gap_text(gap: float) -> str:
+    """A gap rounded down, so that one just short of the bar does not seem to reach it."""
+    return f"{np.floor(10 * gap) / 10:.1f}" if gap >= 0.1 else "none"
 
 
 def _is_model(source: Any) -> bool:

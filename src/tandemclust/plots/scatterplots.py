@@ -109,7 +109,7 @@ def within_frame(sample: Sample, scores: Array) -> Array:
     if sample.outliers.all():
         return scores
     ordinary = scores[~sample.outliers]
-    margin = 0.3 * np.ptp(ordinary) or np.inf
+    margin = 0.2 * np.ptp(ordinary) or np.inf
     return np.clip(scores, ordinary.min() - margin, ordinary.max() + margin)
 
 

@@ -21,9 +21,9 @@ from tandemclust.report.wording import group_list, percent
 # Each of this many promising columns is paired with every other column.
 _LEADS = 32
 _PROPOSALS = 5
-# A longer formula must remove this share of the errors, and this share of all the rows' weight.
+# A longer formula must remove this share of the errors, and is not sought below this error.
 _ERRORS_REMOVED = 1 / 3
-_LEAST_GAIN = 0.02
+_SMALL_ERROR = 0.05
 # Below this accuracy a rule is not offered as a way to tell the groups apart.
 _USEFUL = 0.8
 # Keeps copied columns and groups without spread from dividing by zero.
@@ -145,11 +145,9 @@ def _contrast(whole: Sample, ordinary: Sample, first: list[int], second: list[in
     for formulas in filter(None, _proposals(sample.values, in_first, weights)):
         options = (_best_cut(formula, sample.values, in_first, weights) for formula in formulas)
         cut = min(options, key=lambda option: option.error)
-        if not cuts or cuts[-1].error - cut.error >= max(
-            _LEAST_GAIN, _ERRORS_REMOVED * cuts[-1].error
-        ):
+        if not cuts or cut.error <= (1 - _ERRORS_REMOVED) * cuts[-1].error:
             cuts.append(cut)
-        if cuts[-1].error < _LEAST_GAIN:
+        if cuts[-1].error <= _SMALL_ERROR:
             break
 
     single, rule = (_rule(cut, sample, in_first) for cut in (cuts[0], cuts[-1]))

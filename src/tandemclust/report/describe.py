@@ -144,12 +144,12 @@ def _headline(model: Any) -> str:
         return (
             f"{groups} as asked, but not clearly apart" if asked else f"{groups}, not clearly apart"
         )
-    return f"{groups} found"
+    return f"{groups} as asked, and the data agree" if asked else f"{groups} found"
 
 
 def _verdict(model: Any) -> tuple[str, ...]:
     if hasattr(model, "verdict_"):
-        return (model.verdict_,) if isinstance(model.verdict_, str) else tuple(model.verdict_)
+        return (model.verdict_,)
     groups = counted(model.n_clusters_, "group")
     if scores := model.index_scores_:
         choice = (

@@ -4,6 +4,7 @@ from typing import Any
 
 from tandemclust import plots
 from tandemclust.auto.results import Split
+from tandemclust.plots.choices import gap_text
 from tandemclust.report.page import Code, Details, Section, Table
 from tandemclust.report.summary import Group, Summary
 from tandemclust.report.wording import counted, listed
@@ -26,23 +27,26 @@ def evidence(summary: Summary) -> Section | None:
         return Section("How many groups", [text, figure])
     if summary.evidence is None or not summary.evidence.splits:
         return None
-    blocks: list[Any] = [
-        "Real groups have a gap between them, where few rows lie. For each number of groups, the "
-        "bar shows how clear the gap is between the two groups that are closest. Below the dashed "
-        f"line ({summary.evidence.gap_needed:.1f} standard errors), the gap could be chance.",
-        plots.evidence(summary.evidence, summary.n_clusters),
-    ]
+    text = (
+        "Real groups have a gap between them: a dip in density, where few rows lie. For each "
+        "number of groups, the bar shows how clear the gap is between the closest two. "
+        f"Below the dashed line ({summary.evidence.gap_needed:.1f} standard errors), it could be "
+        "chance."
+    )
+    passed = [split.n_clusters for split in summary.evidence.splits if split.supported]
+    if len(passed) > 1 and summary.n_clusters == max(passed):
+        text += " The largest number that passes is chosen, whichever bar is highest."
+    blocks: list[Any] = [text, plots.evidence(summary.evidence, summary.n_clusters)]
     if rejected := summary.evidence.rejected:
         blocks.append(
-            f"The best split that was rejected has {rejected.n_clusters} groups, of "
-            f"{_sizes(rejected)} rows, with a gap of {rejected.gap:.1f}. Ask for that number of "
-            f"groups (-k {rejected.n_clusters}) to see such a split anyway."
+            f"The best split has groups of {_sizes(rejected)} rows. To see such a split anyway, "
+            f"ask for {rejected.n_clusters} groups (-k {rejected.n_clusters})."
         )
     header = ("Groups", "Gap", "Supported", "Sizes", "Found by")
     rows = [
         (
             split.n_clusters,
-            f"{split.gap:.1f}",
+            gap_text(split.gap),
             "yes" if split.supported else "no",
             _sizes(split),
             split.route,
@@ -50,7 +54,8 @@ def evidence(summary: Summary) -> Section | None:
         for split in summary.evidence.splits
     ]
     blocks.append(Details("Every split that was tested", [Table(header, rows, left=(2, 3, 4))]))
-    return Section("How many groups" if summary.n_clusters > 1 else "Why no groups", blocks)
+    none_found = summary.n_clusters == 1 and summary.supported
+    return Section("Why no groups" if none_found else "How many groups", blocks)
 
 
 def methods(summary: Summary) -> Section | None:
@@ -69,12 +74,11 @@ def methods(summary: Summary) -> Section | None:
         return Section("Components kept", [text, figure])
     if summary.n_clusters == 1 or not summary.candidates:
         return None
-    header = ("Starting point", "Model of the groups", "Groups", "Score", "Agreement")
+    header = ("Starting point", "Model of the groups", "Score", "Agreement")
     rows = [
         (
             entry.route,
             entry.model,
-            entry.n_clusters,
             f"{entry.score:,.2f}",
             f"{entry.agreement:.2f}",
         )
@@ -82,8 +86,9 @@ def methods(summary: Summary) -> Section | None:
     ]
     blocks: list[Any] = [
         summary.explanation,
-        "The winner is first, and a higher score is better. Agreement with the winner is 1 for "
-        "the same groups and near 0 for unrelated ones.",
+        "Each candidate is one way of dividing the rows, and the winner is listed first. Score is "
+        "how well it agrees with the candidates that fit well, and agreement is with the winner: "
+        "1 for the same groups, near 0 for unrelated ones.",
         Table(header, rows[:_CANDIDATES_SHOWN], left=(0, 1)),
     ]
     if rest := rows[_CANDIDATES_SHOWN:]:
@@ -98,9 +103,7 @@ def stability(summary: Summary) -> Section | None:
     refitted = summary.stability.n_resamples > 0
     text = summary.stability.sentence
     if refitted:
-        text += (
-            " Stability is a group's mean overlap with its best match in them: 1 is the same rows."
-        )
+        text += " Stability is a group's mean overlap with its best match in them, from 0 to 1."
     header = ("Group", "Silhouette", *("Stability", "Reading") * refitted)
     rows = [
         (group.label, _two_places(group.silhouette), *_steadiness(group) * refitted)

@@ -52,7 +52,8 @@ def oddest_rows(
     ):
         group, worst = int(labels[row]), int(far.argmax())
         value, usual = float(values[worst]), float(typical[group, worst])
-        reason = _reason(columns[worst], value, usual, far)
+        empty = np.isnan(values).all()
+        reason = "Every value is missing." if empty else _reason(columns[worst], value, usual, far)
         found.append(Outlier(row, name, group, columns[worst], value, usual, reason))
     return tuple(found)
 

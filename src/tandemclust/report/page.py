@@ -64,7 +64,8 @@ class Verdict:
     """The page's main finding. `tone` is "good", "warning" or "neutral"."""
 
     headline: str
-    sentences: Sequence[str]
+    meaning: str
+    grounds: str = ""
     tone: str = "neutral"
 
 
@@ -75,7 +76,7 @@ def render_page(
     lead: Sequence[Any] = (),
     verdict: Verdict | None = None,
 ) -> str:
-    """A page with a verdict, `lead` blocks, a list of contents and the sections. All text is escaped."""
+    """A page with a verdict, `lead` blocks, contents and sections. All text is escaped."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,

@@ -16,6 +16,24 @@ _POINTS_IN_STRIPS = 1200
 _OUTLIERS_SHOWN = 10
 # Words for values of Cramér's V from each bound upwards.
 _LINKS = ((0.7, "closely follows"), (0.3, "partly follows"), (0.0, "has little to do with"))
+# By whether there are several groups, and whether the evidence supports that number.
+_MEANINGS = {
+    (True, True): (
+        "The groups look real: fewer rows lie between them than chance would explain.",
+        "good",
+    ),
+    (True, False): (
+        "At least two of these groups run into each other. They can still be a useful way to "
+        "divide the rows, but the line between them is not a natural break.",
+        "warning",
+    ),
+    (False, True): (
+        "No way of dividing the rows left a clear gap between the parts. Groups that overlap "
+        "heavily, or that are very small, would go unnoticed.",
+        "neutral",
+    ),
+    (False, False): ("The rows were kept together, although they do fall into groups.", "warning"),
+}
 
 
 def render_html(summary: Summary) -> str:
@@ -35,18 +53,23 @@ def render_html(summary: Summary) -> str:
     title = f"Groups in {summary.source or 'the table'}"
     sizes = [counted(summary.n_rows, "row"), f"{counted(len(summary.columns_used), 'column')} used"]
     subtitle = ", ".join([*sizes, counted(summary.n_outliers, "outlier")])
-    tone = {True: "good", False: "warning", None: "warning"}[summary.supported]
-    verdict = Verdict(
-        summary.headline, summary.verdict, "neutral" if summary.n_clusters == 1 else tone
-    )
-    return render_page(title, sections, subtitle, verdict=verdict)
+    return render_page(title, sections, subtitle, verdict=_verdict(summary))
+
+
+def _verdict(summary: Summary) -> Verdict:
+    """What the finding means for a reader, above the model's own statement of it."""
+    stated = " ".join(summary.verdict)
+    if summary.evidence is None or not summary.evidence.splits:
+        return Verdict(summary.headline, stated, tone="warning")
+    meaning, tone = _MEANINGS[summary.n_clusters > 1, bool(summary.supported)]
+    return Verdict(summary.headline, meaning, stated, tone)
 
 
 def _picture(summary: Summary) -> Section:
     sample = summary.sample
     text = ["Each point is a row; hover over it to see which."]
     if summary.n_clusters == 1:
-        text.append("The axes are combinations of the columns. All rows belong to the same group.")
+        text.append("The axes are combinations of the columns.")
     elif sample.axes != sample.columns:
         text.append("The axes are combinations of the columns, and their units have no meaning.")
     if summary.n_clusters > 1 and not summary.supported:

@@ -14,9 +14,14 @@ from tandemclust.report.wording import counted
 _ROWS = 1000
 # Fewer rows than this for each column would measure the sample's weakness, not the groups'.
 _ROWS_PER_COLUMN = 25
-_MOST_REFITS = 10
-_FEWEST_REFITS = 3
-_WORK_ALLOWED = 1_000_000
+_MOST_REFITS = 5
+_MOST_AUTOMATIC_REFITS = 3
+_FEWEST_REFITS = 2
+# Work is rows x columns x groups. This much takes about as long as starting the program.
+_WORK_ALLOWED = 700_000
+# Searches use at most this many rows, so more rows earn no more refits.
+_SEARCHED_ROWS = 20_000
+_ENOUGH_REFITS = 10
 
 
 def measure_stability(
@@ -36,9 +41,9 @@ def measure_stability(
     rows, _ = stratified_rows(labels, np.zeros(len(labels), dtype=bool), size, rng, even_share=0.1)
     if n_resamples == 0:
         return Stability(0, 0, "Stability was not measured."), {}
-    if not (refits := n_resamples or _affordable_refits(model, len(rows))):
-        reason = "refitting a model of this size several times would take long"
-        return _not_measured(f"{reason}. tandemclust.metrics.cluster_stability measures it."), {}
+    if not (refits := n_resamples or _affordable_refits(model, len(rows), len(labels))):
+        reason = "refitting a model of this size would take long"
+        return _not_measured(f"{reason}. In Python, metrics.cluster_stability measures it."), {}
     classes = (
         None if truth is None else pd.factorize(np.asarray(take(truth, rows), dtype=object))[0]
     )
@@ -46,14 +51,20 @@ def measure_stability(
     if not np.nansum(overlaps):
         return _not_measured("the method failed on every resample."), {}
     drawn_from = "the rows" if len(rows) == len(labels) else f"a sample of {len(rows):,} rows"
-    sentence = f"The method was refitted on {counted(refits, 'resample')} of {drawn_from}."
+    rough = ", which gives only a rough guide" * (refits < _ENOUGH_REFITS)
+    sentence = f"The method was refitted on {counted(refits, 'resample')} of {drawn_from}{rough}."
     by_group = {group: float(value) for group, value in enumerate(overlaps) if np.isfinite(value)}
     return Stability(refits, len(rows), sentence), by_group
 
 
-def _affordable_refits(model: Any, n_rows: int) -> int:
-    work = n_rows * model.n_features_in_ * model.n_clusters_
-    refits = min(_MOST_REFITS, _WORK_ALLOWED // work)
+def _affordable_refits(model: Any, n_sampled: int, n_rows: int) -> int:
+    """As many refits as fit in a fixed allowance, or in the work of the fit itself."""
+    width = model.n_features_in_
+    # In a wide table, the cost of scatter matrices takes over.
+    row_work = width * max(width / 100, 1) * model.n_clusters_
+    affordable = int(max(_WORK_ALLOWED / row_work, min(n_rows, _SEARCHED_ROWS)) / n_sampled)
+    most = _MOST_AUTOMATIC_REFITS if hasattr(model, "candidates_") else _MOST_REFITS
+    refits = min(most, affordable)
     return refits if refits >= _FEWEST_REFITS else 0
 
 
