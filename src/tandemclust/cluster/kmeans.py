@@ -1,5 +1,6 @@
 """Plain and trimmed k-means."""
 
+from collections.abc import Callable
 from numbers import Real
 from typing import Any, Self
 
@@ -7,8 +8,9 @@ import numpy as np
 from sklearn.cluster import KMeans
 from sklearn.utils import check_random_state
 
-from tandemclust._blocks import map_blocks, sample_rows, sum_blocks
+from tandemclust._blocks import in_memory, map_blocks, sample_rows, sum_blocks
 from tandemclust._errors import InputError
+from tandemclust._linalg import reciprocal
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust.cluster.base import CentreClusterer, check_count
 from tandemclust.cluster.lloyd import SEARCH_ROWS, Search, count_kept, trimming_cutoff
@@ -40,11 +42,12 @@ class KMeansClustering(CentreClusterer):
     def fit(self, X: TableLike, y: Any = None) -> Self:
         rows, n_groups = self._check_fit(X)
         rng = check_random_state(self.random_state)
-        sample = sample_rows(rows, SEARCH_ROWS, rng)
+        scores, restore = _in_own_span(rows)
+        sample = sample_rows(scores, SEARCH_ROWS, rng)
         rough = KMeans(n_groups, n_init=check_count("n_init", self.n_init), random_state=rng)
         search = Search(sample, rng)
         centres = search.polish(rough.fit(sample).cluster_centers_)
-        self.cluster_centers_ = search.finish(rows, centres)[0]
+        self.cluster_centers_ = restore(search.finish(scores, centres)[0])
         self._label(rows, self.cluster_centers_)
         self.inertia_ = float(sum_blocks(lambda b: self._squared_distances(b).min(0).sum(), rows))
         return self
@@ -89,9 +92,10 @@ class TrimmedKMeans(CentreClusterer):
         if (n_kept := count_kept(len(rows), self.alpha)) < n_groups:
             raise InputError(f"Trimming leaves {n_kept} rows, too few for {n_groups} groups.")
         rng = check_random_state(self.random_state)
-        search = Search(sample_rows(rows, SEARCH_ROWS, rng), rng, trim=self.alpha)
+        scores, restore = _in_own_span(rows)
+        search = Search(sample_rows(scores, SEARCH_ROWS, rng), rng, trim=self.alpha)
         centres = search.from_seeds(n_groups, check_count("n_init", self.n_init), n_finalists=10)
-        self.cluster_centers_ = search.finish(rows, search.polish(centres))[0]
+        self.cluster_centers_ = restore(search.finish(scores, search.polish(centres))[0])
         self._label(rows, self.cluster_centers_)
         self.cutoff_ = trimming_cutoff(rows, self.cluster_centers_, self.alpha)
         self.outliers_ = map_blocks(self._is_trimmed, rows)
@@ -108,3 +112,21 @@ class TrimmedKMeans(CentreClusterer):
     def _kept_squares(self, block: Array) -> float:
         nearest = self._squared_distances(block).min(axis=0)
         return np.sum(nearest, where=nearest <= self.cutoff_)
+
+
+def _in_own_span(X: Rows) -> tuple[Rows, Callable[[Array], Array]]:
+    """A wide table in n coordinates that keep its distances, and the way back for centres."""
+    if X.shape[1] < max(2 * len(X), 100):
+        return X, lambda centres: centres
+    rows = in_memory(X)
+    origin = np.median(rows[:9], axis=0)
+    centred = rows - origin
+    products = centred @ centred.T
+    # At unit length, a gross outlier cannot drown the other rows in rounding.
+    lengths = np.sqrt(products.diagonal())[:, None]
+    weights = reciprocal(lengths)
+    values, vectors = np.linalg.eigh(products * weights * weights.T)
+    real = values >= 1e-12 * values[-1]
+    roots, vectors = np.sqrt(np.maximum(values[real], 1e-300)), vectors[:, real]
+    back = weights * vectors / roots
+    return lengths * vectors * roots, lambda centres: origin + centres @ back.T @ centred

@@ -21,7 +21,8 @@ _BATCH_CELLS = 1 << 17
 # Losses closer than this are equal, and the earlier start wins whatever the rounding.
 _TIE = 1e-11
 _NUDGES = np.array([1, 2, 3, 5, 8, 13])
-_RELOCATIONS = 8
+_MOVES = 4
+_SPOTS = 24
 
 # From the sums, and the sum of squares of the rows that count, to the centres and the losses.
 Update: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
@@ -67,14 +68,16 @@ class Search:
         best, (loss,) = self._descend((centres - self.origin)[None])
         # With many rows, the optima that a few of them separate differ by next to nothing.
         worthwhile = 1e-7 if len(self.norms) > 2000 else _TIE
-        while len(centres) > 1:
+        # More centres have more ways to move, so it takes more fruitless rounds to give up.
+        patience = 0 if len(centres) == 1 else 1 + len(centres) // 10
+        while patience:
             trials, losses = self._descend(self._neighbours(best[0]), goal=loss)
             winner = _best(losses)
             gain = loss - losses[winner]
             if gain > _TIE * abs(loss):
                 best, loss = trials[winner, None], losses[winner]
             if not gain > worthwhile * abs(loss):
-                break
+                patience -= 1
         return best[0] + self.origin
 
     def finish(self, X: Rows, centres: Array, update: Update | None = None) -> tuple[Array, Array]:
@@ -140,11 +143,25 @@ class Search:
 
     def _neighbours(self, centres: Array) -> Array:
         distances = _scores(self.columns, centres) + self.norms
-        moved = np.repeat(centres[None], _RELOCATIONS, axis=0)
-        spots = self._draw(np.repeat(distances.min(axis=0)[None], _RELOCATIONS, axis=0))
-        groups = np.resize(self.rng.permutation(len(centres)), _RELOCATIONS)
-        moved[np.arange(_RELOCATIONS), groups] = spots
-        return np.concatenate([self._nudged(centres, distances), moved])
+        return np.concatenate([self._nudged(centres, distances), self._moved(centres, distances)])
+
+    def _moved(self, centres: Array, distances: Array) -> Array:
+        """Move one centre to a row: half of the moves at random, and half as they look best."""
+        first, second = np.partition(distances, 1, axis=0)[:2]
+        if self.trim:
+            cutoff = first[self._kept(first[None])[0]].max()
+            first, second = np.minimum(first, cutoff), np.minimum(second, cutoff)
+        totals = np.cumsum(first)
+        drawn = totals.searchsorted(self.rng.uniform(size=_SPOTS) * totals[-1])
+        spots = self.columns[:-1, np.minimum(drawn, len(first) - 1)].T
+        gains = np.maximum(first - self.norms - _scores(self.columns, spots), 0.0).sum(axis=1)
+        needs = np.bincount(distances.argmin(axis=0), second - first, len(centres))
+        groups = [np.argsort(needs, kind="stable"), self.rng.permutation(len(centres))]
+        moved = np.repeat(centres[None], 2 * _MOVES, axis=0)
+        leaving = np.concatenate([np.resize(order, _MOVES) for order in groups])
+        arriving = np.r_[np.argsort(-gains, kind="stable")[:_MOVES], :_MOVES]
+        moved[np.arange(2 * _MOVES), leaving] = spots[arriving]
+        return moved
 
     def _nudged(self, centres: Array, distances: Array) -> Array:
         """Centres after the cheapest moves by Hartigan's rule, which lets the centres follow."""

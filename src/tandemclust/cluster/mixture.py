@@ -28,8 +28,8 @@ from tandemclust.cluster.structures import STRUCTURES, Tied
 from tandemclust.cluster.sweep import Sweep
 
 _SEARCH_ROWS = 3000
-# A structure goes on from the sample to all rows if it is this near the best, in BIC a row.
-_CONTENDING = 0.02
+# A lead of this much BIC on the sample can be chance.
+_CONTENDING = 6.0
 _FIRST_DF = 10.0
 _OUTLIER_RATE = 0.001
 
@@ -66,6 +66,7 @@ class MixtureClustering(Clusterer):
     n_init : the number of random starts, shared among the structures. None gives 10 to a full
         sweep and 36 to one structure, and fewer with under 4 columns.
     max_iter, tol : EM stops when an iteration gains less than `tol` in log-likelihood a row.
+        Above 10 columns that is multiplied by (p / 10)², and above 100 by p.
 
     Attributes
     ----------
@@ -118,7 +119,7 @@ class MixtureClustering(Clusterer):
         family = self._family(used, column_spreads(sample, whitening.scale[independent]))
         names = _structure_names(self.covariance, used.shape[1])
         n_init = _default_starts(len(names), used.shape[1]) if self.n_init is None else self.n_init
-        sweep = Sweep(sample, n_groups, family, self.max_iter, self.tol)
+        sweep = Sweep(sample, n_groups, family, self.max_iter, self._tolerance())
         sweep.run(names, views, n_init if n_groups > 1 else 0, rng)
         fits: dict[str, Fit | str] = sweep.failures | sweep.fits
         table = self._ranked([self._score(name, fits[name], sample, n_groups) for name in names])
@@ -190,6 +191,11 @@ class MixtureClustering(Clusterer):
             if not _is_positive(value := getattr(self, name)):
                 raise InputError(f"{name} must be a positive number, not {value!r}.")
 
+    def _tolerance(self) -> float:
+        """The parameters grow as p², and so do the gains that EM can crawl on with."""
+        n_columns = len(self.columns_used_)
+        return self.tol * min(max(n_columns / 10, 1.0) ** 2, n_columns)
+
     def _family(self, rows: Rows, spread: Array) -> Family:
         df = _FIRST_DF if self.df == "estimate" else self.df
         return Family(
@@ -237,19 +243,23 @@ class MixtureClustering(Clusterer):
 
         def promise(row: MixtureCandidate) -> float:
             # A fit to the sample overstates 2 log-likelihood by about one for each parameter.
-            fit = self._value(row) + row.n_parameters * (log(row.n_rows) - 1)
+            optimism = 1 - row.n_rows / len(X)
+            fit = self._value(row) + row.n_parameters * (log(row.n_rows) - optimism)
             return fit / row.n_rows - row.n_parameters * log(len(X)) / len(X)
 
         finished = {row.covariance: row for row in table}
         bar = -np.inf
-        for row in sorted((row for row in table if not row.failure), key=promise, reverse=True):
+        for row in table:
             name, start = row.covariance, fits[row.covariance]
-            if promise(row) < bar or not isinstance(start, Fit):
-                break
+            if not isinstance(start, Fit) or promise(row) < bar:
+                continue
             own = replace(family, structure=STRUCTURES[name])
             try:
-                fits[name] = run_em(X, start.mixture, own, max_iter=self.max_iter, tol=self.tol)
-                bar = max(bar, promise(row) - _CONTENDING)
+                fits[name] = run_em(
+                    X, start.mixture, own, max_iter=self.max_iter, tol=self._tolerance()
+                )
+                # The sample's winner sets the bar, because promise flatters the larger models.
+                bar = promise(row) - _CONTENDING / row.n_rows if bar == -np.inf else bar
             except FitError as error:
                 fits[name] = str(error)
             finished[name] = self._score(name, fits[name], X, len(start.mixture.means))

@@ -12,7 +12,7 @@ from tandemclust._typing import Array
 from tandemclust.cluster.density import Form, normalise
 from tandemclust.cluster.em import Family, Fit, Statistics, partition_statistics, run_em
 from tandemclust.cluster.lloyd import Search
-from tandemclust.cluster.structures import STRUCTURES
+from tandemclust.cluster.structures import STRUCTURES, CommonAxes
 
 _WARD_ROWS = 100
 # Two partitions are the same start if every group keeps this share of its rows.
@@ -58,14 +58,19 @@ class Sweep:
         `views` are the rows in the different scalings in which starts are looked for.
         """
         names = [name for name in names if self._has_enough_rows(name)]
+        if not names:
+            return
         standard: list[_Start] = []
         for view in views:
             start = self._around(Search(view, rng).from_seeds(self.n_groups, 6, 1), view)
             if not any(map(start.resembles, standard)):
                 standard.append(start)
-        for turn, name in enumerate(names):
+        # Common axes are the slowest to fit, so they leave the scouting to the others.
+        scouts = [name for name in names if not isinstance(STRUCTURES[name], CommonAxes)] or names
+        turns = [scouts[(2 * draw + 1) * len(scouts) // (2 * n_init)] for draw in range(n_init)]
+        for name in names:
             self._try_best(name, [*standard, *self._pool[-_POOL:]])
-            for draw in range(turn * n_init // len(names), (turn + 1) * n_init // len(names)):
+            for draw in (draw for draw, scout in enumerate(turns) if scout == name):
                 self._try_best(name, [self._random_start(views[draw % len(views)], rng)])
         for name in names:
             self._try_best(name, self._pool[-_POOL:])
