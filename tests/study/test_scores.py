@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-import tandemclust
-from tandemclust import ICS, TandemClustering
+from tandemclust import ICS, AutoTandem, TandemClustering
 from tandemclust.datasets import make_hidden_clusters, make_storms
 from tandemclust.study.fitting import Fitter, Partition
 from tandemclust.study.indices import INDICES, Trial, reordered_truth
@@ -37,7 +36,7 @@ def test_sharing_a_reducer_gives_what_tandem_clustering_gives(reducer, standardi
 def test_the_default_is_auto_tandem():
     X, truth = make_hidden_clusters(120, 3, separation=3, random_state=0)
     found = Fitter(Sample(X, truth), seed=7).fit(Method("m", "auto"))
-    model = tandemclust.AutoTandem(3, random_state=7).fit(X)
+    model = AutoTandem(3, random_state=7).fit(X)
     np.testing.assert_array_equal(found.labels, model.labels_)
 
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import tandemclust
 from tandemclust._impute import fit_imputer
 from tandemclust._linalg import mean_and_scale, reciprocal
 from tandemclust._recipe import apply, fit_grouping, fit_reducer, prepare_clusterer, prepare_reducer
 from tandemclust._typing import Array
+from tandemclust.auto import AutoTandem
 from tandemclust.reduce import NoComponentsError
 from tandemclust.study.methods import AUTO, Method
 from tandemclust.study.sources import Sample
@@ -37,7 +37,7 @@ def fit_model(method: Method, sample: Sample, seed: int) -> Any:
     n_clusters = _n_clusters(method, sample)
     common: dict[str, Any] = {"max_clusters": method.max_clusters, "random_state": seed}
     if method.clusterer == AUTO:
-        return tandemclust.AutoTandem(n_clusters, **common).fit(as_table(sample))
+        return AutoTandem(n_clusters, **common).fit(as_table(sample))
     common |= {"index": method.index, "standardize": method.standardize}
     model = TandemClustering(n_clusters, method.reducer, method.clusterer, **common)
     return model.fit(as_table(sample), sample.truth)
