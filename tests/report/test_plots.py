@@ -87,11 +87,12 @@ def test_the_index_marks_the_chosen_k(blobs):
 
 
 def test_evidence_sets_the_gaps_against_the_bar():
-    splits = Split(2, (5, 5), "pca", 0, np.inf, True), Split(3, (4, 3, 3), "pca", 0, 1.0, False)
+    splits = Split(2, (5, 5), "pca", 0, np.inf, True), Split(3, (4, 3, 3), "pca", 0, 2.98, False)
     figure = plots.evidence(Evidence(splits, 3.0, True, None), chosen=2)
     passed, failed = figure.data
     assert failed.y[0] < figure.layout.shapes[0].y0 < passed.y[0] < figure.layout.yaxis.range[1]
     assert "chosen" in passed.text[0]
+    assert failed.text == ("almost 3.0",)
 
 
 @pytest.mark.parametrize(

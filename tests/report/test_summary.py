@@ -28,11 +28,22 @@ def test_sizes_profiles_and_silhouette_match_independent_values(blobs, recipe):
     assert summary.silhouette == pytest.approx(silhouette_score(X, classes))
     assert [variable.name for variable in summary.variables[:2]] == ["a", "b"]
     for variable in summary.variables:
-        assert variable.medians == pytest.approx(
+        assert variable.typical == pytest.approx(
             X[variable.name].groupby(classes).median().tolist()
         )
     assert summary.groups[1].description.startswith("high a")
     assert summary.groups[2].description.startswith("high b")
+
+
+def test_a_coin_toss_column_marks_no_group(blobs):
+    X, classes = blobs
+    coin = np.arange(300) % 2
+    coin[[0, 151, 241]] = 1, 0, 0
+    X = X.assign(coin=coin)
+    summary = quick(TandemClustering(3, random_state=0).fit(X), X, outliers=np.zeros(300))
+    assert not any("coin" in group.description for group in summary.groups)
+    typical = {variable.name: variable.typical for variable in summary.variables}
+    assert typical["coin"] == pytest.approx(X["coin"].groupby(classes).mean().tolist())
 
 
 def test_a_fixed_recipe_says_that_it_tests_nothing(blobs, recipe):
@@ -138,7 +149,7 @@ def test_exact_totals_stand_in_for_those_of_a_sample(blobs, recipe):
 def test_new_rows_may_leave_groups_empty_or_all_be_outliers(blobs, recipe):
     two = quick(recipe, blobs[0][150:], truth=blobs[1][150:])
     assert [group.size for group in two.groups] == [0, 90, 60]
-    assert strict_json(two)["variables"][0]["medians"][0] is None
+    assert strict_json(two)["variables"][0]["typical"][0] is None
     far = quick(recipe, blobs[0].assign(d=1e3))
     assert (far.n_outliers, far.outliers) == (300, ())
     assert all("Outliers" in render_html(summary) for summary in (two, far))

@@ -87,7 +87,8 @@ def evidence(source: Any, /, chosen: int | None = None) -> go.Figure:
             x=[split.n_clusters for split in bars],
             y=np.clip([split.gap for split in bars], 0, top),
             text=[
-                gap_text(split.gap) + "<br>chosen" * (split.n_clusters == chosen) for split in bars
+                gap_text(split.gap, source.gap_needed) + "<br>chosen" * (split.n_clusters == chosen)
+                for split in bars
             ],
             textposition="outside",
             width=0.6,
@@ -111,9 +112,11 @@ def evidence(source: Any, /, chosen: int | None = None) -> go.Figure:
     )
 
 
-def gap_text(gap: float) -> str:
-    """A gap rounded down, so that one just short of the bar does not seem to reach it."""
-    return f"{np.floor(10 * gap) / 10:.1f}" if gap >= 0.1 else "none"
+def gap_text(gap: float, needed: float) -> str:
+    """A gap to one decimal place. One just short of the bar must not seem to reach it."""
+    if gap < needed <= round(gap, 1):
+        return f"almost {needed:.1f}"
+    return f"{gap:.1f}" if gap >= 0.05 else "none"
 
 
 def _is_model(source: Any) -> bool:

@@ -69,6 +69,15 @@ class Sample:
         """`statistic(values, axis=0)` with one row for each group that is present."""
         return np.array([statistic(self.values[self.labels == g], axis=0) for g in self.present])
 
+    def typical(self) -> Array:
+        """Each group's medians, or its means in a column where one value fills a fifth of the rows.
+
+        The median of a 0/1 column would turn 49% against 51% into 0 against 1.
+        """
+        ordered, run = np.sort(self.values, axis=0), max(len(self) // 5, 1)
+        tied = (ordered[run:] == ordered[:-run]).any(axis=0)
+        return np.where(tied, self.by_group(np.mean), self.by_group(np.median))
+
     def explained(self) -> Array:
         """The share of each column's variance that lies between the groups, weighed equally."""
         between = self.by_group(np.mean).var(axis=0)

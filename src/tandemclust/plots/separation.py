@@ -17,25 +17,25 @@ _MOST_GROUPS_WITH_NUMBERS = 12
 
 
 def profiles(source: Any, data: Any = None, /, *, n_variables: int = 20) -> go.Figure:
-    """Each group's medians on the variables that differ most, outliers aside.
+    """Each group's typical values on the variables that differ most, outliers aside.
 
-    Call it as `profiles(model, X)` or `profiles(X, labels)`. Colour is the distance from the mean
-    of the groups' medians, in standard deviations.
+    Call it as `profiles(model, X)` or `profiles(X, labels)`. A cell is the median, or the mean in a
+    column with many ties. Colour is its distance from its row's mean, in standard deviations.
     """
     sample = as_sample(source, data).ordinary()
     shown = np.argsort(-sample.explained(), kind="stable")[:n_variables]
-    medians = sample.by_group(np.median)[:, shown]
+    typical = sample.typical()[:, shown]
     variance = sample.by_group(np.mean).var(axis=0) + sample.by_group(np.var).mean(axis=0)
-    distances = (medians - medians.mean(axis=0)) * reciprocal(np.sqrt(variance[shown]))
+    distances = (typical - typical.mean(axis=0)) * reciprocal(np.sqrt(variance[shown]))
     names = [as_text(sample.group_names[group], 24) for group in sample.present]
     variables = [sample.columns[column] for column in shown]
     heatmap = go.Heatmap(
         z=distances.T,
-        text=[list(map(number, row)) for row in medians.T],
+        text=[list(map(number, row)) for row in typical.T],
         texttemplate="%{text}" if len(names) <= _MOST_GROUPS_WITH_NUMBERS else None,
         textfont={"color": INK, "size": 12},
         hovertext=[[f"{as_text(variable)}<br>{name}" for name in names] for variable in variables],
-        hovertemplate="%{hovertext}: median %{text}<extra></extra>",
+        hovertemplate="%{hovertext}: typically %{text}<extra></extra>",
         colorscale=_LOW_TO_HIGH,
         zmin=-1.5,
         zmax=1.5,

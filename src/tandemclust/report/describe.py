@@ -25,7 +25,7 @@ logger = logging.getLogger(__name__)
 
 _MOST_VARIABLES = 50
 _MOST_TRAITS = 3
-# A trait is a median this many within-group standard deviations from the other groups' mean.
+# A trait is a typical value this many within-group standard deviations from the other groups' mean.
 _MARKED = 1.0
 _DIRECTIONS = (("high", 1), ("low", -1))
 
@@ -157,7 +157,7 @@ def _verdict(model: Any) -> tuple[str, ...]:
             f"{INDEX_NAMES[model.index]} index."
         )
     else:
-        choice = f"The rows were put into {groups}, as asked."
+        choice = f"The rows were put into {groups}{', as asked' * (model.n_clusters != 'auto')}."
     return (
         choice,
         "A fixed recipe does not test whether groups are real: it divides pure noise too.",
@@ -173,20 +173,20 @@ def _silhouettes(sample: Sample) -> tuple[float, dict[int, float]]:
 
 def _variables(sample: Sample) -> tuple[Variable, ...]:
     explained = sample.explained()
-    medians = np.full((len(sample.sizes), len(sample.columns)), None)
-    medians[sample.present] = sample.by_group(np.median)
+    typical = np.full((len(sample.sizes), len(sample.columns)), None)
+    typical[sample.present] = sample.typical()
     return tuple(
-        Variable(sample.columns[column], float(explained[column]), tuple(medians[:, column]))
+        Variable(sample.columns[column], float(explained[column]), tuple(typical[:, column]))
         for column in np.argsort(-explained, kind="stable")[:_MOST_VARIABLES]
     )
 
 
 def _traits(sample: Sample) -> dict[int, str]:
     """For each group, the few variables in which it stands out from the other groups."""
-    medians = sample.by_group(np.median)
-    others = (medians.sum(axis=0) - medians) / (len(medians) - 1)
-    within = sample.by_group(np.var).mean(axis=0) + 1e-6 * medians.var(axis=0)
-    distances = (medians - others) * reciprocal(np.sqrt(within)) * (np.ptp(medians, axis=0) > 0)
+    typical = sample.typical()
+    others = (typical.sum(axis=0) - typical) / (len(typical) - 1)
+    within = sample.by_group(np.var).mean(axis=0) + 1e-6 * typical.var(axis=0)
+    distances = (typical - others) * reciprocal(np.sqrt(within)) * (np.ptp(typical, axis=0) > 0)
     return {
         group: _in_words(row, sample.columns)
         for group, row in zip(sample.present, distances, strict=True)

@@ -46,7 +46,7 @@ def evidence(summary: Summary) -> Section | None:
     rows = [
         (
             split.n_clusters,
-            gap_text(split.gap),
+            gap_text(split.gap, summary.evidence.gap_needed),
             "yes" if split.supported else "no",
             _sizes(split),
             split.route,

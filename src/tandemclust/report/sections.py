@@ -28,7 +28,7 @@ _MEANINGS = {
         "warning",
     ),
     (False, True): (
-        "No way of dividing the rows left a clear gap between the parts. Groups that overlap "
+        "No division that was tried left a clear gap between the parts. Groups that overlap "
         "heavily, or that are very small, would go unnoticed.",
         "neutral",
     ),
@@ -113,7 +113,8 @@ def _groups(summary: Summary) -> Section | None:
         [
             Table(("Group", "Rows", "Share", "Compared with the other groups"), rows, left=(0, 3)),
             f"The variables that differ most between the groups come first{only}. Each cell is "
-            "the group's typical (median) value: orange is high and blue is low for that variable.",
+            "the group's median, or its mean where values often repeat, as in a 0/1 column. Orange "
+            "is high and blue is low for that variable.",
             profiles,
         ],
     )

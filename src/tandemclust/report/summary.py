@@ -29,11 +29,11 @@ class Group:
 
 @dataclass(frozen=True)
 class Variable:
-    """A column: the share of its variance that lies between groups, and its median in each."""
+    """A column: the share of its variance that lies between groups, and its typical values."""
 
     name: str
     explained: float
-    medians: tuple[float | None, ...]
+    typical: tuple[float | None, ...]
 
 
 @dataclass(frozen=True)
