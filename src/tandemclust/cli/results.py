@@ -17,6 +17,7 @@ from tandemclust.io.labels import write_labels
 from tandemclust.io.models import model_text
 from tandemclust.io.output import staged_files
 from tandemclust.report import Summary, render_html, summarize
+from tandemclust.report.wording import percent
 
 logger = logging.getLogger(__name__)
 
@@ -102,7 +103,7 @@ def print_summary(summary: Summary) -> None:
     if summary.n_clusters > 1:
         say()
         rows = [
-            (group.label, group.description, f"{group.size:,}", f"{group.share:.0%}")
+            (group.label, group.description, f"{group.size:,}", percent(group.share))
             for group in summary.groups
         ]
         print_table(("Group", "What marks it", "Rows", "Share"), rows, n_left=2)

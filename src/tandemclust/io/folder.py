@@ -29,7 +29,7 @@ _TEXT_SUFFIXES = (".csv", ".tsv")
 PIECE_BYTES = 32_000_000
 PIECE_CELLS = 4_000_000
 # A task holds about this many copies of its piece.
-_COPIES = 3
+_COPIES = 4
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,8 @@ def open_parquet(file: BinaryIO | Path) -> Iterator[Any]:
     except ImportError as error:
         raise InputError('Parquet needs pyarrow: pip install "tandemclust[parquet]".') from error
     try:
-        with pyarrow.parquet.ParquetFile(file) as parquet:
+        # Reading ahead would hold a second copy of each row group.
+        with pyarrow.parquet.ParquetFile(file, pre_buffer=False, buffer_size=1 << 20) as parquet:
             yield parquet
     except pyarrow.ArrowException as error:
         raise InputError(f"The file cannot be read as Parquet: {error}") from error
@@ -45,7 +46,7 @@ def read_parquet(
             raise InputError("Two columns of the Parquet file have the same name.")
         renaming = dict(zip(stored, names, strict=True))
         wanted = [name for name in stored if columns is None or renaming[name] in columns]
-        table = parquet.read_row_groups(row_groups, columns=wanted)
+        table = parquet.read_row_groups(row_groups, columns=wanted, use_threads=False)
         # Without pandas's metadata a stored index is a column like any other.
         frame = table.to_pandas(ignore_metadata=True, integer_object_nulls=True, split_blocks=True)
     frame.columns = [renaming[name] for name in frame]
