@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import log
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,8 @@ from tandemclust._recipe import (
     prepare_reducer,
 )
 from tandemclust._typing import Array, Rows
-from tandemclust.cluster.em import Family, run_em
+from tandemclust.cluster.em import Family
+from tandemclust.cluster.ranking import Ranking
 from tandemclust.cluster.structures import STRUCTURES
 from tandemclust.metrics import calinski_harabasz_score, silhouette_score
 
@@ -69,21 +69,14 @@ def partition_bic(scores: Array, labels: Array) -> float:
     """The best BIC among the 14 Gaussian mixtures that are fitted to the groups as they stand."""
     scale = mean_and_scale(scores)[1]
     scores, groups = scores[:, scale > 0], np.unique(labels, return_inverse=True)[1]
-    n_groups, (n_rows, n_columns) = groups.max() + 1, scores.shape
-    best = -np.inf
-    for structure in STRUCTURES.values():
-        if structure.form != "diagonal" and n_columns > n_rows - n_groups:
-            continue
-        try:
-            family = Family(structure, 1e-10 * scale[scale > 0] ** 2)
-            fit = run_em(scores, groups, family, max_iter=1)
-        except FitError:
-            continue
-        count = n_groups * (n_columns + 1) - 1 + structure.n_parameters(n_groups, n_columns)
-        best = max(best, 2 * fit.log_likelihood - count * log(n_rows))
-    if best == -np.inf:
-        raise FitError("every mixture collapsed")
-    return best
+    n_groups = groups.max() + 1
+    ranking = Ranking(n_groups, Family(STRUCTURES["EEE"], 1e-10 * scale[scale > 0] ** 2))
+    for name, structure in STRUCTURES.items():
+        if structure.form == "diagonal" or scores.shape[1] <= len(scores) - n_groups:
+            ranking.fit(name, scores, groups, max_iter=1, tol=0.0)
+    if (best := ranking.table()[0]).bic is None:
+        raise FitError(f"No mixture fits the groups: {best.failure}.")
+    return best.bic
 
 
 INDICES: dict[str, Callable[[Array, Array], float]] = {

@@ -20,6 +20,8 @@ _LEAST_SHARE = 0.05
 _CORE_SHARE = 0.85
 _CORE_STEPS = 3
 _MAX_STEPS = 12
+_INNER_QUANTILES = np.array([0.1, 0.6])
+_TAIL_FREEDOMS = np.geomspace(200, 4, 24)
 
 
 class _Shape(NamedTuple):
@@ -67,7 +69,8 @@ def fit_outlier_rule(
     """The rule that flags at most about `rate` of the rows of Gaussian groups. X has no gaps.
 
     A group with enough rows has its own covariance. The others have a multiple of the pooled
-    one, which is diagonal when the table is too wide for more.
+    one, which is diagonal when the table is too wide for more. The cut-off widens for a group
+    whose core shows heavy tails.
     """
     n_columns = X.shape[1]
     members = [np.flatnonzero(labels == group) for group in np.unique(labels)]
@@ -123,6 +126,11 @@ def _fit_shapes(groups: list[Array], rate: float) -> list[_Shape]:
         earlier, kept = kept, distances <= np.where(kept, inner[labels], cutoffs[labels])
         if np.array_equal(earlier, kept):
             break
+    if not diagonal:
+        # Each kept row's distance from a fit that leaves it out, as the other rows have.
+        left_out = distances * freedom / np.maximum(freedom - distances * kept, 1.0)
+        dimensions = distances[kept].sum() / freedom
+        cutoffs = np.maximum(cutoffs, _heavy_tailed_cutoff(left_out, dimensions, rate))
     fewer_cells = chdtri(np.maximum(np.arange(n_columns + 1), 1), rate) / chdtri(n_columns, rate)
     return [
         _Shape(mean, precision, cutoff * fewer_cells)
@@ -163,6 +171,23 @@ def _prediction_cutoff(n_columns: int, freedom: int, rate: float) -> float:
     """Hotelling's limit for a new row, when the covariance is estimated."""
     spare = max(freedom - n_columns, 0) + 1
     return n_columns * freedom / spare * fdtri(n_columns, spare, 1 - rate)
+
+
+def _heavy_tailed_cutoff(distances: Array, dimensions: float, rate: float) -> float:
+    """The limit for a t distribution, if the inner rows are clearly too spread for a Gaussian.
+
+    Heavy tails show in the inner quantiles of d² too, which outliers hardly move.
+    """
+    low, high = np.sort(distances)[(_INNER_QUANTILES * len(distances)).astype(int)]
+    if not (low > 0 and dimensions > 0.5):
+        return 0.0
+    lows, highs = fdtri(dimensions, _TAIL_FREEDOMS, _INNER_QUANTILES[:, None])
+    widths = np.log(highs / lows)
+    # Two standard errors of the width are put down to chance.
+    width = np.log(high / low) - 2.4 * widths[0] / np.sqrt(len(distances))
+    if (heaviest := np.count_nonzero(widths <= width) - 1) < 0:
+        return 0.0
+    return high / highs[heaviest] * fdtri(dimensions, _TAIL_FREEDOMS[heaviest], 1 - rate)
 
 
 def _matched_cutoff(distances: Array, rate: float) -> float:

@@ -1,22 +1,22 @@
 """One recipe: reduce the table, then cluster its coordinates."""
 
-from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClusterMixin, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils import Tags, check_random_state
+from sklearn.base import OneToOneFeatureMixin
+from sklearn.utils import check_random_state
 
-from tandemclust._blocks import is_lazy, map_blocks
+from tandemclust._blocks import in_memory, is_lazy, map_blocks
 from tandemclust._choose_k import INDICES, Recipe, Steps, score_counts
 from tandemclust._errors import InputError
 from tandemclust._impute import describe_gaps, fit_imputer
-from tandemclust._linalg import mean_and_scale, reciprocal
+from tandemclust._linalg import mean_and_scale, one_blas_thread, reciprocal
 from tandemclust._outliers import fit_outlier_rule
 from tandemclust._parts import resolve
 from tandemclust._recipe import apply, count_setting, seeded_sample
+from tandemclust._table_model import TableModel
 from tandemclust._typing import Array, Rows, Seed, TableLike
-from tandemclust._validation import check_rows, column_names
+from tandemclust._validation import column_names
 from tandemclust.cluster.base import check_count, check_distinct_rows, count_distinct_rows
 
 # The number of groups is chosen on at most this many rows, and outliers are modelled on the next.
@@ -24,7 +24,7 @@ _CHOICE_ROWS = 20_000
 _LAZY_OUTLIER_ROWS = 100_000
 
 
-class TandemClustering(ClusterMixin, TransformerMixin, BaseEstimator):
+class TandemClustering(TableModel):
     """Fill any gaps, reduce the table and cluster the coordinates, exactly as told.
 
     Parameters
@@ -40,7 +40,7 @@ class TandemClustering(ClusterMixin, TransformerMixin, BaseEstimator):
     Attributes
     ----------
     labels_, n_clusters_ : the groups, numbered from 0 by decreasing size.
-    outliers_ : the rows that fit no group; about 1 in 1,000 rows of Gaussian groups.
+    outliers_ : the rows that fit no group; at most about 1 in 1,000 rows of Gaussian groups.
     reducer_, clusterer_ : the fitted steps.
     index_scores_ : the index for each number of groups tried; empty if the number was given.
     notes_ : sentences on what was filled, left out or failed.
@@ -72,15 +72,32 @@ class TandemClustering(ClusterMixin, TransformerMixin, BaseEstimator):
         """Fit the recipe. `y` goes to the reducer, for one that needs labels."""
         if self.index not in INDICES:
             raise InputError(f"index must be one of {', '.join(INDICES)}, not {self.index!r}.")
-        rows = check_rows(
-            self, X, reset=True, allow_nan=True, allow_lazy=True, find_measurements=True
-        )
-        y = None if y is None else np.asarray(y)
+        rows = self._check_fit(X)
+        with one_blas_thread(rows):
+            self._fit(rows, None if y is None else np.asarray(y))
+        return self
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of the coordinates."""
+        names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        if self.reducer_ is None:
+            return names
+        if hasattr(self.reducer_, "get_feature_names_out"):
+            return np.asarray(self.reducer_.get_feature_names_out(names), dtype=object)
+        return np.array([f"component{j + 1}" for j in range(self.n_components_)], dtype=object)
+
+    def _fit(self, rows: Rows, y: Array | None) -> None:
         rng = check_random_state(self.random_state)
         seed = int(rng.randint(2**31))
         self.imputer_ = fit_imputer(rows, rng, column_names(self))
         self.notes_ = describe_gaps(rows)
-        filled = map_blocks(self.imputer_.fill, rows) if self.notes_ else rows
+        filled = rows
+        if self.notes_:
+            # Empty rows would all sit at the mean, and could pass for a group.
+            valued = in_memory(map_blocks(lambda block: np.isfinite(block).sum(axis=1) > 0, rows))
+            if not valued.all():
+                filled, y = rows[np.flatnonzero(valued)], None if y is None else y[valued]
+            filled = map_blocks(self.imputer_.fill, filled)
         self.mean_, self.scale_ = mean_and_scale(filled) if self.standardize else (None, None)
         prepared = map_blocks(self._scaled, filled) if self.standardize else filled
 
@@ -92,52 +109,13 @@ class TandemClustering(ClusterMixin, TransformerMixin, BaseEstimator):
         for step in (self.reducer_, self.clusterer_):
             self.notes_ += [note for note in getattr(step, "notes_", []) if note not in self.notes_]
 
-        self.labels_ = map_blocks(self.grouping_.labels, steps.scores)
+        labels = map_blocks(self.grouping_.labels, steps.scores)
+        self.labels_ = labels if len(filled) == len(rows) else map_blocks(self._labels, rows)
         if is_lazy(rows):
             filled = seeded_sample(filled, _LAZY_OUTLIER_ROWS, seed)
-        labels = map_blocks(self._labels, filled) if is_lazy(rows) else self.labels_
+            labels = map_blocks(self._labels, filled)
         self.outlier_rule_ = fit_outlier_rule(filled, labels, rng)
         self.outliers_ = map_blocks(self._is_outlier, rows)
-        return self
-
-    def fit_predict(self, X: TableLike, y: Any = None) -> Rows:
-        """Fit the recipe and return `labels_`."""
-        return self.fit(X, y).labels_
-
-    def transform(self, X: TableLike) -> Rows:
-        """The coordinates in which the rows are clustered. Lazy if X is, as are the next four."""
-        return self._map_rows(self._coordinates, X)
-
-    def predict(self, X: TableLike) -> Rows:
-        """The nearest group of each row."""
-        return self._map_rows(self._labels, X)
-
-    def predict_proba(self, X: TableLike) -> Rows:
-        """The clusterer's probabilities, or else those of equal spherical Gaussian groups."""
-        return self._map_rows(lambda b: self.grouping_.probabilities(self._coordinates(b)), X)
-
-    def predict_outliers(self, X: TableLike) -> Rows:
-        """Whether each row fits no group, or is one that the clusterer trims or calls noise."""
-        return self._map_rows(self._is_outlier, X)
-
-    def fill(self, X: TableLike) -> Rows:
-        """The measurements with their gaps filled, in their own units."""
-        return self._map_rows(lambda block: self.imputer_.fill(block), X)
-
-    def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """The names of the coordinates."""
-        names = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
-        if self.reducer_ is None:
-            return names
-        if hasattr(self.reducer_, "get_feature_names_out"):
-            return np.asarray(self.reducer_.get_feature_names_out(names), dtype=object)
-        return np.array([f"component{j + 1}" for j in range(self.n_components_)], dtype=object)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = True
-        tags.transformer_tags.preserves_dtype = ["float64"]
-        return tags
 
     def _fit_steps(self, recipe: Recipe, X: Rows, y: Array | None) -> Steps:
         self.index_scores_: dict[int, float] = {}
@@ -160,10 +138,6 @@ class TandemClustering(ClusterMixin, TransformerMixin, BaseEstimator):
         n_groups = max(self.index_scores_, key=self.index_scores_.__getitem__)
         return fits[n_groups] if sample is X else recipe.fit(X, y, n_groups)
 
-    def _map_rows(self, function: Callable[[Array], Array], X: TableLike) -> Rows:
-        rows = check_rows(self, X, reset=False, allow_nan=True, allow_lazy=True)
-        return map_blocks(function, rows)
-
     def _scaled(self, block: Array) -> Array:
         if self.mean_ is None or self.scale_ is None:
             return block
@@ -175,6 +149,9 @@ class TandemClustering(ClusterMixin, TransformerMixin, BaseEstimator):
 
     def _labels(self, block: Array) -> Array:
         return self.grouping_.labels(self._coordinates(block))
+
+    def _probabilities(self, block: Array) -> Array:
+        return self.grouping_.probabilities(self._coordinates(block))
 
     def _is_outlier(self, block: Array) -> Array:
         flags = self.outlier_rule_.flag(block)

@@ -2,7 +2,8 @@
 
 from tandemclust.cluster.kmeans import KMeansClustering, TrimmedKMeans
 from tandemclust.cluster.medoids import KMedoids
-from tandemclust.cluster.mixture import MixtureCandidate, MixtureClustering
+from tandemclust.cluster.mixture import MixtureClustering
+from tandemclust.cluster.ranking import MixtureCandidate
 from tandemclust.cluster.subspace import FactorialKMeans, ReducedKMeans
 
 __all__ = [

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils import check_random_state
 
 from tandemclust._blocks import in_memory, map_blocks, sum_blocks
 from tandemclust._errors import InputError
-from tandemclust._typing import Array, Rows, TableLike
+from tandemclust._linalg import one_blas_thread
+from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import check_rows
 
 
@@ -18,10 +20,21 @@ class Clusterer(ClusterMixin, BaseEstimator):
     """A clusterer whose `labels_` are its predictions, numbered by decreasing size."""
 
     n_clusters: int | None
+    random_state: Seed
+
+    def fit(self, X: TableLike, y: Any = None) -> Self:
+        """Find the groups. `y` is ignored."""
+        rows, n_groups = self._check_fit(X)
+        with one_blas_thread(rows):
+            self._fit(rows, n_groups, check_random_state(self.random_state))
+        return self
 
     def predict(self, X: TableLike) -> Rows:
         """The group of each row. Lazy if X is."""
         return self._map_rows(self._assign, X)
+
+    def _fit(self, rows: Rows, n_groups: int, rng: np.random.RandomState) -> None:
+        raise NotImplementedError
 
     def _assign(self, block: Array) -> Array:
         raise NotImplementedError

@@ -2,11 +2,9 @@
 
 from collections.abc import Callable
 from numbers import Real
-from typing import Any, Self
 
 import numpy as np
 from sklearn.cluster import KMeans
-from sklearn.utils import check_random_state
 
 from tandemclust._blocks import in_memory, map_blocks, sample_rows, sum_blocks
 from tandemclust._errors import InputError
@@ -39,9 +37,7 @@ class KMeansClustering(CentreClusterer):
         self.n_init = n_init
         self.random_state = random_state
 
-    def fit(self, X: TableLike, y: Any = None) -> Self:
-        rows, n_groups = self._check_fit(X)
-        rng = check_random_state(self.random_state)
+    def _fit(self, rows: Rows, n_groups: int, rng: np.random.RandomState) -> None:
         scores, restore = _in_own_span(rows)
         sample = sample_rows(scores, SEARCH_ROWS, rng)
         rough = KMeans(n_groups, n_init=check_count("n_init", self.n_init), random_state=rng)
@@ -50,7 +46,6 @@ class KMeansClustering(CentreClusterer):
         self.cluster_centers_ = restore(search.finish(scores, centres)[0])
         self._label(rows, self.cluster_centers_)
         self.inertia_ = float(sum_blocks(lambda b: self._squared_distances(b).min(0).sum(), rows))
-        return self
 
 
 class TrimmedKMeans(CentreClusterer):
@@ -85,13 +80,11 @@ class TrimmedKMeans(CentreClusterer):
         self.n_init = n_init
         self.random_state = random_state
 
-    def fit(self, X: TableLike, y: Any = None) -> Self:
-        rows, n_groups = self._check_fit(X)
+    def _fit(self, rows: Rows, n_groups: int, rng: np.random.RandomState) -> None:
         if not (isinstance(self.alpha, Real) and 0 <= self.alpha < 1):
             raise InputError(f"alpha must be at least 0 and below 1, not {self.alpha!r}.")
         if (n_kept := count_kept(len(rows), self.alpha)) < n_groups:
             raise InputError(f"Trimming leaves {n_kept} rows, too few for {n_groups} groups.")
-        rng = check_random_state(self.random_state)
         scores, restore = _in_own_span(rows)
         search = Search(sample_rows(scores, SEARCH_ROWS, rng), rng, trim=self.alpha)
         centres = search.from_seeds(n_groups, check_count("n_init", self.n_init), n_finalists=10)
@@ -100,7 +93,6 @@ class TrimmedKMeans(CentreClusterer):
         self.cutoff_ = trimming_cutoff(rows, self.cluster_centers_, self.alpha)
         self.outliers_ = map_blocks(self._is_trimmed, rows)
         self.inertia_ = float(sum_blocks(self._kept_squares, rows))
-        return self
 
     def predict_outliers(self, X: TableLike) -> Rows:
         """Whether each row is as far from every centre as the trimmed rows were."""

@@ -31,7 +31,8 @@ Update: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
 def group_means(sums: Array, squares: Array) -> tuple[Array, Array]:
     """The update of plain k-means. An empty group moves to the origin."""
     means = sums[..., :-1] / np.maximum(sums[..., -1:], 1.0)
-    return means, squares - np.einsum("sgj,sgj->s", means, sums[..., :-1])
+    # Charging for the rounding keeps a group of one gross outlier from winning by accident.
+    return means, squares * (1 + 1e-14) - np.einsum("sgj,sgj->s", means, sums[..., :-1])
 
 
 class Search:

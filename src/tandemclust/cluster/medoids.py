@@ -1,15 +1,13 @@
 """k-medoids by PAM's build and swap steps, with all the swaps of a pass priced together."""
 
 from collections.abc import Iterator
-from typing import Any, Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from sklearn.utils import check_random_state
 
 from tandemclust._blocks import sample_rows, sum_blocks
 from tandemclust._linalg import squared_norms
-from tandemclust._typing import Array, Rows, Seed, TableLike
+from tandemclust._typing import Array, Rows, Seed
 from tandemclust.cluster.base import CentreClusterer
 from tandemclust.metrics.distances import distance_tiles, tile_slices
 
@@ -42,9 +40,7 @@ class KMedoids(CentreClusterer):
         self.n_clusters = n_clusters
         self.random_state = random_state
 
-    def fit(self, X: TableLike, y: Any = None) -> Self:
-        rows, n_groups = self._check_fit(X)
-        rng = check_random_state(self.random_state)
+    def _fit(self, rows: Rows, n_groups: int, rng: np.random.RandomState) -> None:
         sample = sample_rows(rows, max(MATRIX_ROWS, n_groups), rng)
         medoids = sample[_pam(sample, n_groups)]
         if len(sample) < len(rows):
@@ -54,7 +50,6 @@ class KMedoids(CentreClusterer):
         self.cluster_centers_ = medoids
         self._label(rows, medoids)
         self.inertia_ = _total_distance(rows, medoids)
-        return self
 
 
 def _pam(rows: Array, n_groups: int) -> list[int]:

@@ -1,51 +1,33 @@
 """Model-based clustering: the mixture whose covariance structure has the best BIC or ICL."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from math import log
 from numbers import Real
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy.special import chdtri, fdtri
-from sklearn.utils import check_random_state
 
-from tandemclust._blocks import map_blocks, sample_rows, sum_blocks
+from tandemclust._blocks import map_blocks, sample_rows
 from tandemclust._errors import FitError, InputError
 from tandemclust._linalg import name_columns, whiten
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import column_names
 from tandemclust.cluster.base import Clusterer, check_count
 from tandemclust.cluster.density import normalise
-from tandemclust.cluster.em import Family, Fit, run_em
+from tandemclust.cluster.em import Family
 from tandemclust.cluster.mixture_setup import (
     column_spreads,
     independent_columns,
     log_volume,
     start_views,
 )
+from tandemclust.cluster.ranking import Ranking
 from tandemclust.cluster.structures import STRUCTURES, Tied
 from tandemclust.cluster.sweep import Sweep
 
 _SEARCH_ROWS = 3000
-# A lead of this much BIC on the sample can be chance.
-_CONTENDING = 6.0
 _FIRST_DF = 10.0
 _OUTLIER_RATE = 0.001
-
-
-@dataclass(frozen=True)
-class MixtureCandidate:
-    """One structure that was tried, on `n_rows` rows. If it failed, `failure` says why."""
-
-    covariance: str
-    n_parameters: int
-    n_rows: int
-    log_likelihood: float | None = None
-    bic: float | None = None
-    icl: float | None = None
-    converged: bool = False
-    failure: str | None = None
 
 
 class MixtureClustering(Clusterer):
@@ -103,10 +85,8 @@ class MixtureClustering(Clusterer):
         self.tol = tol
         self.random_state = random_state
 
-    def fit(self, X: TableLike, y: Any = None) -> Self:
-        rows, n_groups = self._check_fit(X)
+    def _fit(self, rows: Rows, n_groups: int, rng: np.random.RandomState) -> None:
         self._check_settings()
-        rng = check_random_state(self.random_state)
         whitening = whiten(rows)
         independent = independent_columns(whitening, len(rows))
         self.columns_used_ = np.flatnonzero(independent)
@@ -121,23 +101,23 @@ class MixtureClustering(Clusterer):
         n_init = _default_starts(len(names), used.shape[1]) if self.n_init is None else self.n_init
         sweep = Sweep(sample, n_groups, family, self.max_iter, self._tolerance())
         sweep.run(names, views, n_init if n_groups > 1 else 0, rng)
-        fits: dict[str, Fit | str] = sweep.failures | sweep.fits
-        table = self._ranked([self._score(name, fits[name], sample, n_groups) for name in names])
+        ranking = Ranking(n_groups, family, self.criterion)
+        for name in names:
+            ranking.enter(name, sweep.fits.get(name) or sweep.failures[name], sample)
         if len(sample) < len(used):
-            table = self._finish(used, fits, table, family)
+            ranking.finish(used, self.max_iter, self._tolerance())
+        table = ranking.table()
         if (best := table[0]).failure:
             raise FitError(
                 f"No mixture of {n_groups} components could be fitted ({best.covariance}: "
                 f"{best.failure}). Try fewer groups, or k-means."
             )
-        fit = fits[best.covariance]
-        assert isinstance(fit, Fit)
+        fit = ranking.fits[best.covariance]
         self.candidates_, self.covariance_type_ = table, best.covariance
         self.log_likelihood_, self.bic_, self.icl_ = best.log_likelihood, best.bic, best.icl
         self.mixture_, self.n_iter_, self.converged_ = fit.mixture, fit.n_iter, fit.converged
         self._label(rows, self.mixture_.means)
         self.outliers_ = map_blocks(self._is_outlier, rows)
-        return self
 
     def predict_proba(self, X: TableLike) -> Rows:
         """The probability of each group, given that the row is not noise."""
@@ -205,65 +185,6 @@ class MixtureClustering(Clusterer):
             estimate_df=self.df == "estimate",
             noise_log_density=-log_volume(rows) if self.noise else None,
         )
-
-    def _score(self, name: str, fit: Fit | str, X: Rows, n_groups: int) -> MixtureCandidate:
-        n_rows, n_columns = X.shape
-        n_parameters = STRUCTURES[name].n_parameters(n_groups, n_columns)
-        # The noise has a weight and a volume.
-        n_parameters += n_groups * (n_columns + 1) - 1 + (self.df == "estimate") + 2 * self.noise
-        if isinstance(fit, str):
-            return MixtureCandidate(name, n_parameters, n_rows, failure=fit)
-        bic = 2 * fit.log_likelihood - n_parameters * log(n_rows)
-        assigned = sum_blocks(lambda block: fit.mixture.log_joint(block).T.max(axis=0).sum(), X)
-        icl = bic + 2 * float(assigned - fit.log_likelihood)
-        return MixtureCandidate(
-            name, n_parameters, n_rows, fit.log_likelihood, bic, icl, fit.converged
-        )
-
-    def _ranked(self, table: list[MixtureCandidate]) -> list[MixtureCandidate]:
-        """Best first. Of structures that are equal but for rounding, the first listed wins."""
-        return sorted(
-            table,
-            key=lambda row: (
-                (1, 0, 0) if row.failure else (0, -row.n_rows, -round(self._value(row), 6))
-            ),
-        )
-
-    def _value(self, candidate: MixtureCandidate) -> float:
-        return getattr(candidate, self.criterion)
-
-    def _finish(
-        self,
-        X: Rows,
-        fits: dict[str, Fit | str],
-        table: list[MixtureCandidate],
-        family: Family,
-    ) -> list[MixtureCandidate]:
-        """Carry the structures that may still win from the sample on to all the rows."""
-
-        def promise(row: MixtureCandidate) -> float:
-            # A fit to the sample overstates 2 log-likelihood by about one for each parameter.
-            optimism = 1 - row.n_rows / len(X)
-            fit = self._value(row) + row.n_parameters * (log(row.n_rows) - optimism)
-            return fit / row.n_rows - row.n_parameters * log(len(X)) / len(X)
-
-        finished = {row.covariance: row for row in table}
-        bar = -np.inf
-        for row in table:
-            name, start = row.covariance, fits[row.covariance]
-            if not isinstance(start, Fit) or promise(row) < bar:
-                continue
-            own = replace(family, structure=STRUCTURES[name])
-            try:
-                fits[name] = run_em(
-                    X, start.mixture, own, max_iter=self.max_iter, tol=self._tolerance()
-                )
-                # The sample's winner sets the bar, because promise flatters the larger models.
-                bar = promise(row) - _CONTENDING / row.n_rows if bar == -np.inf else bar
-            except FitError as error:
-                fits[name] = str(error)
-            finished[name] = self._score(name, fits[name], X, len(start.mixture.means))
-        return self._ranked(list(finished.values()))
 
 
 def _structure_names(covariance: str | Sequence[str], n_columns: int) -> list[str]:

@@ -1,11 +1,9 @@
 """Reduced and Factorial k-means, which look for the groups and their subspace together."""
 
 from functools import partial
-from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import check_random_state
 
 from tandemclust._blocks import map_blocks, sample_rows, sum_blocks
 from tandemclust._errors import FitError
@@ -34,10 +32,8 @@ class _SubspaceKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CentreC
         self.n_init = n_init
         self.random_state = random_state
 
-    def fit(self, X: TableLike, y: Any = None) -> Self:
-        rows, n_groups = self._check_fit(X)
+    def _fit(self, rows: Rows, n_groups: int, rng: np.random.RandomState) -> None:
         n_axes = max(n_groups - 1, 1) if self.n_components is None else self.n_components
-        rng = check_random_state(self.random_state)
         basis, variances = self._principal_axes(rows)
         n_axes = min(check_count("n_components", n_axes), len(basis))
         scores = map_blocks(lambda block: self._scaled(block) @ basis.T, rows)
@@ -57,7 +53,6 @@ class _SubspaceKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CentreC
         self.cluster_centers_ = means @ basis @ self.components_.T
         self._label(rows, self.cluster_centers_)
         self.inertia_ = float(sum_blocks(self._loss, rows))
-        return self
 
     def transform(self, X: TableLike) -> Rows:
         """The coordinates of the rows in the subspace. Lazy if X is."""

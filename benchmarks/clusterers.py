@@ -1,0 +1,181 @@
+"""Time the clusterers, the indices and TandemClustering beside their nearest peers.
+
+    python benchmarks/clusterers.py --jobs kmeans sweep --sizes 1000x10 200x5000 --clusters 30
+
+Each row ends with the two objectives and our extra memory. The R peers need mclust, tclust and
+cluster; one that is stopped at --limit seconds is shown at that time, so its ratio is a floor.
+"""
+
+import argparse
+import warnings
+
+import numpy as np
+from harness import peak_megabytes, print_ratio, print_row, time_python, time_r
+from sklearn import metrics as their_metrics
+from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+from sklearn.impute import IterativeImputer
+from sklearn.mixture import GaussianMixture
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler, scale
+
+from tandemclust import FitError, TandemClustering, metrics
+from tandemclust._impute import fit_imputer
+from tandemclust.cluster import (
+    FactorialKMeans,
+    KMeansClustering,
+    KMedoids,
+    MixtureClustering,
+    ReducedKMeans,
+    TrimmedKMeans,
+)
+from tandemclust.cluster.em import Family, run_em
+from tandemclust.cluster.structures import STRUCTURES
+from tandemclust.datasets import make_hidden_clusters
+
+STARTS = 30
+ITERATIONS = 20
+
+
+def compare(name, X, job, peer, timed_peer, measure):
+    """Print a row. `job` returns our objective; `timed_peer` is (seconds, the peer's objective)."""
+    seconds, ours = time_python(job)
+    theirs = "none" if timed_peer[1] is None else f"{timed_peer[1]:.8g}"
+    quality = f"{measure} {ours:.8g} against {theirs}; {peak_megabytes(job):.0f} MB"
+    print_ratio(name, X.shape, seconds, peer, timed_peer[0], quality)
+
+
+def inertia(model, X):
+    return lambda: model.set_params(random_state=0).fit(X).inertia_
+
+
+def kmeans(X, labels, k, limit):
+    peer = time_python(inertia(KMeans(k, n_init=10), X))
+    compare("k-means", X, inertia(KMeansClustering(k), X), "KMeans, 10 starts", peer, "loss")
+
+
+def subspace_kmeans(model, name, X, k):
+    peer = time_python(inertia(KMeans(k, n_init=STARTS), scale(X) * np.sqrt(1 - 1 / len(X))))
+    compare(name, X, inertia(model, X), f"KMeans, {STARTS} starts", peer, "loss")
+
+
+def reduced(X, labels, k, limit):
+    subspace_kmeans(ReducedKMeans(k, n_init=STARTS), "Reduced k-means", X, k)
+
+
+def factorial(X, labels, k, limit):
+    subspace_kmeans(FactorialKMeans(k, n_init=STARTS), "Factorial k-means", X, k)
+
+
+def trimmed(X, labels, k, limit):
+    loss = "sum((X[fit$cluster > 0, ] - t(fit$centers)[fit$cluster, ])^2)"
+    peer = time_r(X, "tclust", f"tkmeans(X, {k}, alpha = 0.05)", loss, limit)
+    compare("Trimmed k-means", X, inertia(TrimmedKMeans(k), X), "tclust::tkmeans", peer, "loss")
+
+
+def medoids(X, labels, k, limit):
+    peer = time_r(X, "cluster", f"pam(X, {k})", "fit$objective[[2]] * nrow(X)", limit)
+    compare("k-medoids", X, inertia(KMedoids(k), X), "cluster::pam", peer, "distance")
+
+
+def sweep(X, labels, k, limit):
+    peer = time_r(X, "mclust", f"Mclust(X, G = {k}, verbose = FALSE)", "fit$bic", limit)
+    model = MixtureClustering(k, random_state=0)
+    compare("14 structures", X, lambda: model.fit(X).bic_, "Mclust", peer, "BIC")
+
+
+def em(X, labels, k, limit):
+    """A fixed number of iterations from one random partition, less the cost of setting up."""
+    start = np.random.default_rng(0).integers(k, size=len(X))
+    wide = X.shape[1] * k > len(X) / 2
+    for name, theirs in {"VVV": "full", "EEE": "tied", "VVI": "diag"}.items():
+        if wide and name != "VVI":
+            continue
+        family = Family(STRUCTURES[name], 1e-6, stop_at_floor=False)
+
+        def ours(count, family=family):
+            return run_em(X, start, family, max_iter=count, tol=-np.inf)
+
+        def peer(count, theirs=theirs):
+            settings = {"init_params": "random", "tol": 0, "max_iter": count, "random_state": 0}
+            return GaussianMixture(k, covariance_type=theirs, **settings).fit(X)
+
+        own, other = (
+            (time_python(lambda f=f: f(ITERATIONS + 1))[0] - time_python(lambda f=f: f(1))[0])
+            / ITERATIONS
+            for f in (ours, peer)
+        )
+        print_ratio(f"One EM iteration, {name}", X.shape, own, f"GaussianMixture, {theirs}", other)
+
+
+def silhouette(X, labels, k, limit):
+    # The peer is quadratic, so it gets a sample of the size that ours takes.
+    size = min(len(X), 10_000)
+    peer = time_python(lambda: their_metrics.silhouette_score(X, labels, sample_size=size))
+    compare("Silhouette", X, lambda: metrics.silhouette_score(X, labels), "sklearn", peer, "width")
+
+
+def fill(X, labels, k, limit):
+    gaps = np.random.default_rng(0).random(X.shape) < 0.02
+    holed, names = np.where(gaps, np.nan, X), list(map(str, range(X.shape[1])))
+
+    def error(filled):
+        return np.sqrt(np.mean(((filled - X) / X.std(axis=0))[gaps] ** 2))
+
+    def ours():
+        return error(fit_imputer(holed, np.random.RandomState(0), names).fill(holed))
+
+    # On a wide table the peer takes hours unless it is limited to a few predictors.
+    imputer = IterativeImputer(n_nearest_features=None if X.shape[1] <= 100 else 10, max_iter=3)
+    peer = time_python(lambda: error(imputer.fit_transform(holed)))
+    compare("Filling 2% of cells", X, ours, "IterativeImputer, 3 rounds", peer, "error")
+
+
+def tandem(X, labels, k, limit):
+    ours = TandemClustering(k, f"pca(n_components={k - 1})", random_state=0)
+    theirs = make_pipeline(StandardScaler(), PCA(k - 1), KMeans(k, n_init=10, random_state=0))
+
+    def agreement(model):
+        return lambda: metrics.adjusted_rand_score(labels, model.fit_predict(X))
+
+    peer = time_python(agreement(theirs))
+    compare("PCA, k-means and outliers", X, agreement(ours), "Pipeline, no outliers", peer, "ARI")
+
+
+JOBS = {
+    job.__name__: job
+    for job in (kmeans, reduced, factorial, trimmed, medoids, em, sweep, silhouette, fill, tandem)
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
+    parser.add_argument("--sizes", nargs="+", default=["1000x10", "1000x100", "10000x20"])
+    parser.add_argument("--clusters", type=int, default=3)
+    parser.add_argument("--mixing", default="toeplitz", help="as in make_hidden_clusters")
+    parser.add_argument("--limit", type=float, default=120, help="seconds allowed to an R peer")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    warnings.simplefilter("ignore", ConvergenceWarning)
+    k = options.clusters
+    print_row("Job", "Size", "Seconds", "Peer", "Its seconds", "Speed-up", "Quality")
+    print_row(*["---"] * 7)
+    for size in options.sizes:
+        X, labels = make_hidden_clusters(
+            *map(int, size.split("x")),
+            weights=np.linspace(5, 2, k),
+            mixing=options.mixing,
+            random_state=options.seed,
+        )
+        for name in options.jobs:
+            try:
+                JOBS[name](X, labels, k, options.limit)
+            except FitError as error:
+                print_row(name, size, "", "", "", "", error)
+
+
+if __name__ == "__main__":
+    main()

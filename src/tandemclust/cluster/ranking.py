@@ -1,0 +1,92 @@
+"""Rank fitted covariance structures by BIC or ICL."""
+
+from dataclasses import dataclass, replace
+from math import inf, log
+
+from tandemclust._blocks import sum_blocks
+from tandemclust._errors import FitError
+from tandemclust._typing import Array, Rows
+from tandemclust.cluster.density import Mixture
+from tandemclust.cluster.em import Family, Fit, run_em
+from tandemclust.cluster.structures import STRUCTURES
+
+# A lead of this much BIC on a sample can be chance.
+_CONTENDING = 6.0
+
+
+@dataclass(frozen=True)
+class MixtureCandidate:
+    """One structure that was tried, on `n_rows` rows. If it failed, `failure` says why."""
+
+    covariance: str
+    n_parameters: int
+    n_rows: int
+    log_likelihood: float | None = None
+    bic: float | None = None
+    icl: float | None = None
+    converged: bool = False
+    failure: str | None = None
+
+
+class Ranking:
+    """The latest fit of each structure to one family of mixtures, with its scores."""
+
+    def __init__(self, n_groups: int, family: Family, criterion: str = "bic") -> None:
+        self.n_groups, self.family, self.criterion = n_groups, family, criterion
+        self.fits: dict[str, Fit] = {}
+        self._candidates: dict[str, MixtureCandidate] = {}
+
+    def enter(self, name: str, fit: Fit | str, X: Rows) -> None:
+        """Score a structure's fit to X, or record why it has none."""
+        n_rows, n_columns = X.shape
+        count = STRUCTURES[name].n_parameters(self.n_groups, n_columns)
+        count += self.n_groups * (n_columns + 1) - 1 + self.family.estimate_df
+        # The noise has a weight and a volume.
+        count += 2 * (self.family.noise_log_density is not None)
+        if isinstance(fit, str):
+            self._candidates[name] = MixtureCandidate(name, count, n_rows, failure=fit)
+            return
+        bic = 2 * fit.log_likelihood - count * log(n_rows)
+        assigned = sum_blocks(lambda block: fit.mixture.log_joint(block).T.max(axis=0).sum(), X)
+        icl = bic + 2 * float(assigned - fit.log_likelihood)
+        self.fits[name] = fit
+        self._candidates[name] = MixtureCandidate(
+            name, count, n_rows, fit.log_likelihood, bic, icl, fit.converged
+        )
+
+    def fit(self, name: str, X: Rows, start: Array | Mixture, max_iter: int, tol: float) -> None:
+        """Run EM for one structure, and enter the outcome."""
+        family = replace(self.family, structure=STRUCTURES[name])
+        try:
+            self.enter(name, run_em(X, start, family, max_iter=max_iter, tol=tol), X)
+        except FitError as error:
+            self.enter(name, str(error), X)
+
+    def table(self) -> list[MixtureCandidate]:
+        """Best first. Of structures that are equal but for rounding, the first entered wins."""
+
+        def rank(row: MixtureCandidate) -> tuple[float, float]:
+            return (inf, 0) if row.failure else (-row.n_rows, -round(self._value(row), 6))
+
+        return sorted(self._candidates.values(), key=rank)
+
+    def finish(self, X: Rows, max_iter: int, tol: float) -> None:
+        """Carry the structures that may still win from a sample on to all the rows."""
+        bar = -inf
+        for row in self.table():
+            if row.failure or (promise := self._promise(row, len(X))) < bar:
+                continue
+            self.fit(row.covariance, X, self.fits[row.covariance].mixture, max_iter, tol)
+            # The sample's winner sets the bar, because promise flatters the larger models.
+            if bar == -inf and not self._candidates[row.covariance].failure:
+                bar = promise - _CONTENDING / row.n_rows
+
+    def _promise(self, row: MixtureCandidate, n_rows: int) -> float:
+        """The criterion a row that a fit to a sample can be expected to reach on all the rows."""
+        # The sample overstates 2 log-likelihood by about one for each parameter.
+        optimism = 1 - row.n_rows / n_rows
+        fit = self._value(row) + row.n_parameters * (log(row.n_rows) - optimism)
+        return fit / row.n_rows - row.n_parameters * log(n_rows) / n_rows
+
+    def _value(self, row: MixtureCandidate) -> float:
+        return getattr(row, self.criterion)

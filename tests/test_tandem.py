@@ -1,0 +1,195 @@
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import BaseEstimator
+from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
+from sklearn.datasets import make_moons
+from sklearn.decomposition import PCA
+from sklearn.mixture import GaussianMixture
+from support import labelled_table, reference
+
+from tandemclust import (
+    ICS,
+    FitError,
+    InputError,
+    KMeansClustering,
+    MixtureClustering,
+    TandemClustering,
+)
+from tandemclust._parts import PARTS
+from tandemclust.datasets import make_hidden_clusters
+from tandemclust.metrics import adjusted_rand_score, calinski_harabasz_score
+
+HIDDEN, TRUTH = make_hidden_clusters(400, 6, separation=10, random_state=0)
+PLAIN, _ = make_hidden_clusters(400, 6, separation=10, mixing="none", random_state=0)
+TCOV = "ics(tcov, cov)"
+
+
+def fit(*steps, X=HIDDEN, y=None, **settings):
+    return TandemClustering(*steps, random_state=0, **settings).fit(X, y)
+
+
+def test_the_recipe_equals_its_steps_run_by_hand():
+    model = fit(3, TCOV)
+    scores = ICS("tcov", "cov", n_components=2).fit_transform(HIDDEN)
+    np.testing.assert_allclose(model.transform(HIDDEN), scores)
+    np.testing.assert_array_equal(model.labels_, KMeansClustering(3).fit_predict(scores))
+    assert adjusted_rand_score(TRUTH, model.labels_) == 1
+    assert model.index_scores_ == {}
+
+
+def test_nothing_is_scaled_unless_asked():
+    X, classes = labelled_table("vehicle")
+    table = reference("vehicle_table")
+    rows = {False: table["other_settings"]["original_unscaled"], True: table["rows"]["original"]}
+    for standardize, row in rows.items():
+        found = adjusted_rand_score(classes, fit(4, X=X, standardize=standardize).labels_)
+        assert found == pytest.approx(row["kmeans"]["best"]["ari"])
+
+
+@pytest.mark.parametrize(
+    "clusterer",
+    [*PARTS["clusterer"], KMeans(n_init=3), GaussianMixture(n_init=3), AgglomerativeClustering()],
+    ids=str,
+)
+def test_any_clusterer_gives_coherent_labels_and_probabilities(clusterer):
+    model = fit(3, TCOV, clusterer)
+    shares = model.predict_proba(HIDDEN)
+    assert adjusted_rand_score(TRUTH, model.labels_) == 1
+    assert np.bincount(model.labels_).tolist() == [200, 120, 80]
+    np.testing.assert_array_equal(model.predict(HIDDEN), model.labels_)
+    np.testing.assert_array_equal(shares.argmax(axis=1), model.labels_)
+    np.testing.assert_allclose(shares.sum(axis=1), 1)
+    np.testing.assert_array_equal(model.predict_outliers(HIDDEN), model.outliers_)
+
+
+@pytest.mark.parametrize("reducer", [*PARTS["reducer"], PCA(2)], ids=str)
+def test_any_reducer_gives_named_coordinates(reducer):
+    table = pd.DataFrame(PLAIN, columns=list("abcdef"), index=np.arange(400) + 7)
+    model = fit(3, reducer, X=table).set_output(transform="pandas")
+    scores = model.transform(table)
+    assert list(scores.columns) == list(model.reducer_.get_feature_names_out())
+    assert scores.index.equals(table.index)
+    assert getattr(model.reducer_, "n_clusters", 3) == 3
+
+
+def test_a_clusterer_without_a_count_or_predict_keeps_its_own_groups():
+    X, moons = make_moons(300, noise=0.04, random_state=0)
+    model = fit("auto", None, DBSCAN(0.2), X=X)
+    assert model.n_clusters_ == 2
+    assert adjusted_rand_score(moons, model.predict(X + 0.01)) == 1
+
+
+def test_labels_reach_the_discriminatory_rule():
+    model = fit(3, "ics(tcov, cov, discriminatory)", y=TRUTH)
+    assert adjusted_rand_score(TRUTH, model.labels_) == 1
+
+
+@pytest.mark.parametrize("index", ["calinski-harabasz", "silhouette", "bic"])
+@pytest.mark.parametrize(("reducer", "X"), [(None, PLAIN), ("pursuit", HIDDEN)])
+def test_each_index_finds_three_groups(index, reducer, X):
+    model = fit("auto", reducer, X=X, index=index, max_clusters=4)
+    assert list(model.index_scores_) == [2, 3, 4]
+    assert adjusted_rand_score(TRUTH, model.labels_) == 1
+
+
+def test_every_count_is_scored_in_the_same_coordinates():
+    model = fit("auto", TCOV, max_clusters=5)
+    widest = ICS("tcov", "cov", n_components=4).fit_transform(HIDDEN)
+    assert model.transform(HIDDEN).shape == (400, 2)
+    assert model.index_scores_[3] == pytest.approx(calinski_harabasz_score(widest, TRUTH))
+
+
+def test_a_count_at_which_the_mixture_collapses_is_noted_and_passed_over():
+    X = np.repeat([[0.0], [1.0], [10.0], [11.0]], 10, axis=0)
+    model = fit("auto", None, MixtureClustering(covariance="VII"), X=X, index="bic")
+    assert model.index_scores_ == {2: model.clusterer_.bic_}
+    assert [note[:15] for note in model.notes_] == ["3 groups failed", "4 groups failed"]
+
+
+def test_an_error_at_every_count_is_raised():
+    class Hopeless(BaseEstimator):
+        def fit(self, X, y=None):
+            raise FitError("Nothing to keep.")
+
+    with pytest.raises(FitError, match="Nothing to keep"):
+        fit("auto", Hopeless())
+
+
+def test_gaps_are_filled_and_an_empty_row_is_labelled_and_flagged():
+    holed = np.where(np.random.default_rng(0).random(HIDDEN.shape) < 0.02, np.nan, HIDDEN)
+    holed[0] = np.nan
+    model = fit(3, TCOV, X=holed)
+    assert adjusted_rand_score(TRUTH, model.labels_) > 0.93
+    assert model.outliers_[0]
+    assert model.outliers_.sum() <= 3
+    assert f"{np.isnan(holed).sum()} in" in model.notes_[0]
+    seen = ~np.isnan(holed)
+    np.testing.assert_array_equal(model.fill(holed)[seen], holed[seen])
+    assert np.mean(fit(3, TCOV).predict(holed) == TRUTH) > 0.97
+
+
+@pytest.mark.parametrize("convert", [np.asarray, da.from_array])
+def test_many_empty_rows_do_not_become_a_group(convert):
+    X = convert(np.vstack([PLAIN, np.full((150, 6), np.nan)]))
+    model = fit("auto", X=X, max_clusters=4)
+    assert model.n_clusters_ == 3
+    assert np.asarray(model.outliers_)[400:].all()
+    np.testing.assert_array_equal(model.predict(X), model.labels_)
+
+
+def test_a_column_in_another_unit_is_flagged_though_the_reducer_ignores_it():
+    model = fit(3, PCA(2), X=PLAIN + 20)
+    changed = (PLAIN + 20) * [1, 1, 1, 1, 1, 2.54]
+    assert np.mean(model.predict(changed) == model.labels_) > 0.99
+    assert model.predict_outliers(changed).all()
+    assert model.outliers_.sum() <= 2
+
+
+def test_trimmed_rows_are_outliers():
+    assert fit(3, TCOV, "trimmed-kmeans(alpha=0.1)").outliers_.sum() in range(40, 43)
+
+
+def test_frames_are_matched_by_name_and_their_text_is_set_aside():
+    table = pd.DataFrame(HIDDEN, columns=list("abcdef")).assign(flat=1.5, site="north")
+    model = fit(3, TCOV, X=table)
+    assert "site" in model.set_aside_
+    assert "flat" in " ".join([*model.notes_, *model.set_aside_])
+    np.testing.assert_array_equal(model.predict(table.iloc[:, ::-1].assign(z=0)), model.labels_)
+    with pytest.raises(InputError, match="lacks: c"):
+        model.predict(table.drop(columns="c"))
+
+
+@pytest.mark.parametrize("steps", [("auto", TCOV, "kmedoids"), (3, PCA(), GaussianMixture())])
+def test_a_lazy_frame_with_gaps_gets_lazy_and_equal_results(steps):
+    table = pd.DataFrame(HIDDEN, columns=list("abcdef"))
+    table.iloc[::50, 2] = np.nan
+    lazy = dd.from_pandas(table, npartitions=3)
+    here, there = (fit(*steps, X=X, max_clusters=3) for X in (table, lazy))
+    for method in ("transform", "predict", "predict_proba", "predict_outliers", "fill"):
+        answer = getattr(there, method)(lazy)
+        assert isinstance(answer, da.Array)
+        np.testing.assert_allclose(answer.compute(), getattr(here, method)(table), atol=1e-7)
+    assert isinstance(there.outliers_, da.Array)
+
+
+@pytest.mark.parametrize(
+    "setting", [{"n_clusters": "many"}, {"n_clusters": 0}, {"index": "gap"}, {"clusterer": "x"}]
+)
+def test_bad_settings_are_named(setting):
+    with pytest.raises(InputError, match=next(iter(setting))):
+        fit(**setting)
+
+
+def test_an_installed_clusterer_is_found_by_name(tmp_path, monkeypatch):
+    package = tmp_path / "plug_in-1.0.dist-info"
+    package.mkdir()
+    (package / "METADATA").write_text("Name: plug-in\nVersion: 1.0\n")
+    entry = "[tandemclust.clusterer]\nlinkage = sklearn.cluster:AgglomerativeClustering\n"
+    (package / "entry_points.txt").write_text(entry)
+    monkeypatch.syspath_prepend(tmp_path)
+    model = fit(3, TCOV, "linkage(linkage=average)")
+    assert model.clusterer_.linkage == "average"
+    assert adjusted_rand_score(TRUTH, model.labels_) == 1
