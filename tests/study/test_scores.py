@@ -75,6 +75,11 @@ def test_outliers_do_not_count_towards_ari():
     assert score("ari", [0, 0, 1, 1]) is None
 
 
+def test_ari_is_that_of_scikit_learn():
+    truth, labels = np.random.default_rng(0).integers(4, size=(2, 60))
+    assert score("ari", labels, truth) == pytest.approx(adjusted_rand_score(truth, labels))
+
+
 def test_balance_and_largest_share():
     assert score("balance", [0, 1, 2] * 2) == pytest.approx(1)
     assert score("balance", [0, 0, 0, 1]) == pytest.approx(0.811278, abs=1e-6)

@@ -1,5 +1,6 @@
 """The indices by which a study can score a partition."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -9,6 +10,7 @@ from scipy.special import entr
 
 from tandemclust import metrics
 from tandemclust._typing import Array
+from tandemclust.metrics.agreement import adjusted_rand
 from tandemclust.study.fitting import Fitter, Partition
 from tandemclust.study.methods import Method
 from tandemclust.study.sources import Sample
@@ -48,6 +50,11 @@ def reordered_truth(truth: Array) -> Array:
     return labels
 
 
+def _ari(first: Array, second: Array) -> float:
+    # scikit-learn's function takes over a millisecond, which shows beside a quick fit.
+    return adjusted_rand(Counter(zip(first.tolist(), second.tolist(), strict=True)))
+
+
 def _against_truth(measure: _Measure, trial: Trial) -> float | None:
     truth = trial.sample.truth
     if truth is None:
@@ -56,7 +63,7 @@ def _against_truth(measure: _Measure, trial: Trial) -> float | None:
 
 
 def _reordered_ari(truth: Array, labels: Array) -> float:
-    return metrics.adjusted_rand_score(reordered_truth(truth), labels)
+    return _ari(reordered_truth(truth), labels)
 
 
 def _against_refit(measure: _Measure, trial: Trial) -> float | None:
@@ -81,10 +88,10 @@ def _largest_share(trial: Trial) -> float:
 
 # Each gives None where it is not defined.
 INDICES: dict[str, Callable[[Trial], float | None]] = {
-    "ari": partial(_against_truth, metrics.adjusted_rand_score),
+    "ari": partial(_against_truth, _ari),
     "rand": partial(_against_truth, metrics.rand_score),
     "ari-reordered": partial(_against_truth, _reordered_ari),
-    "ari-resampled": partial(_against_refit, metrics.adjusted_rand_score),
+    "ari-resampled": partial(_against_refit, _ari),
     "rand-resampled": partial(_against_refit, metrics.rand_score),
     "silhouette": partial(_in_coordinates, metrics.silhouette_score),
     "calinski-harabasz": partial(_in_coordinates, metrics.calinski_harabasz_score),
