@@ -2,10 +2,8 @@
 
 import json
 import logging
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from math import comb
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +14,7 @@ from tandemclust.io.folder import Folder
 from tandemclust.io.labels import write_labels
 from tandemclust.io.models import model_text
 from tandemclust.io.output import staged_files
+from tandemclust.metrics.agreement import adjusted_rand
 from tandemclust.report import Summary, render_html, summarize
 from tandemclust.report.wording import percent
 
@@ -70,18 +69,6 @@ def write_results(
         for name, text in texts.items():
             (stage / name).write_bytes(text.encode(errors="replace"))
     return summary
-
-
-def adjusted_rand(pairs: Mapping[tuple[Any, int], int]) -> float:
-    """The ARI from a contingency table, since scikit-learn needs every label in memory."""
-    margins: tuple[Counter[Any], Counter[Any]] = (Counter(), Counter())
-    for (known, found), count in pairs.items():
-        margins[0][known] += count
-        margins[1][found] += count
-    both, first, second = (sum(comb(n, 2) for n in part.values()) for part in (pairs, *margins))
-    expected = first * second / max(comb(margins[0].total(), 2), 1)
-    most = (first + second) / 2
-    return 1.0 if most == expected else (both - expected) / (most - expected)
 
 
 def _for_new_tables(reading: Mapping[str, Any], table: Table) -> dict[str, Any]:
