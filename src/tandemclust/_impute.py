@@ -127,8 +127,8 @@ def describe_gaps(X: Rows) -> list[str]:
     notes = []
     if cells:
         notes.append(
-            f"Missing cells were filled from the rest of their row: {cells:,} in {rows:,} of "
-            f"{len(X):,} rows."
+            f"Missing cells were filled from the rest of their row: {cells:,} in all, affecting "
+            f"{rows:,} of the {len(X):,} rows."
         )
     if empty:
         notes.append(f"Rows with no value at all are flagged as outliers: {empty:,}.")

@@ -64,13 +64,13 @@ class Search:
         centres, losses = self._descend(centres[finalists], tol=1e-4)
         return centres[_best(losses)] + self.origin
 
-    def polish(self, centres: Array) -> Array:
+    def polish(self, centres: Array, patience: int = 1) -> Array:
         """Escape local optima by moving a few border rows, or one centre, while that pays."""
         best, (loss,) = self._descend((centres - self.origin)[None])
         # With many rows, the optima that a few of them separate differ by next to nothing.
         worthwhile = 1e-7 if len(self.norms) > 2000 else _TIE
         # More centres have more ways to move, so it takes more fruitless rounds to give up.
-        patience = 0 if len(centres) == 1 else 1 + len(centres) // 10
+        patience = 0 if len(centres) == 1 else patience + len(centres) // 10
         while patience:
             trials, losses = self._descend(self._neighbours(best[0]), goal=loss)
             winner = _best(losses)

@@ -43,7 +43,9 @@ class _SubspaceKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CentreC
         sample = sample_rows(scores, SEARCH_ROWS, rng)
         search = Search(sample, rng, partial(self._update, sample.T @ sample, n_axes))
         n_starts = check_count("n_init", self.n_init)
-        centres = search.polish(search.from_seeds(n_groups, n_starts, max(5, n_starts // 4)))
+        centres = search.polish(
+            search.from_seeds(n_groups, n_starts, max(5, n_starts // 3)), patience=2
+        )
         sums = search.finish(scores, centres, partial(self._update, total, n_axes))[1]
         axes = np.linalg.eigh(self._criterion(total, _between(sums[0])))[1][:, :n_axes]
 

@@ -69,7 +69,8 @@ class Sweep:
         scouts = [name for name in names if not isinstance(STRUCTURES[name], CommonAxes)] or names
         turns = [scouts[(2 * draw + 1) * len(scouts) // (2 * n_init)] for draw in range(n_init)]
         for name in names:
-            self._try_best(name, [*standard, *self._pool[-_POOL:]])
+            fresh = standard if name in scouts or not self._pool else []
+            self._try_best(name, [*fresh, *self._pool[-_POOL:]])
             for draw in (draw for draw, scout in enumerate(turns) if scout == name):
                 self._try_best(name, [self._random_start(views[draw % len(views)], rng)])
         for name in names:
