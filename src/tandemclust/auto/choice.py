@@ -1,16 +1,21 @@
 """Rank the candidates for one number of groups, without labels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.stats import rankdata
 
+from tandemclust._blocks import map_blocks
+from tandemclust._linalg import squared_norms
 from tandemclust._typing import Array
 from tandemclust.auto.models import Partition, yardstick
 from tandemclust.auto.view import View
 
-# A candidate's vote counts as its rank by fit, from 0 to 1, to this power.
-_VOTE_POWER = 4
+# A candidate's vote counts as its rank by merit to this power.
+_VOTE_POWER = 3
+# With fewer rows, a covariance is loose enough for any partition to be fitted well.
+_LEAST_ROWS_A_COLUMN = 6
 _SAME = 0.98
 
 
@@ -30,20 +35,32 @@ def rank_pool(pool: list[Partition], views: list[View]) -> Ranking:
     The best likelihood alone often belongs to a partition that models a tail or a curve, and a
     plain vote to the answer that the simplest routes share.
     """
-    n_groups = len(pool[0].sizes)
-    agreement = agreements(np.array([partition.labels for partition in pool]), n_groups)
+    agreement = agreements([partition.labels for partition in pool])
     distinct, copies = np.unique((agreement > _SAME).argmax(axis=1), return_inverse=True)
     labelings = [pool[index].labels for index in distinct]
-    fits = np.max([log_likelihoods(view, labelings) for view in views], axis=0)[copies]
-    separations = np.max([_separations(view, labelings) for view in views], axis=0)[copies]
-    weights = rankdata(rankdata(fits) + rankdata(separations)) ** _VOTE_POWER
+
+    def best(measure: Callable[[View, list[Array]], Array]) -> Array:
+        return np.max([measure(view, labelings) for view in views], axis=0)[copies]
+
+    fits = best(log_likelihoods)
+    n_rows, n_columns = views[0].values.shape
+    if n_rows >= _LEAST_ROWS_A_COLUMN * n_columns:
+        merit = 2 * rankdata(fits) + rankdata(best(_pillai_traces))
+    else:
+        merit = best(_explained_variances)
+    weights = rankdata(merit) ** _VOTE_POWER
     return Ranking(pool, fits, agreement, agreement @ weights / weights.sum())
 
 
-def agreements(labelings: Array, n_groups: int) -> Array:
+def first_alike(labelings: list[Array]) -> list[int]:
+    """For each labeling, the index of the first that has the very same groups."""
+    return (agreements(labelings) > 1 - 1e-9).argmax(axis=1).tolist() if labelings else []
+
+
+def agreements(labelings: list[Array]) -> Array:
     """The adjusted Rand index of every two labelings, from one matrix product."""
-    count, n_rows = labelings.shape
-    members = (labelings[:, None] == np.arange(n_groups)[:, None]).astype(np.float32)
+    members = _members(labelings).astype(np.float32)
+    count, n_groups, n_rows = members.shape
     shared = members.reshape(-1, n_rows) @ members.reshape(-1, n_rows).T
     shared = shared.astype(np.float64).reshape(count, n_groups, count, n_groups)
     together = (shared * (shared - 1)).sum(axis=(1, 3))
@@ -56,13 +73,26 @@ def log_likelihoods(view: View, labelings: list[Array]) -> Array:
     """How well each labeling explains the blurred rows under one model, per row."""
     model, jacobian = yardstick(view)
     blurred = model.project(view.blurred)
-    means = [model.fit(labels, max_iter=1).log_density(blurred).mean() for labels in labelings]
+    means = [map_blocks(model.estimate(labels).log_density, blurred).mean() for labels in labelings]
     return np.array(means) + jacobian
 
 
-def _separations(view: View, labelings: list[Array]) -> Array:
-    """Pillai's trace: the sum, over all directions, of the share of variance between groups."""
-    n_groups = labelings[0].max() + 1
-    Z = view.whitened if view.tall else view.whitened[:, : view.n_leading(n_groups)]
-    members = np.array(labelings)[:, None] == np.arange(n_groups)[:, None]
-    return (((members @ Z) ** 2).sum(axis=2) / members.sum(axis=2)).sum(axis=1) / len(Z)
+def _pillai_traces(view: View, labelings: list[Array]) -> Array:
+    """The sum, over all directions, of the share of the variance that lies between groups."""
+    return _between_variances(view.whitened, labelings)
+
+
+def _explained_variances(view: View, labelings: list[Array]) -> Array:
+    """What k-means on the standardised columns maximises."""
+    return _between_variances(view.whitened * view.whitening.spread, labelings)
+
+
+def _between_variances(centred: Array, labelings: list[Array]) -> Array:
+    members = _members(labelings)
+    sums = np.array([groups @ centred for groups in members])
+    return (squared_norms(sums) / members.sum(axis=2)).sum(axis=1) / len(centred)
+
+
+def _members(labelings: list[Array]) -> Array:
+    labels = np.array(labelings)
+    return labels[:, None] == np.arange(labels.max() + 1)[:, None]

@@ -9,6 +9,7 @@ from sklearn.utils import check_random_state
 
 from tandemclust._blocks import map_blocks, sample_rows
 from tandemclust._impute import describe_gaps, fit_imputer
+from tandemclust._linalg import one_blas_thread
 from tandemclust._outliers import fit_outlier_rule
 from tandemclust._table_model import TableModel
 from tandemclust._typing import Array, Rows, Seed, TableLike
@@ -76,7 +77,8 @@ class AutoTandem(TableModel):
         sample = self.imputer_.fill(sample)
 
         prepared = prepare(sample, max(given or 2, 2), rng)
-        finding = GroupFinder(prepared.views, rng, self.effort).find(given, most)
+        with one_blas_thread(sample):
+            finding = GroupFinder(prepared.views, rng, self.effort).find(given, most)
         self.n_clusters_, self.columns_ = len(finding.winner.sizes), prepared.columns
         self.evidence_, self.candidates_ = finding.evidence(len(rows)), finding.candidates()
         self.verdict_ = wording.verdict(self.evidence_, self.n_clusters_, given is not None, most)

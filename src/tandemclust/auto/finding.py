@@ -11,9 +11,9 @@ from tandemclust.auto.results import Candidate, Evidence, Split
 
 # One gap of this many standard errors shows that there are groups. The largest gap that the
 # whole search finds in one uniform population, the hardest case, seldom reaches it.
-GAP_FOR_GROUPS = 3.5
+GAP_FOR_GROUPS = 3.0
 # Once groups are known to exist, each neighbouring pair needs only this much to count as two.
-GAP_FOR_PAIR = 2.0
+GAP_FOR_PAIR = 1.5
 OVERWHELMING_GAP = 2 * GAP_FOR_GROUPS
 
 

@@ -18,6 +18,8 @@ from tandemclust.reduce.pursuit_splits import TIED_T
 
 _FOLDS = 3
 _SCRAMBLED_SHARE = 0.5
+# A flat density sits exactly on the bound, and a search over many flat columns finds a ripple.
+_RIPPLE = 0.15
 # Along a line from one group (at 0) to another (at 1): the half-width of the windows on the
 # groups, and the ends of a window between them.
 _WINDOWS = np.array(
@@ -68,7 +70,7 @@ def dip_score(positions: Array) -> float:
     at_low, at_centre, at_high = (
         at_left + (at_right - at_left) * position for position in (low, (low + high) / 2, high)
     )
-    least = (high - low) / (at_low * at_high)
+    least = (1 - _RIPPLE) * (high - low) / (at_low * at_high)
     # The bound is as uncertain as one count of this size, which makes the test a binomial one.
     lean = (1 - (low + high) / 2) * at_left / at_centre
     sides = 1 / (lean**2 / left + (1 - lean) ** 2 / right)

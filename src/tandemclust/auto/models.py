@@ -1,33 +1,21 @@
 """The mixture models that polish a starting partition, and the partitions that they give."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from tandemclust._linalg import squared_norms
 from tandemclust._typing import Array
+from tandemclust.auto.shrinkage import Shrunk
 from tandemclust.auto.view import View
 from tandemclust.cluster.density import Form, Mixture
-from tandemclust.cluster.em import Family, run_em
+from tandemclust.cluster.em import Family, e_step, m_step, partition_statistics, run_em
+from tandemclust.reduce.pursuit_splits import TIED_T
 
-_DF = 10.0
 _MOST_FREE_COLUMNS = 40
-
-
-@dataclass(frozen=True)
-class Shrunk:
-    """Covariances pulled towards the pooled one by `prior` rows, on top of a rounding floor."""
-
-    form: Form
-    floor: Array
-    prior: float
-
-    def covariances(self, scatter: Array, counts: Array, previous: Array | None) -> Array:
-        pooled = scatter.sum(axis=0, keepdims=True) / counts.sum()
-        if self.form == "tied":
-            return pooled + self.floor
-        rows = counts.reshape(-1, *[1] * (scatter.ndim - 1))
-        return (scatter + self.prior * pooled) / (rows + self.prior) + self.floor
+_PILOT_ROWS = 2000
+_PILOT_ROWS_A_GROUP = 30
 
 
 @dataclass(frozen=True)
@@ -40,20 +28,36 @@ class Model:
     name: str
     view: View
     axes: Array
-    scores: Array
     family: Family | None
+
+    @cached_property
+    def scores(self) -> Array:
+        return self.project(self.view.values)
 
     def project(self, values: Array) -> Array:
         return project(values - self.view.whitening.location, self.axes)
 
-    def fit(self, labels: Array, max_iter: int = 40) -> Mixture:
+    def estimate(self, labels: Array) -> Mixture:
+        """The mixture that describes the labelled groups."""
         if self.family is not None:
-            return run_em(self.scores, labels, self.family, max_iter=max_iter, tol=3e-4).mixture
+            statistics = partition_statistics(self.scores, labels, self.family.structure.form)
+            return m_step(statistics, self.family)
         members = labels == np.arange(labels.max() + 1)[:, None]
         centres = members @ self.scores / members.sum(axis=1, keepdims=True)
         variance = squared_norms(self.scores - centres[labels]).sum() / self.scores.size + 1e-6
         weights = np.full(len(centres), 1 / len(centres))
         return Mixture(weights, centres, np.full(centres.shape, variance))
+
+    def polish(self, labels: Array) -> Mixture:
+        """EM from the labels. Of many rows, all but the last step use a pilot sample."""
+        if self.family is None:
+            return self.estimate(labels)
+        pilot = _pilot(labels, max(_PILOT_ROWS, 20 * self.scores.shape[1]))
+        fit = run_em(self.scores[pilot], labels[pilot], self.family, max_iter=40, tol=5e-4)
+        if pilot.all():
+            return fit.mixture
+        statistics = e_step(self.scores, fit.mixture, self.family.structure.form)
+        return m_step(statistics, self.family)
 
 
 @dataclass(frozen=True)
@@ -76,21 +80,28 @@ def project(centred: Array, axes: Array) -> Array:
 
 def nearest_centre_model(view: View, scale: Array) -> Model:
     """The model of k-means on the columns divided by `scale`."""
-    scores = (view.values - view.whitening.location) / scale
-    return Model("the nearest centre", view, 1 / scale, scores, None)
+    return Model("the nearest centre", view, 1 / scale, None)
 
 
 def shared_model(view: View, n_groups: int) -> Model:
     """One covariance for all groups: of all columns, or of the leading components if wide."""
     n_axes = view.whitening.rank if view.tall else view.n_leading(n_groups)
-    return _model(view, "tied", n_axes)
+    return _model(view, "tied", view.whitening.matrix[:, :n_axes])
 
 
 def free_models(view: View, n_groups: int) -> list[Model]:
-    """A covariance for each group: of all columns if they are few, and of the leading ones."""
-    rank, leading = view.whitening.rank, view.n_leading(n_groups)
-    counts = {leading, rank} if view.tall and rank <= _MOST_FREE_COLUMNS else {leading}
-    return [_model(view, "full", n_axes) for n_axes in sorted(counts)]
+    """A covariance for each group: diagonal, of all columns, and of the leading components."""
+    whitening, leading = view.whitening, view.n_leading(n_groups)
+    models = [_model(view, "diagonal", 1 / whitening.scale)]
+    if view.tall and whitening.rank <= _MOST_FREE_COLUMNS:
+        models.append(_model(view, "full", whitening.matrix))
+    if leading < whitening.rank:
+        # Scaling by range, unlike standardising, does not inflate a pixel that is seldom lit.
+        root = whitening.inverse / view.ranges
+        ranged = whitening.matrix @ np.linalg.eigh(root @ root.T)[1][:, -leading:]
+        models.append(_model(view, "full", whitening.matrix[:, :leading]))
+        models.append(_model(view, "full", ranged, " of the columns scaled by range"))
+    return models
 
 
 def yardstick(view: View) -> tuple[Model, float]:
@@ -98,19 +109,27 @@ def yardstick(view: View) -> tuple[Model, float]:
     whitening = view.whitening
     jacobian = view.log_slope - np.log(whitening.scale).sum()
     if not view.tall:
-        structure = Shrunk("diagonal", view.floor / whitening.scale**2 + 1e-6, prior=5)
-        scores = (view.values - whitening.location) / whitening.scale
-        family = Family(structure, floor=0.0, stop_at_floor=False, df=_DF)
-        return Model("diagonal covariances", view, 1 / whitening.scale, scores, family), jacobian
+        return _model(view, "diagonal", 1 / whitening.scale), jacobian
     form: Form = "full" if whitening.rank <= _MOST_FREE_COLUMNS else "tied"
-    return _model(view, form, whitening.rank), jacobian - np.log(whitening.spread).sum()
+    return _model(view, form, whitening.matrix), jacobian - np.log(whitening.spread).sum()
 
 
-def _model(view: View, form: Form, n_axes: int) -> Model:
-    axes = view.whitening.matrix[:, :n_axes]
-    floor = (axes.T * view.floor) @ axes + 1e-6 * np.eye(n_axes)
-    family = Family(Shrunk(form, floor, n_axes + 2), floor=0.0, stop_at_floor=False, df=_DF)
-    name = "one shared covariance" if form == "tied" else "a covariance for each group"
-    if n_axes < view.whitening.rank:
-        name += f" in {n_axes} principal components"
-    return Model(name, view, axes, (view.values - view.whitening.location) @ axes, family)
+def _model(view: View, form: Form, axes: Array, detail: str = "") -> Model:
+    if form == "diagonal":
+        name, floor = "variances for each group", view.floor * axes**2 + 1e-6
+    else:
+        name = "one shared covariance" if form == "tied" else "a covariance for each group"
+        floor = (axes.T * view.floor) @ axes + 1e-6 * np.eye(axes.shape[1])
+        if axes.shape[1] < view.whitening.rank:
+            name += f" in {axes.shape[1]} principal components{detail}"
+    return Model(name, view, axes, replace(TIED_T, structure=Shrunk(form, floor), floor=0.0))
+
+
+def _pilot(labels: Array, size: int) -> Array:
+    """A mask of about `size` rows, evenly spaced in each group, that keeps small groups."""
+    chosen = np.zeros(len(labels), bool)
+    for group in range(labels.max() + 1):
+        members = np.flatnonzero(labels == group)
+        step = min(len(labels) // size, len(members) // _PILOT_ROWS_A_GROUP)
+        chosen[members[:: max(step, 1)]] = True
+    return chosen

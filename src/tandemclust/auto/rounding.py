@@ -36,7 +36,7 @@ def spikes(X: Array) -> Array:
         if len(values) > 3:
             beside = np.pad(counts, 1)[[top, top + 2]].max()
             rating = np.ptp(values) <= (_RATING_STEPS + 1e-6) * np.diff(values).min()
-            if rating or counts[top] < 3 * beside:
+            if rating or counts[top] < 3 * beside + len(X) / 10:
                 continue
         found[column] = values[top]
     return found

@@ -2,15 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, ward
-from scipy.spatial.distance import cdist
 
 from tandemclust._blocks import sample_rows
 from tandemclust._errors import FitError
 from tandemclust._typing import Array
+from tandemclust.auto.choice import first_alike
 from tandemclust.auto.models import (
     Model,
     Partition,
@@ -18,17 +18,19 @@ from tandemclust.auto.models import (
     nearest_centre_model,
     shared_model,
 )
+from tandemclust.auto.starts import PAIRWISE_ROWS, graph_start, kmeans_start, ward_start
 from tandemclust.auto.view import View
 from tandemclust.cluster.em import Fit
-from tandemclust.cluster.lloyd import Search
 from tandemclust.reduce.ics import ICS
 from tandemclust.reduce.pca import CorrelationPCA
 from tandemclust.reduce.pursuit_splits import grow_partitions
 
 # Above this many columns, scatter matrices are mostly noise and pairwise correlations are slow.
 _MOST_SCATTER_COLUMNS = 30
-_KMEANS_ROWS = 2000
-_WARD_ROWS = 1000
+_STANDARDISED = "k-means with no reduction"
+_RANGED = "k-means on columns scaled by range"
+
+Route = Callable[[int], Array]
 
 
 class Routes:
@@ -36,88 +38,52 @@ class Routes:
 
     def __init__(self, view: View, rng: np.random.RandomState, effort: float) -> None:
         self.view, self.rng, self.effort = view, rng, effort
+        self._standardised = nearest_centre_model(view, view.values.std(axis=0))
+        self._ranged = nearest_centre_model(view, view.ranges)
         self._pursued: list[Fit] = []
 
     def quick_pool(self, n_groups: int) -> list[Partition]:
         """The three routes that settle most tables, polished with one shared covariance."""
-        starts = self._starts(self._quick_routes(), n_groups)
-        return [
-            *self._polished(starts, [shared_model(self.view, n_groups)]),
-            *self._polished(starts[:1], [self._standardised]),
-        ]
+        starts = _run(self._quick_routes(), n_groups)
+        return self._pool(starts, [shared_model(self.view, n_groups)])
 
     def full_pool(self, n_groups: int) -> list[Partition]:
         """Every route that suits the shape of the table, polished with every model."""
-        starts = self._starts(self._quick_routes() | self._further_routes(), n_groups)
-        ranged = nearest_centre_model(self.view, np.ptp(self.view.values, axis=0))
-        ranged_start = self._starts(
-            {"k-means on columns scaled by range": partial(self._kmeans, ranged.scores)}, n_groups
-        )
+        starts = _run(self._quick_routes() | self._further_routes(), n_groups)
         models = [shared_model(self.view, n_groups), *free_models(self.view, n_groups)]
-        return [
-            *self._polished(starts + ranged_start, models),
-            *self._polished(starts[:1], [self._standardised]),
-            *self._polished(ranged_start, [ranged]),
-        ]
+        return self._pool(starts, models)
 
-    def _quick_routes(self) -> dict[str, Callable[[int], Array]]:
-        whitened = self.view.whitened
-        routes: dict[str, Callable[[int], Array]] = {
-            "k-means with no reduction": partial(self._kmeans, self._standardised.scores),
-            "PCA": lambda k: self._kmeans(whitened[:, :k], k),
+    def _quick_routes(self) -> dict[str, Route]:
+        routes: dict[str, Route] = {
+            _STANDARDISED: partial(kmeans_start, self._standardised.scores, self.rng),
+            "whitened PCA": lambda k: kmeans_start(self.view.whitened[:, :k], self.rng, k),
         }
         return routes | ({"pursuit": self._pursuit} if self.view.tall else {})
 
-    def _further_routes(self) -> dict[str, Callable[[int], Array]]:
-        routes: dict[str, Callable[[int], Array]] = {
-            "Ward's method": self._ward,
-            "pursuit after PCA": self._leading_pursuit,
+    def _further_routes(self) -> dict[str, Route]:
+        view, rng = self.view, self.rng
+        routes: dict[str, Route] = {
+            _RANGED: partial(kmeans_start, self._ranged.scores, rng),
+            "Ward's method": partial(ward_start, view.whitened * view.whitening.spread, rng),
+            "the graph of neighbours": partial(graph_start, self._ranged.scores, rng),
         }
-        if self.view.values.shape[1] <= _MOST_SCATTER_COLUMNS:
+        if not view.tall:
+            routes["pursuit after PCA"] = self._leading_pursuit
+        if view.values.shape[1] <= _MOST_SCATTER_COLUMNS:
             routes["biweight PCA"] = self._biweight_pca
-            if self.view.tall:
-                for scatter in ("tcov", "lcov", "mcd"):
-                    routes[f"ICS {scatter.upper()}-COV"] = partial(self._ics, scatter)
+            for scatter in ("tcov", "mcd") * view.tall:
+                routes[f"ICS {scatter.upper()}-COV"] = partial(self._ics, scatter)
         return routes
 
-    def _starts(
-        self, routes: dict[str, Callable[[int], Array]], n_groups: int
-    ) -> list[tuple[str, Array]]:
-        """The labels from each route that works on this table."""
-        logged = " on logged columns" if len(self.view.logs.columns) else ""
-        starts = []
-        for name, route in routes.items():
-            with suppress(FitError):
-                labels = route(n_groups)
-                if len(np.unique(labels)) == n_groups:
-                    starts.append((name + logged, labels))
-        return starts
-
-    def _polished(
-        self, starts: list[tuple[str, Array]], models: list[Model]
-    ) -> Iterator[Partition]:
-        for model in models:
-            for route, labels in starts:
-                with suppress(FitError):
-                    mixture = model.fit(labels)
-                    yield Partition(route, model, mixture, mixture.labels(model.scores))
-
-    @cached_property
-    def _standardised(self) -> Model:
-        return nearest_centre_model(self.view, self.view.values.std(axis=0))
-
-    def _kmeans(self, scores: Array, n_groups: int) -> Array:
-        search = Search(sample_rows(scores, _KMEANS_ROWS, self.rng), self.rng)
-        centres = search.from_seeds(n_groups, n_starts=16, n_finalists=3)
-        return cdist(scores, centres, "sqeuclidean").argmin(axis=1)
-
-    def _ward(self, n_groups: int) -> Array:
-        scores = self.view.whitened * self.view.whitening.spread
-        some = sample_rows(np.arange(len(scores)), _WARD_ROWS, self.rng)
-        labels = np.full(len(scores), -1)
-        labels[some] = fcluster(ward(scores[some]), n_groups, "maxclust") - 1
-        centres = [scores[labels == group].mean(axis=0) for group in range(labels.max() + 1)]
-        return np.where(labels < 0, cdist(scores, centres).argmin(axis=1), labels)
+    def _pool(self, starts: dict[str, Array], models: list[Model]) -> list[Partition]:
+        """Each start under each model, and the k-means starts as they are."""
+        pool = [partition for model in models for partition in _polished(starts, model)]
+        for route, model in ((_STANDARDISED, self._standardised), (_RANGED, self._ranged)):
+            if route in starts:
+                pool += _polished({route: starts[route]}, model)
+        if len(self.view.logs.columns):
+            return [replace(each, route=f"{each.route} after taking logs") for each in pool]
+        return pool
 
     def _biweight_pca(self, n_groups: int) -> Array:
         count = min(n_groups, self.view.whitening.rank)
@@ -130,8 +96,8 @@ class Routes:
 
     def _reduced(self, reducer: ICS | CorrelationPCA, n_groups: int) -> Array:
         reducer.set_output(transform="default")
-        reducer.fit(sample_rows(self.view.blurred, _WARD_ROWS, self.rng))
-        return self._kmeans(reducer.transform(self.view.blurred), n_groups)
+        reducer.fit(sample_rows(self.view.blurred, PAIRWISE_ROWS, self.rng))
+        return kmeans_start(reducer.transform(self.view.blurred), self.rng, n_groups)
 
     @cached_property
     def _splits(self) -> Iterator[Fit]:
@@ -146,9 +112,31 @@ class Routes:
 
     def _leading_pursuit(self, n_groups: int) -> Array:
         leading = self.view.whitened[:, : self.view.n_leading(n_groups)]
-        if self.view.tall and leading.shape[1] == self.view.whitening.rank:
-            raise FitError("PCA would reduce nothing")
         return _pursue(grow_partitions(leading, self.rng, self.effort), [], leading, n_groups)
+
+
+def _run(routes: dict[str, Route], n_groups: int) -> dict[str, Array]:
+    """The labels from each route that works on this table."""
+    starts = {}
+    for name, route in routes.items():
+        with suppress(FitError):
+            labels = route(n_groups)
+            if np.count_nonzero(np.bincount(labels)) == n_groups:
+                starts[name] = labels
+    return starts
+
+
+def _polished(starts: dict[str, Array], model: Model) -> Iterator[Partition]:
+    """A partition for each start. Starts that are alike share one run of EM."""
+    labelings = list(starts.values())
+    results: dict[int, Partition] = {}
+    for index, (route, first) in enumerate(zip(starts, first_alike(labelings), strict=True)):
+        if first == index:
+            with suppress(FitError):
+                mixture = model.polish(labelings[index])
+                results[index] = Partition(route, model, mixture, mixture.labels(model.scores))
+        if first in results:
+            yield replace(results[first], route=route)
 
 
 def _pursue(splits: Iterator[Fit], found: list[Fit], rows: Array, n_groups: int) -> Array:

@@ -22,8 +22,8 @@ from tandemclust.reduce.pursuit_directions import LEAST_GROUP_ROWS
 
 log = logging.getLogger(__name__)
 
-# If none of 2, 3 and 4 groups shows a gap, more groups are not tried.
-_MOST_WITHOUT_GAP = 4
+# The scan ends this many groups past the last number that the gaps bore out.
+_PATIENCE = 3
 
 
 class GroupFinder:
@@ -57,9 +57,10 @@ class GroupFinder:
             except FitError:
                 break
             parted = [choice for choice in choices if choice.gaps.narrowest >= GAP_FOR_PAIR]
-            if parted and parted[-1].decisive and n_groups >= parted[-1].n_groups + 2:
-                break
-            if n_groups >= _MOST_WITHOUT_GAP and not _show_groups(choices):
+            if not _show_groups(choices):
+                if n_groups > _PATIENCE:
+                    break
+            elif parted and n_groups >= parted[-1].n_groups + _PATIENCE - parted[-1].decisive:
                 break
         return choices
 
@@ -72,16 +73,17 @@ class GroupFinder:
         if quick.decisive:
             return quick
         log.info("Comparing methods for %d groups", quick.n_groups)
-        return self._choose([p for routes in self.routes for p in routes.full_pool(quick.n_groups)])
+        pool = [p for routes in self.routes for p in routes.full_pool(quick.n_groups)]
+        return self._choose(pool, rival=quick)
 
     def _one_group(self) -> Partition:
         """All the rows together, in the view that fits them best."""
         labels = np.zeros(len(self.views[0].values), int)
         view = max(self.views, key=lambda view: log_likelihoods(view, [labels])[0])
         model = shared_model(view, 1)
-        return Partition("no split", model, model.fit(labels, max_iter=5), labels)
+        return Partition("no split", model, model.polish(labels), labels)
 
-    def _choose(self, pool: list[Partition]) -> Choice:
+    def _choose(self, pool: list[Partition], rival: Choice | None = None) -> Choice:
         whole = [partition for partition in pool if partition.sizes.min() > 0]
         if not whole:
             raise FitError("No method could form that many groups from these rows. Ask for fewer.")
@@ -89,12 +91,13 @@ class GroupFinder:
         ranking = rank_pool(sizeable or whole, self.views)
         elected, fittest = int(ranking.votes.argmax()), int(ranking.fits.argmax())
         choice = Choice(ranking, elected, self._gaps(ranking.pool[elected]))
+        # Hidden groups are found by one route alone, which the others outvote.
+        rivals = [] if rival is None else [rival]
         if ranking.agreement[elected, fittest] < 0.9:
-            # Hidden groups are found by one route alone, which the others outvote.
-            gaps = self._gaps(ranking.pool[fittest])
-            if gaps.narrowest >= max(GAP_FOR_GROUPS, choice.gaps.narrowest + GAP_FOR_PAIR):
-                return Choice(ranking, fittest, gaps)
-        return choice
+            rivals.append(Choice(ranking, fittest, self._gaps(ranking.pool[fittest])))
+        bar = max(GAP_FOR_GROUPS, choice.gaps.narrowest + GAP_FOR_GROUPS)
+        clearer = [other for other in rivals if other.gaps.narrowest >= bar]
+        return max(clearer, key=lambda other: other.gaps.narrowest, default=choice)
 
     def _gaps(self, partition: Partition) -> Gaps:
         """The gaps in all the columns or in the leading components, whichever show them best."""

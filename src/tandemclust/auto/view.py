@@ -39,6 +39,10 @@ class View:
         """The principal components of the blurred rows, at unit variance."""
         return self.whitening.apply(self.blurred)
 
+    @cached_property
+    def ranges(self) -> Array:
+        return np.ptp(self.values, axis=0)
+
     @property
     def tall(self) -> bool:
         """Whether there are enough rows to estimate a covariance matrix of all the columns."""

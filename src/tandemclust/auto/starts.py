@@ -1,0 +1,54 @@
+"""Plain clusterings of scores, from which the candidates start."""
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, ward
+from scipy.linalg import eigh
+
+from tandemclust._blocks import sample_rows
+from tandemclust._linalg import squared_norms
+from tandemclust._typing import Array
+from tandemclust.cluster.lloyd import Search
+
+_KMEANS_ROWS = 2000
+# Methods that compare all pairs of rows see this many.
+PAIRWISE_ROWS = 1000
+_GRAPH_NEIGHBOURS = 10
+
+
+def kmeans_start(scores: Array, rng: np.random.RandomState, n_groups: int) -> Array:
+    search = Search(sample_rows(scores, _KMEANS_ROWS, rng), rng)
+    centres = search.from_seeds(n_groups, n_starts=16, n_finalists=3)
+    return _squared_distances(scores, centres).argmin(axis=1)
+
+
+def ward_start(scores: Array, rng: np.random.RandomState, n_groups: int) -> Array:
+    some = sample_rows(scores, PAIRWISE_ROWS, rng)
+    return _extend(scores, some, fcluster(ward(some), n_groups, "maxclust") - 1)
+
+
+def graph_start(scores: Array, rng: np.random.RandomState, n_groups: int) -> Array:
+    """Spectral clustering of the graph of nearest neighbours, which follows curved groups."""
+    some = sample_rows(scores, PAIRWISE_ROWS, rng)
+    size, count = len(some), min(_GRAPH_NEIGHBOURS + 1, len(some))
+    nearest = np.argpartition(_squared_distances(some, some), count - 1, axis=1)[:, :count]
+    # A faint link between all rows keeps a few stragglers from taking a group.
+    links = np.full((size, size), 1 / size)
+    np.put_along_axis(links, nearest, 1.0, axis=1)
+    links += links.T
+    scale = links.sum(axis=1) ** -0.5
+    leading = eigh(links * scale * scale[:, None], subset_by_index=[size - n_groups, size - 1])[1]
+    leading /= np.sqrt(squared_norms(leading))[:, None]
+    return _extend(scores, some, kmeans_start(leading, rng, n_groups))
+
+
+def _extend(scores: Array, some: Array, labels: Array) -> Array:
+    """Give every row the label of the nearest among `some`."""
+    if len(some) == len(scores):
+        return labels
+    tiles = np.array_split(scores, len(scores) // 256)
+    return np.concatenate([labels[_squared_distances(tile, some).argmin(axis=1)] for tile in tiles])
+
+
+def _squared_distances(rows: Array, others: Array) -> Array:
+    """Less each row's own squared length, which does not change which is nearest."""
+    return rows @ (-2 * others.T) + squared_norms(others)
