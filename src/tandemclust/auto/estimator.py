@@ -16,10 +16,11 @@ from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import column_names
 from tandemclust.auto import wording
 from tandemclust.auto.coordinates import coordinate_weights
+from tandemclust.auto.incomplete import draw_gaps, far_distance, fit_observed_cells
 from tandemclust.auto.models import Partition, project
-from tandemclust.auto.search import GroupFinder
-from tandemclust.auto.view import prepare
+from tandemclust.auto.search import search
 from tandemclust.cluster.base import check_count, check_distinct_rows, order_by_size
+from tandemclust.cluster.density import normalise
 from tandemclust.cluster.em import run_em
 from tandemclust.scatter.base import check_number
 
@@ -74,11 +75,10 @@ class AutoTandem(TableModel):
         rng, names = check_random_state(self.random_state), column_names(self)
         sample = sample_rows(rows, _SAMPLE_ROWS, rng)
         self.imputer_ = fit_imputer(sample, rng, names)
-        sample = self.imputer_.fill(sample)
+        sample = draw_gaps(sample, self.imputer_, rng)
 
-        prepared = prepare(sample, max(given or 2, 2), rng)
         with one_blas_thread(sample):
-            finding = GroupFinder(prepared.views, rng, self.effort).find(given, most)
+            prepared, finding = search(sample, given, most, self.effort, rng)
         self.n_clusters_, self.columns_ = len(finding.winner.sizes), prepared.columns
         self.evidence_, self.candidates_ = finding.evidence(len(rows)), finding.candidates()
         self.verdict_ = wording.verdict(self.evidence_, self.n_clusters_, given is not None, most)
@@ -86,8 +86,7 @@ class AutoTandem(TableModel):
         self._adopt(finding.winner, rows, sample, rng)
         self.notes_ = [
             *describe_gaps(rows),
-            *prepared.whitening.dropped(names),
-            *wording.logged_columns([names[column] for column in self.columns_], self.logs_),
+            *wording.column_notes(names, prepared, self.logs_),
         ]
         return self
 
@@ -108,8 +107,11 @@ class AutoTandem(TableModel):
         if len(rows) > len(sample) and model.family is not None:
             scores = map_blocks(self._scores, rows)
             self.mixture_ = run_em(scores, winner.mixture, model.family, max_iter=1).mixture
+        self.observed_cells_ = fit_observed_cells(winner)
         order = order_by_size(self._labels, rows, self.mixture_.means)
         self.mixture_ = self.mixture_.reordered(order)
+        if self.observed_cells_ is not None:
+            self.observed_cells_ = self.observed_cells_.reordered(order)
         self.outlier_rule_ = fit_outlier_rule(self._read(sample), self._labels(sample), rng)
         self.labels_ = map_blocks(self._labels, rows)
         self.outliers_ = map_blocks(self._is_outlier, rows)
@@ -128,10 +130,22 @@ class AutoTandem(TableModel):
         return self._centred(block) @ self.weights_
 
     def _labels(self, block: Array) -> Array:
-        return self.mixture_.labels(self._scores(block))
+        return self._probabilities(block).argmax(axis=1)
 
     def _probabilities(self, block: Array) -> Array:
-        return self.mixture_.posteriors(self._scores(block))
+        distances = self.mixture_.squared_distances(self._scores(block)).T
+        posteriors = normalise(self.mixture_.column_log_joint(distances))[0].T
+        if self.observed_cells_ is None:
+            return posteriors
+        odd = distances.min(axis=0) > far_distance(self.mixture_.means.shape[1])
+        if (gaps := np.isnan(block)).any():
+            odd |= gaps.any(axis=1)
+        if (rows := np.flatnonzero(odd)).size:
+            centred = self._read(block[rows]) - self.location_
+            centred = self.observed_cells_.without_wild_cells(centred)
+            partial = np.isnan(centred).any(axis=1)
+            posteriors[rows[partial]] = self.observed_cells_.posteriors(centred[partial])
+        return posteriors
 
     def _is_outlier(self, block: Array) -> Array:
         return self.outlier_rule_.flag(self._read(block))

@@ -24,7 +24,7 @@ class Gaps(NamedTuple):
     widest: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Choice:
     """The winner among the candidates for one number of groups."""
 
@@ -39,6 +39,10 @@ class Choice:
     @property
     def n_groups(self) -> int:
         return len(self.winner.sizes)
+
+    @property
+    def fit(self) -> float:
+        return float(self.ranking.fits[self.index])
 
     @property
     def outvoted(self) -> bool:
@@ -56,12 +60,21 @@ class Choice:
 
 @dataclass(frozen=True)
 class Finding:
-    """The winner, its `choice` unless it is one group, and every number of groups examined."""
+    """The winner, its `choice` unless it is one group, and the choice for each k examined."""
 
     winner: Partition
     choice: Choice | None
     examined: list[Choice]
-    groups_exist: bool
+    supported: list[Choice]
+
+    @property
+    def groups_exist(self) -> bool:
+        return show_groups(self.examined)
+
+    @property
+    def n_supported(self) -> int:
+        """The most groups that the gaps bear out."""
+        return max((choice.n_groups for choice in self.supported), default=1)
 
     def candidates(self) -> list[Candidate]:
         """The winner, then the others by their votes."""
@@ -82,20 +95,25 @@ class Finding:
 
     def evidence(self, n_rows: int) -> Evidence:
         needed = GAP_FOR_PAIR if self.groups_exist else GAP_FOR_GROUPS
-        splits = tuple(_split(choice, needed, n_rows) for choice in self.examined)
+        splits = tuple(_split(choice, choice in self.supported, n_rows) for choice in self.examined)
         if self.choice is not None:
-            return Evidence(splits, needed, self.choice.gaps.narrowest >= needed, None)
+            return Evidence(splits, needed, self.choice in self.supported, None)
         best = max(splits, key=lambda split: split.gap, default=None)
         return Evidence(splits, needed, not self.groups_exist, best)
 
 
-def _split(choice: Choice, needed: float, n_rows: int) -> Split:
+def show_groups(choices: list[Choice]) -> bool:
+    """Whether any one gap is wide enough to show that there is more than one population."""
+    return any(choice.gaps.widest >= GAP_FOR_GROUPS for choice in choices)
+
+
+def _split(choice: Choice, supported: bool, n_rows: int) -> Split:
     ends = np.rint(np.sort(choice.winner.sizes)[::-1].cumsum() * n_rows / len(choice.winner.labels))
     return Split(
         choice.n_groups,
         tuple(np.diff(ends, prepend=0).astype(int).tolist()),
         choice.winner.route,
-        float(choice.ranking.fits[choice.index]),
+        choice.fit,
         choice.gaps.narrowest,
-        choice.gaps.narrowest >= needed,
+        supported,
     )

@@ -34,6 +34,13 @@ class Model:
     def scores(self) -> Array:
         return self.project(self.view.values)
 
+    @property
+    def n_group_parameters(self) -> int:
+        """The parameters that one more group adds: its weight, mean and any covariance."""
+        form = "tied" if self.family is None else self.family.structure.form
+        size = self.axes.shape[-1]
+        return 1 + size + {"tied": 0, "diagonal": size, "full": size * (size + 1) // 2}[form]
+
     def project(self, values: Array) -> Array:
         return project(values - self.view.whitening.location, self.axes)
 

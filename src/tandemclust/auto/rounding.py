@@ -16,10 +16,13 @@ _RATING_STEPS = 7
 def rounding_steps(X: Array) -> Array:
     """The width of the interval that each cell was rounded within; 0 at full precision."""
     magnitudes = np.floor(np.log10(np.maximum(np.abs(X), 1e-300)))
-    decimal = _coarsest_step(X[:200], magnitudes[:200].max(axis=0))
-    significant = _coarsest_step(X[:200], magnitudes[:200])
-    steps = np.maximum(decimal * 10 ** magnitudes[:200].max(axis=0), significant * 10**magnitudes)
-    return np.maximum(steps, _lattice_steps(np.sort(X, axis=0)))
+    some = slice(None, None, len(X) // 200 + 1)
+    # With a fixed number of decimals, or of significant digits.
+    usual = np.quantile(magnitudes, 0.9, axis=0, method="higher")
+    usual = np.where(usual > -300, usual, magnitudes.max(axis=0))
+    decimals = _coarsest_step(X[some] / 10**usual) * 10**usual
+    digits = _coarsest_step(X[some] / 10 ** magnitudes[some]) * 10**magnitudes
+    return np.maximum(np.maximum(decimals, digits), _lattice_steps(np.sort(X, axis=0)))
 
 
 def spikes(X: Array) -> Array:
@@ -42,14 +45,14 @@ def spikes(X: Array) -> Array:
     return found
 
 
-def _coarsest_step(X: Array, magnitudes: Array) -> Array:
-    """The largest power of ten of which all of a column's X / 10^magnitudes are multiples."""
-    mantissas, steps = X / 10**magnitudes, np.zeros(X.shape[1])
-    for digits in range(_MOST_DIGITS, -1, -1):
-        scaled = mantissas * 10.0**digits
-        whole = (np.abs(scaled - np.rint(scaled)) < 1e-3).all(axis=0)
-        # Beside a large offset, all the variation can hide within that tolerance.
-        steps[whole & (np.ptp(scaled, axis=0) > 0.5)] = 10.0**-digits
+def _coarsest_step(mantissas: Array) -> Array:
+    """The largest power of ten of which all of a column's mantissas are multiples."""
+    gaps, steps = np.diff(np.sort(mantissas, axis=0), axis=0), np.zeros(mantissas.shape[1])
+    n_gaps = np.count_nonzero(gaps > 1e-14, axis=0)
+    for step in 10.0 ** np.arange(-_MOST_DIGITS, 1):
+        whole = (np.abs(mantissas / step - np.rint(mantissas / step)) < 1e-3).all(axis=0)
+        # Beside a large offset or a wild value, all the variation hides within that tolerance.
+        steps[whole & (2 * np.count_nonzero(gaps > step / 2, axis=0) > n_gaps)] = step
     return steps
 
 

@@ -5,6 +5,7 @@ import logging
 import numpy as np
 
 from tandemclust._errors import FitError
+from tandemclust._typing import Array
 from tandemclust.auto.choice import log_likelihoods, rank_pool
 from tandemclust.auto.finding import (
     GAP_FOR_GROUPS,
@@ -13,17 +14,21 @@ from tandemclust.auto.finding import (
     Choice,
     Finding,
     Gaps,
+    show_groups,
 )
 from tandemclust.auto.gaps import neighbour_gaps
-from tandemclust.auto.models import Partition, shared_model
+from tandemclust.auto.models import Partition, shared_model, yardstick
 from tandemclust.auto.routes import Routes
-from tandemclust.auto.view import View
+from tandemclust.auto.screening import gapped_columns
+from tandemclust.auto.view import Prepared, View, prepare
 from tandemclust.reduce.pursuit_directions import LEAST_GROUP_ROWS
 
 log = logging.getLogger(__name__)
 
 # The scan ends this many groups past the last number that the gaps bore out.
 _PATIENCE = 3
+# With fewer rows, columns of noise can hide a gap that a single column shows plainly.
+_ROWS_A_COLUMN_TO_SETTLE = 6
 
 
 class GroupFinder:
@@ -37,16 +42,17 @@ class GroupFinder:
         """The best partition into `given` groups, or into as many as the gaps bear out."""
         if given is not None and given > 1:
             choice = self._thorough(self._quick(given))
-            return Finding(choice.winner, choice, [choice], _show_groups([choice]))
+            return Finding(choice.winner, choice, [choice], self._supported([choice]))
         examined = self._scan(most)
-        if given == 1 or not _show_groups(examined):
-            return Finding(self._one_group(), None, examined, _show_groups(examined))
-        quick = max(examined, key=lambda c: (min(c.gaps.narrowest, GAP_FOR_PAIR), c.n_groups))
+        supported = self._supported(examined)
+        if given == 1 or not show_groups(examined):
+            return Finding(self._one_group(), None, examined, supported)
+        quick = supported[-1] if supported else max(examined, key=lambda c: c.gaps.narrowest)
         choice = self._thorough(quick)
-        if choice.gaps.narrowest < min(quick.gaps.narrowest, GAP_FOR_PAIR):
-            choice = quick
-        examined = [choice if other is quick else other for other in examined]
-        return Finding(choice.winner, choice, examined, groups_exist=True)
+        revised = [choice if other is quick else other for other in examined]
+        if choice in self._supported(revised):
+            return Finding(choice.winner, choice, revised, [*supported[:-1], choice])
+        return Finding(quick.winner, quick, examined, supported)
 
     def _scan(self, most: int) -> list[Choice]:
         """The quick choice for 2, 3, ... groups, for as long as more groups show promise."""
@@ -56,13 +62,27 @@ class GroupFinder:
                 choices.append(self._quick(n_groups))
             except FitError:
                 break
-            parted = [choice for choice in choices if choice.gaps.narrowest >= GAP_FOR_PAIR]
-            if not _show_groups(choices):
-                if n_groups > _PATIENCE:
+            if supported := self._supported(choices):
+                if n_groups >= supported[-1].n_groups + _PATIENCE - supported[-1].decisive:
                     break
-            elif parted and n_groups >= parted[-1].n_groups + _PATIENCE - parted[-1].decisive:
+            elif n_groups > _PATIENCE and not show_groups(choices):
                 break
         return choices
+
+    def _supported(self, choices: list[Choice]) -> list[Choice]:
+        """Those whose every pair of neighbours is parted, given that groups exist at all.
+
+        A slight gap counts only if the groups also fit better than fewer do, by Akaike's rule.
+        """
+        if not show_groups(choices):
+            return []
+        view, supported = self.views[0], []
+        price = yardstick(view)[0].n_group_parameters / len(view.values)
+        for index, choice in enumerate(choices):
+            pays = all(choice.fit > fewer.fit + price for fewer in choices[:index])
+            if choice.gaps.narrowest >= (GAP_FOR_PAIR if pays else GAP_FOR_GROUPS):
+                supported.append(choice)
+        return supported
 
     def _quick(self, n_groups: int) -> Choice:
         log.info("Looking for %d groups", n_groups)
@@ -115,5 +135,24 @@ class GroupFinder:
         return Gaps(float(max(map(np.min, found))), float(max(map(np.max, found))))
 
 
-def _show_groups(choices: list[Choice]) -> bool:
-    return any(choice.gaps.widest >= GAP_FOR_GROUPS for choice in choices)
+def search(
+    sample: Array, given: int | None, most: int, effort: float, rng: np.random.RandomState
+) -> tuple[Prepared, Finding]:
+    """Search all the columns and, if they are many, also those with a gap of their own."""
+    prepared = prepare(sample, max(given or 2, 2), rng)
+    finding = GroupFinder(prepared.views, rng, effort).find(given, most)
+    view = prepared.views[0]
+    if given is None:
+        settled = len(view.values) > _ROWS_A_COLUMN_TO_SETTLE * len(prepared.columns)
+    else:
+        settled = view.tall or bool(finding.supported)
+    if settled:
+        return prepared, finding
+    columns = prepared.columns[gapped_columns(view)]
+    if not len(columns):
+        return prepared, finding
+    narrowed = prepare(sample[:, columns], max(given or 2, 2), rng)
+    second = GroupFinder(narrowed.views, rng, effort).find(given, most)
+    if second.n_supported <= finding.n_supported:
+        return prepared, finding
+    return Prepared(narrowed.views, columns[narrowed.columns], prepared.whitening, True), second

@@ -55,11 +55,15 @@ class View:
 
 
 class Prepared(NamedTuple):
-    """The views of a sample, and which of its columns they hold."""
+    """The views of a sample, which of its columns they hold, and the whitening of all columns.
+
+    `screened` says that the columns were picked for showing groups by themselves.
+    """
 
     views: list[View]
     columns: Array
     whitening: Whitening
+    screened: bool = False
 
 
 def prepare(sample: Array, least_rows: int, rng: np.random.RandomState) -> Prepared:

@@ -6,6 +6,7 @@ from tandemclust._linalg import name_columns
 from tandemclust.auto.finding import GAP_FOR_GROUPS, Finding
 from tandemclust.auto.logs import ColumnLogs
 from tandemclust.auto.results import Evidence, Split
+from tandemclust.auto.view import Prepared
 
 
 def verdict(evidence: Evidence, n_groups: int, given: bool, most: int) -> str:
@@ -13,23 +14,16 @@ def verdict(evidence: Evidence, n_groups: int, given: bool, most: int) -> str:
     if n_groups == 1:
         return _one_group(evidence)
     split = next(split for split in evidence.splits if split.n_clusters == n_groups)
-    closest = "they are" if n_groups == 2 else "the closest two are"
-    if not evidence.supported:
-        some = (
-            "Some of the groups are distinct, but" if evidence.gap_needed < GAP_FOR_GROUPS else ""
-        )
-        opening = (
-            f"The data do not support {n_groups} groups."
-            if given
-            else f"There are groups, but their number is unclear; {n_groups} comes nearest."
-        )
-        gap = f"{some} {closest} parted by {_gap(split, evidence)}".strip()
-        return f"{opening} {gap[0].upper()}{gap[1:]}."
-    found = f"The data support {n_groups} groups" if given else f"Found {n_groups} groups"
-    limit = " That is the most that were tried, so there may be more."
-    return f"{found}: {closest} parted by {_gap(split, evidence)}." + limit * (
-        n_groups == most and not given
-    )
+    between = "between them" if n_groups == 2 else "between the closest two"
+    gap = _gap(split, evidence, between)
+    if evidence.supported:
+        found = f"The data support {n_groups} groups." if given else f"Found {n_groups} groups."
+        capped = " No more were tried, so there may be more." * (n_groups == most and not given)
+        return f"{found} {gap}{capped}"
+    if not given:
+        return f"There are groups, but their number is unclear; {n_groups} comes nearest. {gap}"
+    some = ", though some of them are distinct" * (evidence.gap_needed < GAP_FOR_GROUPS)
+    return f"The data do not support {n_groups} groups{some}. {gap}"
 
 
 def explanation(finding: Finding) -> str:
@@ -50,10 +44,17 @@ def explanation(finding: Finding) -> str:
     )
 
 
-def logged_columns(names: list[str], logs: ColumnLogs) -> list[str]:
-    """A note on the columns that the winner reads on a log scale, if there are any."""
-    logged = np.isin(np.arange(len(names)), logs.columns)
-    return [f"Read on a log scale: {name_columns(names, logged)}."] if logged.any() else []
+def column_notes(names: list[str], prepared: Prepared, logs: ColumnLogs) -> list[str]:
+    """Which columns were left out, picked or logged."""
+    every = np.arange(len(names))
+    notes = prepared.whitening.dropped(names)
+    if prepared.screened:
+        picked = name_columns(names, np.isin(every, prepared.columns))
+        notes.append(f"Only these columns show groups, and the others were left out: {picked}.")
+    if len(logs.columns):
+        logged = name_columns(names, np.isin(every, prepared.columns[logs.columns]))
+        notes.append(f"Read on a log scale: {logged}.")
+    return notes
 
 
 def _one_group(evidence: Evidence) -> str:
@@ -66,13 +67,16 @@ def _one_group(evidence: Evidence) -> str:
         else "One group was asked for, but the data hold more. The clearest split"
     )
     sizes = ", ".join(f"{size:,}" for size in split.sizes[:-1]) + f" and {split.sizes[-1]:,}"
-    return f"{opening} has groups of {sizes} rows, parted by {_gap(split, evidence)}."
+    return f"{opening} has groups of {sizes} rows. {_gap(split, evidence, 'between them')}"
 
 
-def _gap(split: Split, evidence: Evidence) -> str:
+def _gap(split: Split, evidence: Evidence, between: str) -> str:
     if split.gap < 0.05:
-        return "no dip in density"
+        return f"The rows do not thin out {between}."
+    how = "thin out" if split.supported else "thin out too little"
+    # Rounded down, so that a gap just short of the bar does not read as reaching it.
+    gap = np.floor(10 * split.gap) / 10
     return (
-        f"a dip in density of {split.gap:.1f} standard errors, "
-        f"where {evidence.gap_needed:.1f} are needed"
+        f"The rows {how} {between}: a gap of {gap:.1f} standard errors, "
+        f"where {evidence.gap_needed:.1f} are needed."
     )
