@@ -53,7 +53,7 @@ def columns_to_set_aside(frame: pd.DataFrame, measured: Collection[Any] = ()) ->
     top = frame.iloc[:_GLANCE].to_numpy(dtype=object).T.tolist()
     reasons = {
         name: _reason(str(name), frame[name])
-        for name, dtype, cells in zip(frame.columns, frame.dtypes, top, strict=True)
+        for name, dtype, cells in zip(frame.columns.tolist(), frame.dtypes, top, strict=True)
         if name not in measured and not _plainly_measured(str(name), dtype, cells)
     }
     # One shuffled numbering identifies the rows; several are ranks, which are measurements.
@@ -61,6 +61,18 @@ def columns_to_set_aside(frame: pd.DataFrame, measured: Collection[Any] = ()) ->
     for name in ranks:
         reasons[name] = IDENTIFIER if len(ranks) == 1 else None
     return {name: reason for name, reason in reasons.items() if reason}
+
+
+def from_polars(frame: Any) -> pd.DataFrame:
+    """A polars frame as a pandas one. polars's own conversion needs pyarrow."""
+    return pd.DataFrame(
+        {
+            column.name: pd.Categorical(column.to_numpy())
+            if hasattr(column.dtype, "categories")
+            else column.to_numpy()
+            for column in frame.get_columns()
+        }
+    )
 
 
 def holds_numbers(column: pd.Series) -> bool:

@@ -79,7 +79,7 @@ def test_folders_that_cannot_be_used(run, sheet, monkeypatch):
     sheet.to_parquet("parts/more.parquet")
     assert "both Parquet and CSV" in run("cluster parts", status=2)
     monkeypatch.setattr("tandemclust.io.scheduler.find_spec", lambda name: None)
-    assert 'pip install "tandemclust[dask]"' in run("cluster parts", status=2)
+    assert 'pip install ".[dask]"' in run("cluster parts", status=2)
 
 
 def test_a_scheduler_does_the_work(run, sheet):

@@ -1,10 +1,12 @@
 import datetime
+import gzip
 import io
 import zipfile
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import polars as pl
 import pytest
 
 from tandemclust import InputError, read_table
@@ -243,6 +245,52 @@ def test_a_bad_cell_far_down_a_long_file_is_named(line, message):
         read(f"{LONG}{line}\n3;4\n")
 
 
+@pytest.mark.parametrize("start", ["", "Title\n"])
+@pytest.mark.parametrize("name", ["x", '"two\nlines"'])
+def test_a_row_with_too_few_fields_is_named(start, name):
+    text = f"{start}name,a,b\n{name},1.5,\n" + "y,1.5,2.5\n" * 9 + "z,7.5\ny,1.5,2.5\n"
+    with pytest.raises(InputError, match=f"Row {12 + bool(start)} has too few.*--short-rows"):
+        read(text)
+    np.testing.assert_equal(read(text, short_rows=True).measurements.iloc[-2].values, [7.5, np.nan])
+
+
+def test_a_short_row_whose_class_would_pass_for_a_measurement_is_named():
+    with pytest.raises(InputError, match="Row 11 has too few"):
+        read("a,b,class\n" + "1.5,2.5,1\n" * 9 + "7.5,2\n1.5,2.5,1\n")
+
+
+def test_short_rows_that_shift_no_number_are_read():
+    text = "name,a,b,comment\nx,1.5,2.5,wet\nnone measured\n" + "y,3.5,4.5\n" * 9
+    assert read(text).measurements["b"].count() == 10
+
+
+@pytest.mark.parametrize("suffix", ["gz", "bz2", "xz"])
+def test_a_compressed_file_reads_like_the_plain_one(suffix, tmp_path):
+    path = tmp_path / f"t.csv.{suffix}"
+    FULL.to_csv(path, index=False)
+    assert read_table(path).measurements.equals(read(CLEAN).measurements)
+    for damaged in (path.read_bytes()[:-20], CLEAN.encode()):
+        path.write_bytes(damaged)
+        with pytest.raises(InputError, match="cannot be unpacked"):
+            read_table(path)
+
+
+def test_the_limit_on_size_applies_after_unpacking(tmp_path, monkeypatch):
+    monkeypatch.setattr("tandemclust.io.reading.MAX_TEXT_BYTES", 5000)
+    (tmp_path / "t.gz").write_bytes(gzip.compress(b"1,2\n" * 2000))
+    with pytest.raises(InputError, match="the limit is 5,000"):
+        read_table(tmp_path / "t.gz")
+
+
+def test_accents_after_a_long_plain_start_are_read():
+    assert read("a,b\n" + "x,1.5\n" * 50_000 + "é,2\n").carried["a"].iloc[-1] == "é"
+
+
+def test_a_wide_file_with_every_cell_quoted_is_read():
+    wide = pd.DataFrame(RNG.normal(size=(12, 1200)).round(3)).add_prefix("x")
+    np.testing.assert_allclose(read(wide.to_csv(index=False, quoting=1)).measurements, wide)
+
+
 def test_a_column_that_starts_empty_is_not_lost():
     table = read("a,b\n" + "1.5,\n2.5,\n" * 1000 + "1.5,4.5\n")
     assert table.measurements["b"].iloc[-1] == 4.5
@@ -260,6 +308,13 @@ def test_identifiers_and_dates_stay_as_typed():
         "version": ["1.10", "2.0"],
         "id": ["12345678901234567891", "+4"],
     }
+
+
+@pytest.mark.parametrize("frame", [FULL, FULL.set_index("id"), pl.from_pandas(FULL)])
+def test_a_frame_reads_like_its_file(frame):
+    table = read_table(frame)
+    np.testing.assert_array_equal(table.measurements, VALUES)
+    assert table.row_names.tolist() == IDS
 
 
 def test_the_users_choice_of_columns_wins():

@@ -33,9 +33,10 @@ _FILE_OPTIONS: dict[str, dict[str, Any]] = {
     "--decimal": {"type": click.Choice([".", ","]), "help": "The decimal mark."},
     "--encoding": {"metavar": "NAME", "help": "The encoding of a text file, such as cp1251."},
     "--missing": {"multiple": True, "metavar": "TEXT", "help": "Another spelling of a gap."},
+    "--short-rows": {"is_flag": True, "help": "A row with too few fields has gaps at its end."},
 }
 _COLUMN_OPTIONS: dict[str, dict[str, Any]] = {
-    "--truth": {"metavar": "COLUMN", "help": "Known groups, used only to score the result."},
+    "--truth": {"metavar": "COLUMN", "help": "Known groups, to score the result against."},
     "--columns": {"multiple": True, "metavar": "NAMES", "help": "Use only these columns."},
     "--ignore": {"multiple": True, "metavar": "NAMES", "help": "Leave out these columns."},
     "--transpose": {"is_flag": True, "help": "Cluster the columns in place of the rows."},

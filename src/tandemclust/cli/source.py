@@ -11,6 +11,7 @@ from tandemclust._errors import InputError
 from tandemclust.io import Table, read_table
 from tandemclust.io.folder import Folder, open_folder
 from tandemclust.io.output import refuse_overwriting
+from tandemclust.io.reading import DECOMPRESSORS
 from tandemclust.io.scheduler import connect, local_threads
 
 _EXAMPLE = "example:"
@@ -39,7 +40,8 @@ class Source:
     @property
     def stem(self) -> str:
         """The start of the default name for the folder of results."""
-        return "stdin" if self.text == "-" else Path(self.name).stem
+        name = Path("stdin" if self.text == "-" else self.name)
+        return Path(name.stem).stem if name.suffix.lower() in DECOMPRESSORS else name.stem
 
     @contextmanager
     def open(self, options: dict[str, Any], scheduler: str | None) -> Iterator[Table | Folder]:

@@ -17,7 +17,7 @@ class Cells:
 
     `decimal` is the mark with which the parser already read numbers, and `customary` the one that
     such files tend to have. `typed` is false for formats that store plain records, in which no row
-    can be a note or a total.
+    can be a note or a total. `short_rows` are those that have too few fields.
     """
 
     frame: pd.DataFrame
@@ -25,6 +25,7 @@ class Cells:
     decimal: str | None = None
     customary: str = "."
     typed: bool = True
+    short_rows: list[int] = field(default_factory=list)
 
 
 def as_text(cell: Any) -> str:

@@ -1,32 +1,27 @@
-"""CSV and its relatives. chardet and clevercsv say how the text is written; pandas parses it."""
+"""CSV and its relatives, parsed by pandas."""
 
 import csv
-import io
 import re
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate, islice
-from typing import BinaryIO, TextIO
+from itertools import compress, islice
+from statistics import median_low
+from typing import BinaryIO
 
-import chardet
-import clevercsv
 import pandas as pd
 
 from tandemclust._columns import is_missing
 from tandemclust._errors import InputError
 from tandemclust.io.cells import Cells, distinct_names
+from tandemclust.io.dialect import decoded, detect_encoding, detect_separator, first_lines
 from tandemclust.io.header import HEAD_ROWS, Header, find_header
 from tandemclust.io.numbers import marks_shown
-from tandemclust.io.options import ReadOptions, refuse_above
+from tandemclust.io.options import ReadOptions
 from tandemclust.io.roles import assign_roles
 
-# Offered every code page, chardet takes a few Western accents among digits for Chinese.
-_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-_SAMPLE_BYTES = 200_000
-_LONGEST_LINE = 4_000_000
 _WORD = re.compile(r"[^\W\d_]|\d[-/:]\d")
+_MANY_COLUMNS = 1000
 _COMMON_GAPS = frozenset({"", "NA", "NaN", "nan"})
 
 
@@ -36,6 +31,7 @@ class TextLayout:
 
     pandas may read the `numeric` columns as numbers, with `gaps` for missing cells; it leaves any
     other spelling to `read_numbers`. The `wordy` columns start with text that is no number.
+    Most rows have `usual_width` fields.
     """
 
     encoding: str
@@ -44,6 +40,7 @@ class TextLayout:
     names: list[str]
     first_data_row: int
     has_rows: bool
+    usual_width: int
     numeric: frozenset[str]
     wordy: frozenset[str]
     gaps: tuple[str, ...]
@@ -52,12 +49,11 @@ class TextLayout:
 
 
 def inspect_text(file: BinaryIO, options: ReadOptions) -> TextLayout:
-    encoding = options.encoding or _detect_encoding(file.read(_SAMPLE_BYTES))
-    file.seek(0)
-    with _decoded(file, encoding) as text:
-        lines = _first_lines(text)
-        separator = options.separator or _detect_separator(lines)
-        rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
+    encoding = options.encoding or detect_encoding(file)
+    with decoded(file, encoding) as text:
+        lines = first_lines(text)
+        separator = options.separator or detect_separator(lines)
+        rows = list(_rows(lines, separator))
     file.seek(0)
     header = find_header(rows, options.header_row)
     names = distinct_names(_aligned_names(header, rows, separator, options))
@@ -80,6 +76,7 @@ def inspect_text(file: BinaryIO, options: ReadOptions) -> TextLayout:
         names=names,
         first_data_row=header.first_data_row,
         has_rows=any(map(any, body)) or len(lines) == HEAD_ROWS,
+        usual_width=median_low([len(r) for r in rows[header.first_data_row :] if any(r)] or [0]),
         numeric=frozenset(measured),
         wordy=frozenset(name for name in others if any(map(_WORD.search, others[name].tolist()))),
         gaps=tuple(sorted(_COMMON_GAPS | set(filter(is_missing, set(cells))))),
@@ -95,23 +92,51 @@ def read_text(file: BinaryIO, layout: TextLayout, first_row: int = 0) -> Cells:
     # in one would lose its spelling.
     frame = _parse(file, layout, first_row, texts - layout.wordy)
     if any(pd.api.types.infer_dtype(frame[name]) != "string" for name in layout.wordy):
-        file.seek(0)
         frame = _parse(file, layout, first_row, texts)
-    for name, dtype in frame.dtypes.items():
+    for name, dtype in zip(layout.names, frame.dtypes, strict=True):
         if dtype.kind == "b":
             frame[name] = frame[name].astype(str)
-    return Cells(frame, list(layout.notes), layout.decimal, "," if layout.separator == ";" else ".")
+    return Cells(
+        frame,
+        list(layout.notes),
+        layout.decimal,
+        customary="," if layout.separator == ";" else ".",
+        short_rows=_short_rows(file, layout, frame, 0 if first_row else layout.first_data_row),
+    )
+
+
+def _rows(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def _short_rows(file: BinaryIO, layout: TextLayout, frame: pd.DataFrame, n_above: int) -> list[int]:
+    """The rows whose numbers end early for want of fields, which pandas pads without a word."""
+    numbered = [
+        at
+        for at, name in enumerate(layout.names)
+        if name in layout.numeric
+        or (name not in layout.wordy and frame[name].iloc[:HEAD_ROWS].count())
+    ]
+    if not numbered or not (suspect := frame.iloc[:, numbered[-1]].isna().to_numpy()).any():
+        return []
+    with decoded(file, layout.encoding) as text:
+        list(islice(_rows(text, layout.separator), n_above))
+        rows = _rows(list(compress(islice(text, len(frame)), suspect.tolist())), layout.separator)
+        if text.readline():  # A cell spans lines, so only parsing all of them finds the rows.
+            text.seek(0)
+            rows = compress(islice(_rows(text, layout.separator), n_above, None), suspect)
+        width = max(numbered[-1] + 1, layout.usual_width)
+        return list(compress(frame.index[suspect].tolist(), (len(row) < width for row in rows)))
 
 
 def _parse(file: BinaryIO, layout: TextLayout, first_row: int, as_text: set[str]) -> pd.DataFrame:
     numeric = [name for name in layout.names if name in layout.numeric]
     # With no text column, one keeps its "NA", which tells a row of gaps from an empty line.
     gaps = numeric[1:] if len(numeric) == len(layout.names) else numeric
-    with _decoded(file, layout.encoding) as text, warnings.catch_warnings():
+    with decoded(file, layout.encoding) as text, warnings.catch_warnings():
         if not first_row:
             first_row = layout.first_data_row
-            titles = csv.reader(text, delimiter=layout.separator, skipinitialspace=True)
-            list(islice(titles, first_row))
+            list(islice(_rows(text, layout.separator), first_row))
         # A column with a bad cell comes back partly as text, and is then read cell by cell.
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
         warnings.simplefilter("error", pd.errors.ParserWarning)
@@ -121,6 +146,8 @@ def _parse(file: BinaryIO, layout: TextLayout, first_row: int, as_text: set[str]
                 sep=layout.separator,
                 names=layout.names,
                 index_col=False,
+                # Reading in runs of rows saves memory, but costs time for each column and run.
+                low_memory=len(layout.names) < _MANY_COLUMNS,
                 skipinitialspace=layout.padded,
                 skip_blank_lines=False,
                 dtype=dict.fromkeys(as_text, str) or None,
@@ -132,61 +159,8 @@ def _parse(file: BinaryIO, layout: TextLayout, first_row: int, as_text: set[str]
         except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
             raise InputError(_explain(str(error), first_row)) from error
     frame.index += first_row + 1
-    return frame
-
-
-def _detect_encoding(sample: bytes) -> str:
-    found = chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
-    if found is None:
-        raise InputError("This is not a table of text, an Excel workbook or a Parquet file.")
-    return "utf-8" if found == "ascii" else found
-
-
-@contextmanager
-def _decoded(file: BinaryIO, encoding: str) -> Iterator[TextIO]:
-    try:
-        text = io.TextIOWrapper(file, encoding=encoding)
-    except LookupError as error:
-        raise InputError(f"There is no encoding named {encoding!r}.") from error
-    try:
-        yield text
-    except UnicodeError as error:
-        raise InputError(
-            f"The file is not {encoding} text throughout. Give --encoding, for example cp1252."
-        ) from error
-    except csv.Error as error:
-        raise InputError(f"The text is not a table; a quote may be unclosed ({error}).") from error
-    finally:
-        text.detach()
-
-
-def _first_lines(text: TextIO) -> list[str]:
-    lines: list[str] = []
-    size = 0
-    while len(lines) < HEAD_ROWS and (size < _SAMPLE_BYTES or len(lines) < 20):
-        if not (line := text.readline(_LONGEST_LINE)):
-            break
-        refuse_above(_LONGEST_LINE - 1, len(line), "characters or more in a line")
-        lines.append(line)
-        size += len(line)
-    return lines
-
-
-def _detect_separator(lines: list[str]) -> str:
-    # The last of the lines are past any title. They must not begin inside a quoted cell.
-    quotes = list(accumulate((line.count('"') for line in lines), initial=0))
-    start = max(0, len(lines) - 40)
-    while start and quotes[start] % 2:
-        start -= 1
-    sample = "".join(line if len(line) < 2000 else line[:2000] + "\n" for line in lines[start:])
-    sample = sample.replace("\0", "")  # Fixed-width exports pad with it, and clevercsv refuses it.
-    rows = [line for line in lines[start:] if line.strip()]
-    for candidates in (",;\t|", " "):
-        dialect = clevercsv.Detector().detect(sample, delimiters=candidates) if sample else None
-        found = dialect.delimiter if dialect else None
-        if found and 2 * sum(found in line for line in rows) >= len(rows):
-            return found
-    return "\t"
+    # A copy joins the columns into a few blocks, and every later step is quicker for it.
+    return frame.copy() if len(frame) < len(layout.names) else frame
 
 
 def _aligned_names(

@@ -26,6 +26,8 @@ _TO_PLAIN = {
     mark: str.maketrans({mark: "."} | dict.fromkeys(f"{other}'\u2019 \t"))
     for mark, other in (".,", ",.")
 }
+# Up to this many rows, copying a column costs less than pandas takes to hand it over.
+SHORT_COLUMN = 5000
 _NOT_A_NUMBER = "is not a number. Correct it, or give it to --missing, or --ignore the column."
 
 
@@ -65,16 +67,13 @@ def read_numbers(
     overall = decimal or (marks.pop() if len(marks) == 1 else None if marks else usual)
     if overall is None and len(texts) == frame.shape[1]:
         overall = _mark_in_every_cell([cell for _, cells in texts.values() for cell in cells])
-    result = {}
-    for name, column in frame.items():
-        if name in texts:
-            mark = decimal or shown[name] or overall
-            if mark is None and _mark_in_every_cell(map(str, column.dropna())) == customary:
-                mark = customary
-            result[name] = _read_column(column, *texts[name], mark, spellings)
-        else:
-            result[name] = Numbers(column.to_numpy(dtype=np.float64, na_value=np.nan), {})
-    return result, overall
+    result = _parsed_already(frame.drop(columns=list(texts)) if texts else frame)
+    for name in texts:
+        mark = decimal or shown[name] or overall
+        if mark is None and _mark_in_every_cell(map(str, frame[name].dropna())) == customary:
+            mark = customary
+        result[name] = _read_column(frame[name], *texts[name], mark, spellings)
+    return {name: result[name] for name in frame.columns.tolist()}, overall
 
 
 def refuse_faults(frame: pd.DataFrame, numbers: dict[str, Numbers]) -> None:
@@ -88,6 +87,15 @@ def refuse_faults(frame: pd.DataFrame, numbers: dict[str, Numbers]) -> None:
         row, name, reason = min(found, key=lambda fault: fault[0])
         cell = str(frame[name].iloc[row])[:60]
         raise InputError(f"Row {frame.index[row]}, column {name}: {cell!r} {reason}")
+
+
+def _parsed_already(frame: pd.DataFrame) -> dict[str, Numbers]:
+    def floats(cells: pd.DataFrame | pd.Series) -> Array:
+        return cells.to_numpy(dtype=np.float64, na_value=np.nan)
+
+    names = frame.columns.tolist()
+    columns = floats(frame).T if len(frame) <= SHORT_COLUMN else (floats(frame[n]) for n in names)
+    return {name: Numbers(values, {}) for name, values in zip(names, columns, strict=True)}
 
 
 def _standard(cell: str) -> str:

@@ -19,8 +19,9 @@ class ReadOptions:
 
     `columns` are the only measurements; `ignore` and `ids` are not measurements, and neither is
     `truth`. `header_row` counts from 1, with 0 for none. `missing` adds spellings of a missing
-    cell. From an earlier file come `usual_decimal`, the mark for a file that does not show its
-    own, and `usual_ids`, which are identifiers if they are present.
+    cell, and `short_rows` reads a row with too few fields as having gaps at its end. From an
+    earlier file come `usual_decimal`, the mark for a file that does not show its own, and
+    `usual_ids`, which are identifiers if they are present.
     """
 
     columns: Sequence[str] = ()
@@ -35,6 +36,7 @@ class ReadOptions:
     encoding: str | None = None
     decimal: str | None = None
     missing: Sequence[str] = ()
+    short_rows: bool | None = None
     usual_decimal: str | None = None
     usual_ids: Sequence[str] = ()
 
@@ -48,6 +50,10 @@ class ReadOptions:
             raise InputError(f"The separator must be one character, not {self.separator!r}.")
         if self.transpose and self.truth:
             raise InputError("--truth names a column, so it cannot be used with --transpose.")
+
+
+def how_to_install(extra: str) -> str:
+    return f'In the folder of the tandemclust source code, run: pip install ".[{extra}]"'
 
 
 def refuse_above(limit: int, amount: int, unit: str, advice: str = "") -> None:

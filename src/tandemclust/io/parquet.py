@@ -9,7 +9,13 @@ import pandas as pd
 
 from tandemclust._errors import InputError
 from tandemclust.io.cells import Cells, distinct_names
-from tandemclust.io.options import MAX_CELLS, MAX_COLUMNS, USE_A_FOLDER, refuse_above
+from tandemclust.io.options import (
+    MAX_CELLS,
+    MAX_COLUMNS,
+    USE_A_FOLDER,
+    how_to_install,
+    refuse_above,
+)
 
 
 @contextmanager
@@ -18,7 +24,7 @@ def open_parquet(file: BinaryIO | Path) -> Iterator[Any]:
         import pyarrow
         import pyarrow.parquet
     except ImportError as error:
-        raise InputError('Parquet needs pyarrow: pip install "tandemclust[parquet]".') from error
+        raise InputError(f"Parquet needs pyarrow. {how_to_install('parquet')}") from error
     try:
         # Reading ahead would hold a second copy of each row group.
         with pyarrow.parquet.ParquetFile(file, pre_buffer=False, buffer_size=1 << 20) as parquet:

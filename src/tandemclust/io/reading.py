@@ -1,15 +1,21 @@
 """Read one table, whatever its format."""
 
+import bz2
+import gzip
 import io
 import logging
+import lzma
 import os
+import zlib
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import pandas as pd
 
+from tandemclust._columns import from_polars
 from tandemclust._errors import InputError
 from tandemclust.io.cells import Cells, distinct_names
+from tandemclust.io.delimited import inspect_text, read_text
 from tandemclust.io.options import MAX_TEXT_BYTES, USE_A_FOLDER, ReadOptions, refuse_above
 from tandemclust.io.output import PathLike
 from tandemclust.io.parquet import read_parquet
@@ -17,10 +23,11 @@ from tandemclust.io.table import Table, interpret
 
 logger = logging.getLogger(__name__)
 
-PARQUET_SIGNATURE = b"PAR1"
+_PARQUET_SIGNATURE = b"PAR1"
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+DECOMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _OPTIONS_FOR = {
-    "text": ("separator", "encoding", "header_row", "footer_rows"),
+    "text": ("separator", "encoding", "header_row", "footer_rows", "short_rows"),
     "a workbook": ("sheet", "header_row", "footer_rows"),
 }
 
@@ -28,16 +35,18 @@ _OPTIONS_FOR = {
 def read_table(source: PathLike | BinaryIO | pd.DataFrame, **options: Any) -> Table:
     """Read a CSV, TSV, Excel or Parquet file, and find its measurements.
 
-    `source` is a path, a binary stream or a data frame. The options are those of `ReadOptions`.
+    `source` is a path, a binary stream or a pandas or polars frame. The options are those of
+    `ReadOptions`.
     """
     chosen = ReadOptions(**options)
     logger.info("Reading the table")
+    if hasattr(source, "get_columns"):
+        source = from_polars(source)
     if isinstance(source, pd.DataFrame):
         refuse_unused(chosen, "a ready table")
-        frame = source.set_axis(distinct_names(source.columns), axis=1)
-        return interpret(Cells(frame.set_axis(range(1, len(frame) + 1)), typed=False), chosen)
+        return interpret(_cells_of_frame(source), chosen)
     if isinstance(source, str | os.PathLike):
-        with Path(source).open("rb") as file:
+        with _open(Path(source)) as file:
             return interpret(_read_cells(file, chosen), chosen)
     return interpret(_read_cells(source, chosen), chosen)
 
@@ -49,15 +58,39 @@ def refuse_unused(options: ReadOptions, kind: str) -> None:
             raise InputError(f"--{name.replace('_', '-')} does not apply to {kind}.")
 
 
+def _cells_of_frame(frame: pd.DataFrame) -> Cells:
+    """An index that has a name, or holds more than numbers, is a column like any other."""
+    if any(frame.index.names) or frame.index.dtype.kind not in "iu":
+        frame = frame.reset_index(allow_duplicates=True)
+    frame = frame.set_axis(distinct_names(frame.columns), axis=1)
+    return Cells(frame.set_axis(range(1, len(frame) + 1)), typed=False)
+
+
+def _open(path: Path) -> BinaryIO:
+    if (decompress := DECOMPRESSORS.get(path.suffix.lower())) is None:
+        return path.open("rb")
+    with path.open("rb") as packed, decompress(packed) as file:
+        try:
+            return _in_memory(file)
+        except (EOFError, OSError, lzma.LZMAError, zlib.error) as error:
+            raise InputError(f"The file cannot be unpacked as {path.suffix}: {error}.") from error
+
+
+def _in_memory(stream: BinaryIO) -> BinaryIO:
+    content = stream.read(MAX_TEXT_BYTES + 1)
+    refuse_above(MAX_TEXT_BYTES, len(content), "bytes or more", f"Save it unpacked. {USE_A_FOLDER}")
+    return io.BytesIO(content)
+
+
 def _read_cells(file: BinaryIO, options: ReadOptions) -> Cells:
     if not file.seekable():
-        file = io.BytesIO(file.read(MAX_TEXT_BYTES + 1))
+        file = _in_memory(file)
     signature = file.read(4)
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
     if not size:
         raise InputError("The file is empty.")
-    if signature == PARQUET_SIGNATURE:
+    if signature == _PARQUET_SIGNATURE:
         refuse_unused(options, "a Parquet file")
         return read_parquet(file)
     refuse_above(MAX_TEXT_BYTES, size, "bytes", USE_A_FOLDER)
@@ -66,8 +99,6 @@ def _read_cells(file: BinaryIO, options: ReadOptions) -> Cells:
 
         refuse_unused(options, "a workbook")
         return read_workbook(file, options)
-
-    from tandemclust.io.delimited import inspect_text, read_text
 
     refuse_unused(options, "text")
     return read_text(file, inspect_text(file, options))

@@ -32,7 +32,7 @@ class Roles:
 
 
 def assign_roles(frame: pd.DataFrame, options: ReadOptions) -> Roles:
-    names = list(frame.columns)
+    names = frame.columns.tolist()
     measured = match_names(options.columns, names)
     ids = match_names(options.ids or [name for name in options.usual_ids if name in names], names)
     truth = match_names([options.truth], names)[0] if options.truth else None

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 
 from tandemclust._errors import InputError
+from tandemclust.io.options import how_to_install
 
 _CONNECT_SECONDS = 10
 _LOCAL_TASK_BYTES = 1_200_000_000
@@ -12,7 +13,7 @@ _LOCAL_TASK_BYTES = 1_200_000_000
 
 def require_dask(purpose: str, package: str = "dask") -> None:
     if not (find_spec(package) and find_spec("pyarrow")):
-        raise InputError(f'{purpose} needs Dask: pip install "tandemclust[dask]".')
+        raise InputError(f"{purpose} needs Dask. {how_to_install('dask')}")
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from tandemclust._columns import (
 from tandemclust._errors import InputError
 from tandemclust.io.cells import Cells, distinct_names, text_column
 from tandemclust.io.extra_rows import find_extra_rows
-from tandemclust.io.numbers import Numbers, read_numbers, refuse_faults
+from tandemclust.io.numbers import SHORT_COLUMN, Numbers, read_numbers, refuse_faults
 from tandemclust.io.options import MAX_COLUMNS, ReadOptions, refuse_above
 from tandemclust.io.roles import Roles, assign_roles, list_names, match_names
 
@@ -87,13 +87,15 @@ def interpret(cells: Cells, options: ReadOptions, roles: Roles | None = None) ->
         notes += _describe_rows({frame.index[row]: kind for row, kind in extra.items()})
         frame = frame.drop(index=frame.index[list(extra)])
         found, numbers, decimal = _read_columns(frame, options, roles, read)
+    if cells.short_rows and not options.short_rows:
+        _refuse_short_rows(frame, numbers, cells.short_rows)
     refuse_faults(frame, numbers)
 
     values = {name: column.values for name, column in numbers.items()}
     notes += _blank_out_codes(values, options)
     kept = [name for name, reason in found.set_aside.items() if reason != EMPTY]
     table = Table(
-        measurements=pd.DataFrame(values, index=frame.index, copy=False),
+        measurements=_as_frame(values, frame.index),
         carried=pd.DataFrame({name: text_column(frame[name]) for name in kept}, index=frame.index),
         set_aside={
             name: reason
@@ -117,6 +119,13 @@ def with_columns(table: Table, names: list[str]) -> Table:
     """The table with these measurements only, spelled and ordered as given."""
     own = match_names(names, list(table.measurements.columns))
     return replace(table, measurements=table.measurements[own].set_axis(names, axis=1))
+
+
+def _as_frame(columns: dict[str, np.ndarray], index: pd.Index) -> pd.DataFrame:
+    """Long columns are not copied. Short ones are, since pandas is slow on many separate ones."""
+    if len(index) > SHORT_COLUMN:
+        return pd.DataFrame(columns, index=index, copy=False)
+    return pd.DataFrame(np.array(list(columns.values())).T, index, list(columns), copy=False)
 
 
 def _without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
@@ -153,12 +162,22 @@ def _second_thoughts(frame: pd.DataFrame, numbers: dict[str, Numbers]) -> dict[s
         for name in numbers
         if _is_unnamed(name) and 4 * frame[name].count() < len(frame)
     }
-    if any(
-        dtype.kind not in "fiu" for dtype in frame.dtypes[list(numbers)]
-    ):  # Row 1,001 is still a row number.
+    # Numbers that came as text, such as 1,001, may yet be row numbers.
+    if any(dtype.kind not in "fiu" for dtype in frame.dtypes[list(numbers)]):
         readable = {name: column.values for name, column in numbers.items() if not column.faults}
         reasons |= columns_to_set_aside(pd.DataFrame(readable, copy=False))
     return reasons
+
+
+def _refuse_short_rows(frame: pd.DataFrame, numbers: dict[str, Numbers], short: list[int]) -> None:
+    """A field lost from the middle of a row would put its later numbers in the wrong columns."""
+    rows = np.flatnonzero(frame.index.isin(short))
+    filled = np.any([~np.isnan(column.values[rows]) for column in numbers.values()], axis=0)
+    if filled.any():
+        raise InputError(
+            f"Row {frame.index[rows[filled][0]]} has too few fields, so its numbers may be in the "
+            "wrong columns. Correct it or, if only cells at its end are missing, give --short-rows."
+        )
 
 
 def _is_unnamed(name: str) -> bool:

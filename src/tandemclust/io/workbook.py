@@ -28,7 +28,9 @@ def read_workbook(file: BinaryIO, options: ReadOptions) -> Cells:
             sheet = _read_sheet(book, name)
             notes = [f"The table is on sheet {name}."] if len(book.sheet_names) > 1 else []
     except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(f"The file cannot be opened as a workbook: {error}.") from error
+        raise InputError(
+            f"The file cannot be opened as a workbook: {error}. If it is a zip archive, unpack it."
+        ) from error
     header = find_header(_text_rows(sheet), options.header_row)
     frame = sheet.iloc[header.first_data_row :].set_axis(distinct_names(header.names), axis=1)
     frame.index += 1

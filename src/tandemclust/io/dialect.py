@@ -1,0 +1,86 @@
+"""How a text file is written: chardet gives the encoding, and clevercsv the separator."""
+
+import csv
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from itertools import accumulate
+from typing import BinaryIO, TextIO
+
+from tandemclust._errors import InputError
+from tandemclust.io.header import HEAD_ROWS
+from tandemclust.io.options import refuse_above
+
+# Offered every code page, chardet takes a few Western accents among digits for Chinese.
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_SAMPLE_BYTES = 200_000
+_LONGEST_LINE = 4_000_000
+_JUDGED_CHARACTERS = 1000
+
+
+def detect_encoding(file: BinaryIO) -> str:
+    import chardet
+
+    found = chardet.detect(file.read(_SAMPLE_BYTES), include_encodings=_ENCODINGS)["encoding"]
+    if found is None:
+        raise InputError("This is not a table of text, an Excel workbook or a Parquet file.")
+    return "utf-8" if found == "ascii" else found  # Accents may come after the sample.
+
+
+@contextmanager
+def decoded(file: BinaryIO, encoding: str) -> Iterator[TextIO]:
+    """The file as text, from its start. The file stays open afterwards."""
+    file.seek(0)
+    try:
+        text = io.TextIOWrapper(file, encoding=encoding)
+    except LookupError as error:
+        raise InputError(f"There is no encoding named {encoding!r}.") from error
+    try:
+        yield text
+    except UnicodeError as error:
+        raise InputError(
+            f"The file is not {encoding} text throughout. Give --encoding, for example cp1252."
+        ) from error
+    except csv.Error as error:
+        raise InputError(f"The text is not a table; a quote may be unclosed ({error}).") from error
+    finally:
+        text.detach()
+
+
+def first_lines(text: TextIO) -> list[str]:
+    lines: list[str] = []
+    size = 0
+    while len(lines) < HEAD_ROWS and (size < _SAMPLE_BYTES or len(lines) < 20):
+        if not (line := text.readline(_LONGEST_LINE)):
+            break
+        refuse_above(_LONGEST_LINE - 1, len(line), "characters or more in a line")
+        lines.append(line)
+        size += len(line)
+    return lines
+
+
+def detect_separator(lines: list[str]) -> str:
+    import clevercsv  # Slow to load, and needless for a workbook or a Parquet file.
+
+    # The last of the lines are past any title. They must not begin inside a quoted cell.
+    quotes = list(accumulate((line.count('"') for line in lines), initial=0))
+    start = max(0, len(lines) - 40)
+    while start and quotes[start] % 2:
+        start -= 1
+    sample = "".join(map(_shortened, lines[start:]))
+    sample = sample.replace("\0", "")  # Fixed-width exports pad with it, and clevercsv refuses it.
+    rows = [line for line in lines[start:] if line.strip()]
+    for candidates in (",;\t|", " "):
+        dialect = clevercsv.Detector().detect(sample, delimiters=candidates) if sample else None
+        found = dialect.delimiter if dialect else None
+        if found and 2 * sum(found in line for line in rows) >= len(rows):
+            return found
+    return "\t"
+
+
+def _shortened(line: str) -> str:
+    """The start of a long line, ended outside quotes."""
+    if len(line) <= _JUDGED_CHARACTERS:
+        return line
+    start = line[:_JUDGED_CHARACTERS]
+    return start + '"' * ((line.count('"') - start.count('"')) % 2) + "\n"
