@@ -51,6 +51,19 @@ def test_the_default_run_finds_the_groups_and_writes_four_files(run, sheet):
     assert summary["command"] == "tandemclust cluster t.csv --truth kind"
     np.testing.assert_array_equal(load("t-clusters/model.json").predict(sheet), sheet["kind"])
     assert "Set aside (identifier): id" in output
+    assert "Found 3 groups" in output
+    assert "The groups look real" in output
+    assert summary["headline"] not in output
+
+
+def test_known_groups_reach_only_the_rule_that_needs_them(run, sheet):
+    line = "cluster t.csv -k 3 --no-report --select"
+    assert "not a fair test" in run(f"{line} discriminatory --truth kind")
+    assert summary_in("t-clusters")["ari"] == 1
+    assert "fair" not in run(f"{line} median --truth kind")
+    assert "needs --truth" in run(f"{line} discriminatory", status=2)
+    sheet.assign(kind=sheet["kind"].mask(sheet.index == 4)).to_csv("t.csv", index=False)
+    assert "Row 6, column kind, is empty" in run(f"{line} discriminatory --truth kind", status=2)
 
 
 def test_a_messy_sheet_gives_one_line_for_each_data_row(run, sheet):
@@ -134,6 +147,7 @@ def test_two_runs_never_mix(run, sheet, monkeypatch):
         ),
         ("t.csv --out t.csv", "is a file"),
         ("t.csv --method pac", "no method named 'pac'. Choose from: auto, none, ics"),
+        ("t.csv --method kmeans", "give --clusterer kmeans"),
         ("t.csv --method auto --clusterer em", "--clusterer has no effect"),
         ("t.csv --method pca --scatters mcd,cov", "--scatters has no effect"),
         ("t.csv --method pca --effort 2", "--effort has no effect"),

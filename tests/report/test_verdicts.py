@@ -20,6 +20,7 @@ def test_real_groups_are_called_real_and_stable(found_summary):
     assert content["candidates"][0]["agreement"] == 1
     assert min(group["stability"] for group in content["groups"]) > 0.95
     assert "The groups look real" in render_html(found_summary)
+    assert "This table has such a gap" in render_html(found_summary)
 
 
 def test_noise_gets_its_rejected_split_and_no_group_sections(noise_summary):
@@ -32,6 +33,7 @@ def test_noise_gets_its_rejected_split_and_no_group_sections(noise_summary):
     ]
     *larger, smallest = noise_summary.evidence.rejected.sizes
     assert f"{larger[-1]} and {smallest} rows" in render_html(noise_summary)
+    assert "None reached that" in render_html(noise_summary)
     assert noise_summary.stability is noise_summary.silhouette is None
 
 

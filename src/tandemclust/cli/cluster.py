@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from tandemclust._errors import InputError
 from tandemclust._parts import PARTS
 from tandemclust.cli.options import (
     clusters_option,
@@ -31,6 +32,15 @@ def _count_or_share(ctx: click.Context, option: click.Parameter, text: str | Non
     if not 0 < share <= 1:
         raise click.BadParameter("give a count such as 3, a share such as 0.7, or kaiser.")
     return share
+
+
+def _known_groups(truth: Any) -> Any:
+    if truth.hasnans:
+        raise InputError(
+            f"Row {truth.isna().idxmax()}, column {truth.name}, is empty, but the discriminatory "
+            "rule needs a known group for every row."
+        )
+    return truth.factorize()[0]
 
 
 @click.command()
@@ -79,13 +89,20 @@ def cluster(
         from tandemclust.cli.results import RESULT_FILES, print_summary, write_results
         from tandemclust.cli.source import Source
         from tandemclust.io.folder import Folder
+        from tandemclust.report.describe import uses_known_groups
 
         model = Recipe(**choices).build()
         source = Source(file)
+        supervised = uses_known_groups(model)
+        if supervised and (source.is_folder or "truth" not in reading):
+            raise InputError("The discriminatory rule needs --truth, and a single file.")
         folder = output_folder(out, f"{source.stem}-clusters")
         source.check_output(folder, RESULT_FILES)
         with source.open(reading, scheduler) as table:
-            model.fit(table.measurements() if isinstance(table, Folder) else table.measurements)
+            if isinstance(table, Folder):
+                model.fit(table.measurements())
+            else:
+                model.fit(table.measurements, _known_groups(table.truth) if supervised else None)
             summary = write_results(
                 model, table, folder, reading, source.name, typed_command(), report=not no_report
             )

@@ -82,6 +82,8 @@ class Recipe:
             message = (
                 str(error).replace("reducer", "method").replace("from: ", "from: auto, none, ")
             )
+            if method in PARTS["clusterer"]:
+                message += f" To run that clusterer alone, give --clusterer {method}."
             raise InputError(message) from error
 
     def _given(self, *names: str) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from tandemclust.io.models import model_text
 from tandemclust.io.output import staged_files
 from tandemclust.metrics.agreement import adjusted_rand
 from tandemclust.report import Summary, render_html, summarize
+from tandemclust.report.sections import plain_meaning
 from tandemclust.report.wording import percent
 
 logger = logging.getLogger(__name__)
@@ -84,9 +85,10 @@ def _for_new_tables(reading: Mapping[str, Any], table: Table) -> dict[str, Any]:
 def print_summary(summary: Summary) -> None:
     print_columns(summary.n_rows, summary.columns_used, summary.set_aside, summary.notes)
     say()
-    say(summary.headline, bold=True)
-    for sentence in summary.verdict:
-        say(sentence)
+    for position, sentence in enumerate(summary.verdict):
+        say(sentence, bold=not position)
+    if meaning := plain_meaning(summary):
+        say(meaning[0])
     if summary.n_clusters > 1:
         say()
         rows = [

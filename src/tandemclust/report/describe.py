@@ -11,9 +11,11 @@ from sklearn.utils import check_random_state
 
 from tandemclust._errors import InputError
 from tandemclust._linalg import reciprocal
+from tandemclust._parts import resolve
 from tandemclust._typing import Array, Seed, TableLike
 from tandemclust.plots.choices import INDEX_NAMES
 from tandemclust.plots.sample import Sample, check_lengths, sample_of_model
+from tandemclust.reduce import ICS, DiscriminatoryRule
 from tandemclust.report.contrasts import find_contrasts
 from tandemclust.report.crosstabs import category_tables, truth_table
 from tandemclust.report.outliers import oddest_rows
@@ -28,6 +30,7 @@ _MOST_TRAITS = 3
 # A trait is a typical value this many within-group standard deviations from the other groups' mean.
 _MARKED = 1.0
 _DIRECTIONS = (("high", 1), ("low", -1))
+_UNFAIR = "The known groups chose the components, so the ARI with them is not a fair test."
 
 
 def summarize(
@@ -131,6 +134,14 @@ def summarize(
     )
 
 
+def uses_known_groups(model: Any) -> bool:
+    """Whether the model, fitted or not, is a recipe that chooses its components by `y`."""
+    reducer = resolve("reducer", getattr(model, "reducer", None))
+    return isinstance(reducer, ICS) and isinstance(
+        resolve("rule", reducer.select), DiscriminatoryRule
+    )
+
+
 def _headline(model: Any) -> str:
     groups = counted(model.n_clusters_, "group")
     asked = model.n_clusters != "auto"
@@ -162,6 +173,7 @@ def _verdict(model: Any) -> tuple[str, ...]:
         choice,
         "A fixed recipe does not test whether groups are real: it divides pure noise too.",
         "The automatic method (AutoTandem, or --method auto) does test that.",
+        *[_UNFAIR] * uses_known_groups(model),
     )
 
 

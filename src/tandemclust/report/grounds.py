@@ -3,7 +3,8 @@
 from typing import Any
 
 from tandemclust import plots
-from tandemclust.auto.results import Split
+from tandemclust.auto.finding import GAP_FOR_GROUPS
+from tandemclust.auto.results import Evidence, Split
 from tandemclust.plots.choices import gap_text
 from tandemclust.report.page import Code, Details, Section, Table
 from tandemclust.report.summary import Group, Summary
@@ -29,14 +30,13 @@ def evidence(summary: Summary) -> Section | None:
         return None
     text = (
         "Real groups have a gap between them: a dip in density, where few rows lie. For each "
-        "number of groups, the bar shows how clear the gap is between the closest two. "
-        f"Below the dashed line ({summary.evidence.gap_needed:.1f} standard errors), it could be "
-        "chance."
+        "number of groups, the bar shows how clear the gap is between the closest two."
     )
-    passed = [split.n_clusters for split in summary.evidence.splits if split.supported]
-    if len(passed) > 1 and summary.n_clusters == max(passed):
-        text += " The largest number that passes is chosen, whichever bar is highest."
-    blocks: list[Any] = [text, plots.evidence(summary.evidence, summary.n_clusters)]
+    blocks: list[Any] = [
+        text,
+        _rule(summary.evidence, summary.n_clusters),
+        plots.evidence(summary.evidence, summary.n_clusters),
+    ]
     if rejected := summary.evidence.rejected:
         blocks.append(
             f"The best split has groups of {_sizes(rejected)} rows. To see such a split anyway, "
@@ -139,6 +139,29 @@ def provenance(summary: Summary) -> Section:
         blocks += ["This command reproduces the result:", Code(summary.command)]
     blocks += ["The model, in Python:", Code(summary.method)]
     return Section("Data and command", blocks)
+
+
+def _rule(evidence: Evidence, n_clusters: int) -> str:
+    """The two steps of the test, as far as they went for this table."""
+    first = (
+        f"One gap of {GAP_FOR_GROUPS:.1f} standard errors, between any two neighbouring groups, "
+        "shows that there are groups."
+    )
+    if evidence.gap_needed >= GAP_FOR_GROUPS:
+        return f"{first} None reached that (the dashed line), so these gaps could be chance."
+    text = (
+        f"{first} This table has such a gap. A number of groups then passes if every "
+        f"neighbouring pair reaches {evidence.gap_needed:.1f} (the dashed line)."
+    )
+    if any(split.gap >= evidence.gap_needed and not split.supported for split in evidence.splits):
+        text += (
+            f" Below {GAP_FOR_GROUPS:.1f}, it must also fit the rows better than fewer groups do."
+        )
+    if len(evidence.splits) == 1 or n_clusters == 1:
+        return text
+    if evidence.supported:
+        return f"{text} The largest number that passes is chosen, whichever bar is highest."
+    return f"{text} None passes, so the one that comes nearest is chosen."
 
 
 def _sizes(split: Split) -> str:

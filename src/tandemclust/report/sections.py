@@ -56,13 +56,18 @@ def render_html(summary: Summary) -> str:
     return render_page(title, sections, subtitle, verdict=_verdict(summary))
 
 
-def _verdict(summary: Summary) -> Verdict:
-    """What the finding means for a reader, above the model's own statement of it."""
-    stated = " ".join(summary.verdict)
+def plain_meaning(summary: Summary) -> tuple[str, str] | None:
+    """What the test of the groups means for a reader, and its tone; None if there was no test."""
     if summary.evidence is None or not summary.evidence.splits:
+        return None
+    return _MEANINGS[summary.n_clusters > 1, bool(summary.supported)]
+
+
+def _verdict(summary: Summary) -> Verdict:
+    stated = " ".join(summary.verdict)
+    if (meaning := plain_meaning(summary)) is None:
         return Verdict(summary.headline, stated, tone="warning")
-    meaning, tone = _MEANINGS[summary.n_clusters > 1, bool(summary.supported)]
-    return Verdict(summary.headline, meaning, stated, tone)
+    return Verdict(summary.headline, meaning[0], stated, meaning[1])
 
 
 def _picture(summary: Summary) -> Section:

@@ -15,7 +15,8 @@ _ROWS = 1000
 # Fewer rows than this for each column would measure the sample's weakness, not the groups'.
 _ROWS_PER_COLUMN = 25
 _MOST_REFITS = 5
-_MOST_AUTOMATIC_REFITS = 3
+# Each of these repeats the whole comparison of methods, at about half the cost of the fit.
+_MOST_AUTOMATIC_REFITS = 2
 _FEWEST_REFITS = 2
 # Work is rows x columns x groups. This much takes about as long as starting the program.
 _WORK_ALLOWED = 700_000
