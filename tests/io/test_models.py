@@ -118,6 +118,10 @@ def test_a_file_that_does_not_parse_is_refused(content, tmp_path):
         load(tmp_path / "model.json")
 
 
+def test_there_are_stored_models():
+    assert list(STORED.glob("*.json"))
+
+
 @pytest.mark.parametrize("path", sorted(STORED.glob("*.json")), ids=lambda path: path.stem)
 def test_stored_models_still_give_their_answers(path):
     record = json.loads((STORED / "answers" / path.name).read_text())
