@@ -1,6 +1,6 @@
 """`python -m tandemclust`."""
 
-from tandemclust.cli import main
+from tandemclust.cli import run
 
 if __name__ == "__main__":
-    main(prog_name="tandemclust")
+    run()

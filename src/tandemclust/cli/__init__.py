@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
+import gc
 import io
 import sys
 from typing import Any
@@ -47,3 +48,11 @@ def main() -> None:
     # A pipe's encoding may lack the characters of a column's name.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def run() -> None:
+    """The program in a process of its own."""
+    try:
+        main(prog_name="tandemclust")
+    finally:
+        gc.freeze()  # Otherwise Python scans every imported object on its way out.
