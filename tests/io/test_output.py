@@ -8,6 +8,7 @@ import pytest
 
 from tandemclust import InputError
 from tandemclust.io import csv_text, write_files
+from tandemclust.io.output import refuse_overwriting
 from tandemclust.io.output import staged_files
 
 
@@ -47,7 +48,7 @@ def test_an_input_is_not_overwritten_under_another_name(tmp_path):
     write_files(tmp_path, {"a": "data"})
     (tmp_path / "link").symlink_to(tmp_path / "a")
     with pytest.raises(InputError, match="overwrite the input"):
-        write_files(tmp_path, {"a": "new"}, inputs=[tmp_path / "link"])
+        refuse_overwriting(tmp_path, ["a"], inputs=[tmp_path / "link"])
     assert (tmp_path / "a").read_text() == "data"
 
 

@@ -26,14 +26,12 @@ def write_files(
     files: Mapping[str, str | bytes],
     *,
     replaces: Collection[str] = (),
-    inputs: Iterable[PathLike] = (),
 ) -> None:
     """Write all of `files` into the folder, or none. Text is written as UTF-8.
 
     `replaces` names more files of an earlier run, which are removed so that two runs never mix.
-    Nothing in `inputs` is overwritten.
     """
-    refuse_overwriting(folder, [*files, *replaces], inputs)
+    refuse_overwriting(folder, [*files, *replaces], inputs=())
     with staged_files(folder, replaces=replaces) as stage:
         for name, content in files.items():
             (stage / name).write_bytes(content.encode() if isinstance(content, str) else content)

@@ -73,10 +73,9 @@ def render_page(
     title: str,
     sections: Sequence[Section],
     subtitle: str = "",
-    lead: Sequence[Any] = (),
     verdict: Verdict | None = None,
 ) -> str:
-    """A page with a verdict, `lead` blocks, contents and sections. All text is escaped."""
+    """A page with a verdict, contents and sections. All text is escaped."""
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
@@ -99,7 +98,6 @@ def render_page(
     return environment.get_template("page.html").render(
         title=title,
         subtitle=subtitle,
-        lead=lead,
         verdict=verdict,
         sections=sections,
         plotly=get_plotlyjs(),
