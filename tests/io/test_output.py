@@ -8,8 +8,7 @@ import pytest
 
 from tandemclust import InputError
 from tandemclust.io import csv_text, write_files
-from tandemclust.io.output import refuse_overwriting
-from tandemclust.io.output import staged_files
+from tandemclust.io.output import refuse_overwriting, staged_files
 
 
 def contents(folder):
