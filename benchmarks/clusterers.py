@@ -3,14 +3,15 @@
     python benchmarks/clusterers.py --jobs kmeans sweep --sizes 1000x10 200x5000 --clusters 30
 
 Each row ends with the two objectives and our extra memory. The R peers need mclust, tclust and
-cluster; one that is stopped at --limit seconds is shown at that time, so its ratio is a floor.
+cluster. A peer is stopped after --limit seconds, or later if that is needed to show the target.
 """
 
 import argparse
 import warnings
 
 import numpy as np
-from harness import peak_megabytes, print_ratio, print_row, time_python, time_r
+from harness import peak_megabytes, print_ratio, print_row, time_python
+from peers import limit_for, print_comparison, python_peer, r_peer
 from sklearn import metrics as their_metrics
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
@@ -39,12 +40,21 @@ STARTS = 30
 ITERATIONS = 20
 
 
-def compare(name, X, job, peer, timed_peer, measure):
-    """Print a row. `job` returns our objective; `timed_peer` is (seconds, the peer's objective)."""
+def compare(name, X, job, peer, time_peer, measure):
+    """Print a row. `job` returns our objective; `time_peer(our seconds)` times the peer's."""
     seconds, ours = time_python(job)
-    theirs = "none" if timed_peer[1] is None else f"{timed_peer[1]:.8g}"
-    quality = f"{measure} {ours:.8g} against {theirs}; {peak_megabytes(job):.0f} MB"
-    print_ratio(name, X.shape, seconds, peer, timed_peer[0], quality)
+    timed = time_peer(seconds)
+    theirs = "" if timed.result is None else f" against {timed.result:.8g}"
+    quality = f"{measure} {ours:.8g}{theirs}; {peak_megabytes(job):.0f} MB"
+    print_comparison(name, X.shape, seconds, peer, timed, quality)
+
+
+def in_python(job, limit):
+    return lambda ours: python_peer(job, limit_for(ours, 2, limit))
+
+
+def in_r(X, packages, call, value, limit, target=2):
+    return lambda ours: r_peer(X, packages, call, value, limit_for(ours, target, limit))
 
 
 def inertia(model, X):
@@ -52,36 +62,36 @@ def inertia(model, X):
 
 
 def kmeans(X, labels, k, limit):
-    peer = time_python(inertia(KMeans(k, n_init=10), X))
+    peer = in_python(inertia(KMeans(k, n_init=10), X), limit)
     compare("k-means", X, inertia(KMeansClustering(k), X), "KMeans, 10 starts", peer, "loss")
 
 
-def subspace_kmeans(model, name, X, k):
-    peer = time_python(inertia(KMeans(k, n_init=STARTS), scale(X) * np.sqrt(1 - 1 / len(X))))
+def subspace_kmeans(model, name, X, k, limit):
+    peer = in_python(inertia(KMeans(k, n_init=STARTS), scale(X) * np.sqrt(1 - 1 / len(X))), limit)
     compare(name, X, inertia(model, X), f"KMeans, {STARTS} starts", peer, "loss")
 
 
 def reduced(X, labels, k, limit):
-    subspace_kmeans(ReducedKMeans(k, n_init=STARTS), "Reduced k-means", X, k)
+    subspace_kmeans(ReducedKMeans(k, n_init=STARTS), "Reduced k-means", X, k, limit)
 
 
 def factorial(X, labels, k, limit):
-    subspace_kmeans(FactorialKMeans(k, n_init=STARTS), "Factorial k-means", X, k)
+    subspace_kmeans(FactorialKMeans(k, n_init=STARTS), "Factorial k-means", X, k, limit)
 
 
 def trimmed(X, labels, k, limit):
     loss = "sum((X[fit$cluster > 0, ] - t(fit$centers)[fit$cluster, ])^2)"
-    peer = time_r(X, "tclust", f"tkmeans(X, {k}, alpha = 0.05)", loss, limit)
+    peer = in_r(X, "tclust", f"tkmeans(X, {k}, alpha = 0.05)", loss, limit)
     compare("Trimmed k-means", X, inertia(TrimmedKMeans(k), X), "tclust::tkmeans", peer, "loss")
 
 
 def medoids(X, labels, k, limit):
-    peer = time_r(X, "cluster", f"pam(X, {k})", "fit$objective[[2]] * nrow(X)", limit)
+    peer = in_r(X, "cluster", f"pam(X, {k})", "fit$objective[[2]] * nrow(X)", limit)
     compare("k-medoids", X, inertia(KMedoids(k), X), "cluster::pam", peer, "distance")
 
 
 def sweep(X, labels, k, limit):
-    peer = time_r(X, "mclust", f"Mclust(X, G = {k}, verbose = FALSE)", "fit$bic", limit)
+    peer = in_r(X, "mclust", f"Mclust(X, G = {k}, verbose = FALSE)", "fit$bic", limit, target=5)
     model = MixtureClustering(k, random_state=0)
     compare("14 structures", X, lambda: model.fit(X).bic_, "Mclust", peer, "BIC")
 
@@ -112,8 +122,8 @@ def em(X, labels, k, limit):
 
 def silhouette(X, labels, k, limit):
     # The peer is quadratic, so it gets a sample of the size that ours takes.
-    size = min(len(X), 10_000)
-    peer = time_python(lambda: their_metrics.silhouette_score(X, labels, sample_size=size))
+    size = 10_000 if len(X) > 10_000 else None
+    peer = in_python(lambda: their_metrics.silhouette_score(X, labels, sample_size=size), limit)
     compare("Silhouette", X, lambda: metrics.silhouette_score(X, labels), "sklearn", peer, "width")
 
 
@@ -129,7 +139,7 @@ def fill(X, labels, k, limit):
 
     # On a wide table the peer takes hours unless it is limited to a few predictors.
     imputer = IterativeImputer(n_nearest_features=None if X.shape[1] <= 100 else 10, max_iter=3)
-    peer = time_python(lambda: error(imputer.fit_transform(holed)))
+    peer = in_python(lambda: error(imputer.fit_transform(holed)), limit)
     compare("Filling 2% of cells", X, ours, "IterativeImputer, 3 rounds", peer, "error")
 
 
@@ -140,7 +150,7 @@ def tandem(X, labels, k, limit):
     def agreement(model):
         return lambda: metrics.adjusted_rand_score(labels, model.fit_predict(X))
 
-    peer = time_python(agreement(theirs))
+    peer = in_python(agreement(theirs), limit)
     compare("PCA, k-means and outliers", X, agreement(ours), "Pipeline, no outliers", peer, "ARI")
 
 
@@ -156,7 +166,7 @@ def main():
     parser.add_argument("--sizes", nargs="+", default=["1000x10", "1000x100", "10000x20"])
     parser.add_argument("--clusters", type=int, default=3)
     parser.add_argument("--mixing", default="toeplitz", help="as in make_hidden_clusters")
-    parser.add_argument("--limit", type=float, default=120, help="seconds allowed to an R peer")
+    parser.add_argument("--limit", type=float, default=6, help="seconds allowed to a peer")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     warnings.simplefilter("ignore", ConvergenceWarning)

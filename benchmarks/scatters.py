@@ -2,6 +2,8 @@
 
 python benchmarks/scatters.py                       # every job at its own sizes
 python benchmarks/scatters.py mcd tcov --sizes 1000x10 --peers robustbase ICSpyLab
+
+A peer is stopped after --limit seconds, or later if that is needed to show the job's target.
 """
 
 import argparse
@@ -11,7 +13,8 @@ from functools import partial
 
 import icspylab
 import numpy as np
-from harness import peak_megabytes, print_ratio, print_row, time_python, time_r
+from harness import peak_megabytes, print_row, time_python
+from peers import limit_for, print_comparison, python_peer, r_peer
 from scipy.linalg import eigh
 from scipy.stats import chi2
 from sklearn.covariance import EmpiricalCovariance, MinCovDet
@@ -19,7 +22,7 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from tandemclust import ICS, CorrelationPCA, scatter
+from tandemclust import ICS, CorrelationPCA, FitError, scatter
 from tandemclust.datasets import make_hidden_clusters
 from tandemclust.reduce import ICSOutliers
 
@@ -36,18 +39,19 @@ class Job:
     judge: object
     sizes: tuple = TALL
     weights: tuple = (0.5, 0.3, 0.2)
+    target: float = 2
 
 
 def in_python(function):
-    def timed(X):
+    def timed(X, limit):
         function(X[:100, :5].copy())  # Leaves a peer's compilation out of its time.
-        return time_python(lambda: function(X))
+        return python_peer(lambda: function(X), limit)
 
     return timed
 
 
 def in_r(packages, call, value="fit"):
-    return lambda X: time_r(X, packages, call, value)
+    return lambda X, limit: r_peer(X, packages, call, value, limit)
 
 
 def difference(ours, theirs):
@@ -122,6 +126,7 @@ JOBS = {
             "scikit-learn": in_python(scikit_learn_mcd),
         },
         log_determinants,
+        target=10,
     ),
     "deterministic-mcd": Job(
         scatter.MCD(starts="deterministic"),
@@ -133,18 +138,21 @@ JOBS = {
         {"biwt": in_r("biwt", BIWT)},
         same("correlation_"),
         ("250x75",),
+        target=50,
     ),
     "tcov": Job(
         scatter.TCov(beta=2),
         {"ICSpyLab": in_python(lambda X: icspylab.tcov(X, beta=2).scatter)},
         same_shape,
         MEDIUM,
+        target=20,
     ),
     "lcov": Job(
         scatter.LCov(standardize="det", random_state=0),
         {"fpc": in_r("fpc", LOCALSHAPE)},
         same_shape,
         MEDIUM,
+        target=20,
     ),
     "t": Job(
         scatter.StudentT(df=1),
@@ -194,9 +202,10 @@ JOBS = {
 }
 
 
-def run(name, shape, peers, mixing):
-    job = JOBS[name]
-    X, _ = make_hidden_clusters(*shape, weights=job.weights, mixing=mixing, random_state=0)
+def run(name, shape, options):
+    job, peers = JOBS[name], options.peers
+    weights = np.linspace(5, 2, options.clusters) if options.clusters else job.weights
+    X, _ = make_hidden_clusters(*shape, weights=weights, mixing=options.mixing, random_state=0)
     fit = partial(job.ours.fit, X)
     seconds, fitted = time_python(fit)
     memory = f"{peak_megabytes(fit):.0f} MB"
@@ -204,9 +213,9 @@ def run(name, shape, peers, mixing):
     if not chosen:
         print_row(name, " x ".join(map(str, shape)), f"{seconds:.3g}", "", "", "", memory)
     for peer, time_peer in chosen.items():
-        theirs, value = time_peer(X)
-        quality = "peer stopped" if value is None else job.judge(X, fitted, value)
-        print_ratio(name, shape, seconds, peer, theirs, f"{quality}; {memory}")
+        timed = time_peer(X, limit_for(seconds, job.target, options.limit))
+        quality = "not compared" if timed.result is None else job.judge(X, fitted, timed.result)
+        print_comparison(name, shape, seconds, peer, timed, f"{quality}; {memory}")
 
 
 def print_sampling_errors(n_columns):
@@ -224,6 +233,8 @@ def main():
     parser.add_argument("--sizes", nargs="+", metavar="ROWSxCOLUMNS")
     parser.add_argument("--peers", nargs="*", help="only these peers; none if left empty")
     parser.add_argument("--mixing", default="toeplitz", help="none gives well-conditioned data")
+    parser.add_argument("--clusters", type=int, help="in place of each job's own groups")
+    parser.add_argument("--limit", type=float, default=6, help="seconds allowed to a peer")
     parser.add_argument("--sampling", action="store_true", help="measure the sampling error")
     arguments = parser.parse_args()
     if unknown := set(arguments.jobs) - set(JOBS):
@@ -237,7 +248,10 @@ def main():
     print_row(*["---"] * 7)
     for name in arguments.jobs or JOBS:
         for size in arguments.sizes or JOBS[name].sizes:
-            run(name, tuple(map(int, size.split("x"))), arguments.peers, arguments.mixing)
+            try:
+                run(name, tuple(map(int, size.split("x"))), arguments)
+            except FitError as error:
+                print_row(name, size.replace("x", " x "), "", "", "", "", error)
 
 
 if __name__ == "__main__":

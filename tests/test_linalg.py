@@ -1,9 +1,12 @@
+from contextlib import ExitStack
+
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from tandemclust import InputError
-from tandemclust._linalg import one_blas_thread, orient, whiten
+from tandemclust._linalg import orient, whiten
+from tandemclust._threads import one_blas_thread
 
 
 @pytest.fixture
@@ -59,6 +62,25 @@ def test_one_blas_thread_is_undone_afterwards(X):
         with one_blas_thread(X):
             assert counts() <= {1}
         assert counts() == before
+
+        # Fits in two threads need not end in the order in which they began.
+        first, second = ExitStack(), ExitStack()
+        first.enter_context(one_blas_thread(X))
+        second.enter_context(one_blas_thread(X))
+        first.close()
+        assert counts() <= {1}
+        second.close()
+        assert counts() == before
+
+
+@pytest.mark.parametrize("log_condition", [1, 4, 7])
+def test_ill_conditioned_wide_data_keep_their_small_directions(log_condition):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(20, 20)) * np.logspace(0, -log_condition, 20) @ rng.normal(size=(20, 90))
+    whitening = whiten(X)
+    exact = np.linalg.svd((X - X.mean(axis=0)) / X.std(axis=0), compute_uv=False)[:19]
+    np.testing.assert_allclose(whitening.spread, exact / np.sqrt(20), rtol=1e-7)
+    np.testing.assert_allclose(np.cov(whitening.apply(X).T), np.eye(19), atol=1e-7)
 
 
 def test_wide_data_have_rank_n_minus_one_and_an_exact_inverse():

@@ -85,3 +85,10 @@ def test_stability_takes_a_frame_and_keeps_the_chosen_count():
     table = pd.DataFrame(X, columns=["a", "b", "c"]).assign(site="north")
     model = TandemClustering("auto", clusterer="kmedoids", max_clusters=4).fit(table)
     assert metrics.cluster_stability(model, table, 3, random_state=0).tolist() == [1, 1, 1]
+
+
+def test_widths_on_a_wide_table_match_scikit_learn():
+    X, labels = make_hidden_clusters(40, 300, mixing="none", random_state=0)
+    expected = exact_widths(X, labels)
+    np.testing.assert_allclose(metrics.silhouette_samples(X + 1e4, labels), expected, atol=1e-9)
+    assert metrics.silhouette_score(X, labels) == pytest.approx(expected.mean())

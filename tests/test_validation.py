@@ -9,6 +9,7 @@ from sklearn.exceptions import NotFittedError
 
 from tandemclust import InputError
 from tandemclust._validation import check_rows
+from tandemclust.io import read_table
 
 VALUES = np.random.default_rng(0).normal(size=(40, 2))
 FRAME = pd.DataFrame(
@@ -92,3 +93,16 @@ def test_plain_arrays_get_the_same_checks_as_the_rest():
     assert model.set_aside_ == {}
     with pytest.raises(ValueError, match="expecting 2 features"):
         model.predict(VALUES[:, :1])
+
+
+@pytest.mark.parametrize(
+    ("X", "advice"),
+    [
+        ("table.csv", r"read_table\(path\)"),
+        (read_table(pd.DataFrame(VALUES)), r"\.measurements"),
+        (pl.LazyFrame(VALUES), r"collect\(\)"),
+    ],
+)
+def test_what_only_leads_to_a_table_gets_the_missing_step(X, advice):
+    with pytest.raises(InputError, match=advice):
+        check_rows(BaseEstimator(), X, reset=True)

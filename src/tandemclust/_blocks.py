@@ -1,11 +1,14 @@
 """Work on blocks of rows: the one place that knows NumPy from Dask."""
 
+import io
+import pickle
 from collections.abc import Callable, Iterator
 from functools import reduce
 from typing import Any, TypeVar
 
 import numpy as np
 
+from tandemclust._threads import one_blas_thread
 from tandemclust._typing import Array, Rows
 
 T = TypeVar("T")
@@ -26,7 +29,7 @@ def as_lazy_rows(X: Any, *, count_rows: bool) -> Rows:
     if hasattr(rows, "to_dask_array"):
         return rows.to_dask_array(lengths=count_rows or None)
     if count_rows and np.isnan(rows.shape[0]):
-        rows = rows.compute_chunk_sizes()
+        rows = rows.copy().compute_chunk_sizes()
     return rows.rechunk({1: -1})
 
 
@@ -57,18 +60,28 @@ def sum_blocks(
     import dask
     import dask.array as da
 
+    function = _snapshot(function)
     chunked = [X, *(da.asarray(other).rechunk({0: X.chunks[0]}) for other in aligned)]
-    chunks = zip(*(rows.to_delayed().ravel() for rows in chunked), strict=True)
-    sum_chunk = dask.delayed(lambda *chunk: sum_blocks(function, *chunk, combine=combine))
+    filled = np.flatnonzero(X.chunks[0]) if len(X) else [0]
+    chunks = zip(*(rows.to_delayed().ravel()[filled] for rows in chunked), strict=True)
+
+    @dask.delayed
+    def sum_chunk(*chunk: Array) -> T:
+        # A worker process is outside the limit that the fit has set.
+        with one_blas_thread(chunk[0]):
+            return sum_blocks(function, *chunk, combine=combine)
+
     return reduce(combine, dask.compute(*(sum_chunk(*chunk) for chunk in chunks)))
 
 
 def map_blocks(function: Callable[[Array], Array], X: Rows) -> Rows:
     """Stack `function(block)`, which has one entry or row for each row. Lazy if X is."""
     if not is_lazy(X):
-        pieces = [function(X[rows]) for rows in row_slices(len(X), X.shape[1])]
+        with one_blas_thread(X):
+            pieces = [function(X[rows]) for rows in row_slices(len(X), X.shape[1])]
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
+    function = _snapshot(function)
     example = function(np.ones((1, X.shape[1])))
     return X.map_blocks(
         lambda chunk: map_blocks(function, chunk) if len(chunk) else example[:0],
@@ -76,6 +89,12 @@ def map_blocks(function: Callable[[Array], Array], X: Rows) -> Rows:
         chunks=(X.chunks[0], *example.shape[1:]),
         drop_axis=1 if example.ndim == 1 else None,
     )
+
+
+def keep_rows(is_kept: Callable[[Array], Array], X: Rows) -> Rows:
+    """The rows that `is_kept(block)` marks. Lazy if X is, at the cost of a pass to count them."""
+    kept = X[map_blocks(is_kept, X)]
+    return kept.compute_chunk_sizes() if is_lazy(X) else kept
 
 
 def in_memory(X: Rows) -> Array:
@@ -90,3 +109,19 @@ def sample_rows(X: Rows, size: int, rng: np.random.RandomState) -> Array:
     # Unlike RandomState.choice, Generator.choice does not permute all the row numbers.
     generator = np.random.default_rng(rng.randint(2**31))
     return in_memory(X[np.sort(generator.choice(len(X), size, replace=False))])
+
+
+def _snapshot(function: Callable[..., T]) -> Callable[..., T]:
+    """A copy of the function and of any estimator that it reads, less that one's lazy results.
+
+    A later fit then cannot change a result that is still to be computed, and no task carries
+    the graph of the training table to the workers.
+    """
+    import cloudpickle  # Dask depends on it.
+
+    class Pickler(cloudpickle.Pickler):
+        def reducer_override(self, value: Any) -> Any:
+            return (type(None), ()) if is_lazy(type(value)) else super().reducer_override(value)
+
+    Pickler(stream := io.BytesIO()).dump(function)
+    return pickle.loads(stream.getvalue())

@@ -33,6 +33,26 @@ class Conditional(NamedTuple):
     uncertainty: Array
 
 
+class Gaps(NamedTuple):
+    """The missing cells of a table of `n_rows`, the rows with any, and those with nothing else."""
+
+    cells: int
+    rows: int
+    empty_rows: int
+    n_rows: int
+
+    def sentences(self) -> list[str]:
+        notes = []
+        if self.cells:
+            notes.append(
+                f"Missing cells were filled from the rest of their row: {self.cells:,} in all, "
+                f"affecting {self.rows:,} of the {self.n_rows:,} rows."
+            )
+        if self.empty_rows:
+            notes.append(f"Rows with no value at all are flagged as outliers: {self.empty_rows:,}.")
+        return notes
+
+
 @dataclass(frozen=True)
 class Imputer:
     """A Gaussian model of (X - mean) / scale, with a precision matrix for each band of columns."""
@@ -116,6 +136,11 @@ def fit_imputer(X: Rows, rng: np.random.RandomState, names: Sequence[str]) -> Im
 
 def describe_gaps(X: Rows) -> list[str]:
     """Sentences on the missing cells of X; none if it has none."""
+    return count_gaps(X).sentences()
+
+
+def count_gaps(X: Rows) -> Gaps:
+    """Count the missing cells of X in one pass."""
 
     def count(block: Array) -> Array:
         gaps = np.isnan(block)
@@ -123,16 +148,13 @@ def describe_gaps(X: Rows) -> list[str]:
             return np.zeros(3, dtype=int)
         return np.array([gaps.sum(), gaps.any(axis=1).sum(), gaps.all(axis=1).sum()])
 
-    cells, rows, empty = sum_blocks(count, X)
-    notes = []
-    if cells:
-        notes.append(
-            f"Missing cells were filled from the rest of their row: {cells:,} in all, affecting "
-            f"{rows:,} of the {len(X):,} rows."
-        )
-    if empty:
-        notes.append(f"Rows with no value at all are flagged as outliers: {empty:,}.")
-    return notes
+    cells, rows, empty_rows = sum_blocks(count, X)
+    return Gaps(cells, rows, empty_rows, len(X))
+
+
+def has_values(block: Array) -> Array:
+    """Whether each row has a cell that is not missing."""
+    return np.asarray(~np.isnan(block).all(axis=1))
 
 
 def _estimate(rows: Array) -> tuple[Array, Array]:

@@ -1,26 +1,25 @@
 """Centring, scaling, whitening and component signs, shared by every method."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from scipy.linalg import bandwidth
 from scipy.linalg.blas import dtrmm
 from scipy.linalg.lapack import dpotrf, dtrtri
-from threadpoolctl import ThreadpoolController
 
 from tandemclust._blocks import in_memory, map_blocks, sum_blocks
 from tandemclust._errors import InputError
+from tandemclust._threads import one_blas_thread as one_blas_thread
 from tandemclust._typing import Array, Rows
 
 EPS = float(np.finfo(np.float64).eps)
 # Above this ratio of extreme eigenvalues, one pass over the rows whitens to about 1e-10.
 _WELL_CONDITIONED = 1e-6
+# Above this ratio, that pass is still a good start for a second one.
+_REFINABLE = 1e-11
 # From this many columns, skipping the zeros of a triangular matrix pays.
 TRIANGULAR_FROM = 32
-_THREADED_FROM = 500
 
 
 @dataclass(frozen=True)
@@ -57,19 +56,6 @@ class Whitening:
             directions = "one direction was" if lost == 1 else f"{lost} directions were"
             notes.append(f"Linearly dependent, so {directions} left out: {tied}.")
         return notes
-
-
-def one_blas_thread(X: Rows) -> AbstractContextManager[object]:
-    """A context for fits that multiply many small matrices.
-
-    Threads gain nothing on those, and on a busy machine they slow a fit down many times over.
-    """
-    return _blas().limit(limits=1) if min(X.shape) < _THREADED_FROM else nullcontext()
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
 
 
 def project(block: Array, location: Array, matrix: Array) -> Array:
@@ -125,6 +111,8 @@ def whiten(X: Rows, *, principal: bool = True) -> Whitening:
         if variances[1] > _WELL_CONDITIONED * variances[-1]:
             spread = np.sqrt(variances[:0:-1])
             return _whitening(mean, scale, spread, root.T @ (rows[:, :0:-1] / spread))
+        if variances[1] > _REFINABLE * variances[-1]:
+            return _real_part(X, mean, scale, *_refined_axes(root, variances[1:], rows[:, 1:]))
     else:
         mean, covariance = _centred_products(X, diagonal=False)
         scale = _scale(mean, covariance.diagonal())
@@ -137,8 +125,7 @@ def whiten(X: Rows, *, principal: bool = True) -> Whitening:
             return _whitening(mean, scale, np.sqrt(variances[::-1]), axes[:, ::-1])
         root = _refined_root(X, mean, weight, variances, axes)
     axes, spread, _ = np.linalg.svd(root.T, full_matrices=False)
-    real = spread > _rounding_spread(X, mean, scale, axes)
-    return _whitening(mean, scale, spread[real], axes[:, real])
+    return _real_part(X, mean, scale, spread, axes)
 
 
 def orient(components: Array, X: Rows, mean: Array) -> Array:
@@ -233,6 +220,21 @@ def _refined_root(X: Rows, mean: Array, weight: Array, variances: Array, axes: A
     return (rotation * np.sqrt(np.maximum(remaining, 0.0))).T @ (axes * rough_spread).T
 
 
+def _refined_axes(root: Array, variances: Array, rows: Array) -> tuple[Array, Array]:
+    """The singular values and axes of a wide `root`, from rough ones of its row products."""
+    spread = np.sqrt(variances)
+    rough = root.T @ (rows / spread)
+    remaining = dpotrf(rough.T @ rough)[0]
+    rotation, spread, _ = np.linalg.svd(remaining * spread)
+    return spread, rough @ (dtrtri(remaining)[0] @ rotation)
+
+
+def _real_part(X: Rows, mean: Array, scale: Array, spread: Array, axes: Array) -> Whitening:
+    if not (real := spread > _rounding_spread(X, mean, scale, axes)).all():
+        spread, axes = spread[real], axes[:, real]
+    return _whitening(mean, scale, spread, axes)
+
+
 def _rounding_spread(X: Rows, mean: Array, scale: Array, axes: Array) -> Array:
     """The spread along each axis that rounding the stored numbers could account for."""
     head = in_memory(X[:64])
@@ -248,5 +250,7 @@ def _rounding_spread(X: Rows, mean: Array, scale: Array, axes: Array) -> Array:
 def _whitening(mean: Array, scale: Array, spread: Array, axes: Array) -> Whitening:
     if not len(spread):
         raise InputError("Every column is constant, so there is nothing to cluster.")
-    matrix = reciprocal(scale)[:, None] * axes / spread
-    return Whitening(mean, scale, matrix, (axes * spread).T * scale, spread)
+    matrix, inverse = axes / spread, (axes * spread).T
+    matrix *= reciprocal(scale)[:, None]
+    inverse *= scale
+    return Whitening(mean, scale, matrix, inverse, spread)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from tandemclust._columns import (
     MEASURED,
     SAMPLE_CELLS,
     columns_to_set_aside,
+    from_polars,
     holds_numbers,
     plain_numbers,
 )
@@ -42,6 +44,7 @@ def check_rows(
         return _finite(X, estimator, allow_nan)
     if not reset:
         check_is_fitted(estimator)
+    _refuse_lookalikes(X)
     if not allow_lazy:
         X = in_memory(X)
     if hasattr(X, "columns"):
@@ -50,8 +53,8 @@ def check_rows(
         X = _as_numbers(pd.DataFrame(X).add_prefix("x")).to_numpy()
     if is_lazy(X):
         return _lazy_rows(estimator, X, reset, allow_nan)
-    if reset and hasattr(X, "columns") and len(X) < 2:
-        raise InputError(f"At least 2 rows are needed, but the table has {len(X)}.")
+    if reset and hasattr(X, "columns"):
+        _require_two_rows(X)
     rows = validate_data(
         estimator,
         X,
@@ -79,13 +82,27 @@ def _needs_no_conversion(estimator: Any, X: TableLike, reset: bool) -> bool:
     return len(X) > 1 if reset else X.shape[1] == getattr(estimator, "n_features_in_", None)
 
 
+def _refuse_lookalikes(X: TableLike) -> None:
+    if isinstance(X, str | PathLike):
+        raise InputError("X must be a table, not a path: pass read_table(path).measurements.")
+    if {"set_aside", "measurements"} <= set(getattr(X, "__dict__", ())):
+        raise InputError("X is the whole result of read_table: pass its .measurements.")
+    if hasattr(type(X), "collect_schema") and hasattr(type(X), "collect"):
+        raise InputError("X is a polars LazyFrame: pass X.collect().")
+
+
+def _require_two_rows(X: TableLike) -> None:
+    if len(X) < 2:
+        raise InputError(f"At least 2 rows are needed, but the table has {len(X)}.")
+
+
 def _holds_text(X: Array) -> bool:
     return X.dtype.kind in "OU" and any(isinstance(cell, str) for cell in X.flat)
 
 
 def _numeric_frame(estimator: Any, X: TableLike, reset: bool, find_measurements: bool) -> TableLike:
-    if hasattr(X, "get_columns"):  # polars, whose own conversion needs pyarrow
-        X = pd.DataFrame({column.name: _from_polars(column) for column in X.get_columns()})
+    if hasattr(X, "get_columns"):
+        X = from_polars(X)
     if not hasattr(X, "iloc"):
         return X
     if X.columns.has_duplicates:
@@ -104,11 +121,6 @@ def _numeric_frame(estimator: Any, X: TableLike, reset: bool, find_measurements:
     if is_lazy(X):
         return X.map_partitions(_as_numbers, meta=dict.fromkeys(X.columns, np.float64))
     return _as_numbers(X)
-
-
-def _from_polars(column: Any) -> Any:
-    values = column.to_numpy()
-    return pd.Categorical(values) if hasattr(column.dtype, "categories") else values
 
 
 def _find_set_aside(X: TableLike) -> dict[str, str]:
@@ -148,6 +160,8 @@ def _lazy_rows(estimator: Any, X: TableLike, reset: bool, allow_nan: bool) -> Ro
     layout = X._meta if hasattr(X, "columns") else np.empty((1, X.shape[1]))
     validate_data(estimator, layout, reset=reset, skip_check_array=True)
     rows = as_lazy_rows(X, count_rows=reset)
+    if reset:
+        _require_two_rows(rows)
     starts = np.cumsum([0, *rows.chunks[0]])
     check = partial(_finite_block, column_names(estimator), allow_nan, starts)
     return rows.map_blocks(check, meta=np.empty((0, 0)))

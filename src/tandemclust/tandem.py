@@ -6,22 +6,23 @@ import numpy as np
 from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils import check_random_state
 
-from tandemclust._blocks import in_memory, is_lazy, map_blocks
+from tandemclust._blocks import in_memory, keep_rows, map_blocks
 from tandemclust._choose_k import INDICES, Recipe, Steps, score_counts
 from tandemclust._errors import InputError
-from tandemclust._impute import describe_gaps, fit_imputer
-from tandemclust._linalg import mean_and_scale, one_blas_thread, reciprocal
+from tandemclust._impute import count_gaps, fit_imputer, has_values
+from tandemclust._linalg import mean_and_scale, reciprocal
 from tandemclust._outliers import fit_outlier_rule
 from tandemclust._parts import resolve
 from tandemclust._recipe import apply, count_setting, seeded_sample
 from tandemclust._table_model import TableModel
+from tandemclust._threads import one_blas_thread
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import column_names
 from tandemclust.cluster.base import check_count, check_distinct_rows, count_distinct_rows
 
 # The number of groups is chosen on at most this many rows, and outliers are modelled on the next.
 _CHOICE_ROWS = 20_000
-_LAZY_OUTLIER_ROWS = 100_000
+_OUTLIER_ROWS = 100_000
 
 
 class TandemClustering(TableModel):
@@ -90,13 +91,13 @@ class TandemClustering(TableModel):
         rng = check_random_state(self.random_state)
         seed = int(rng.randint(2**31))
         self.imputer_ = fit_imputer(rows, rng, column_names(self))
-        self.notes_ = describe_gaps(rows)
-        filled = rows
-        if self.notes_:
-            # Empty rows would all sit at the mean, and could pass for a group.
-            valued = in_memory(map_blocks(lambda block: np.isfinite(block).sum(axis=1) > 0, rows))
-            if not valued.all():
-                filled, y = rows[np.flatnonzero(valued)], None if y is None else y[valued]
+        gaps = count_gaps(rows)
+        self.notes_, filled = gaps.sentences(), rows
+        if gaps.empty_rows:
+            # They would all sit at the mean, and could pass for a group.
+            filled = keep_rows(has_values, rows)
+            y = None if y is None else y[in_memory(map_blocks(has_values, rows))]
+        if gaps.cells:
             filled = map_blocks(self.imputer_.fill, filled)
         self.mean_, self.scale_ = mean_and_scale(filled) if self.standardize else (None, None)
         prepared = map_blocks(self._scaled, filled) if self.standardize else filled
@@ -111,10 +112,9 @@ class TandemClustering(TableModel):
 
         labels = map_blocks(self.grouping_.labels, steps.scores)
         self.labels_ = labels if len(filled) == len(rows) else map_blocks(self._labels, rows)
-        if is_lazy(rows):
-            filled = seeded_sample(filled, _LAZY_OUTLIER_ROWS, seed)
-            labels = map_blocks(self._labels, filled)
-        self.outlier_rule_ = fit_outlier_rule(filled, labels, rng)
+        sample = seeded_sample(filled, _OUTLIER_ROWS, seed)
+        labels = labels if sample is filled else map_blocks(self._labels, sample)
+        self.outlier_rule_ = fit_outlier_rule(sample, labels, rng)
         self.outliers_ = map_blocks(self._is_outlier, rows)
 
     def _fit_steps(self, recipe: Recipe, X: Rows, y: Array | None) -> Steps:

@@ -113,3 +113,14 @@ def test_a_long_table_is_finished_on_all_rows():
 def test_bad_settings_are_named(setting):
     with pytest.raises(InputError, match=next(iter(setting))):
         MixtureClustering(**setting).fit(labelled_table("iris")[0])
+
+
+def test_noise_that_leaves_no_groups_is_left_out():
+    fallbacks = 0
+    for seed in range(3):
+        X = np.random.default_rng(seed).random((20, 5))
+        model = MixtureClustering(3, "VVV", noise=True, n_init=2, random_state=seed).fit(X)
+        assert np.isfinite(model.bic_)
+        assert bool(model.notes_) == (model.mixture_.noise_weight == 0)
+        fallbacks += bool(model.notes_)
+    assert fallbacks

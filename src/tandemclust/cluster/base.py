@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 
 from tandemclust._blocks import in_memory, map_blocks, sum_blocks
 from tandemclust._errors import InputError
-from tandemclust._linalg import one_blas_thread
+from tandemclust._threads import one_blas_thread
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import check_rows
 

@@ -6,6 +6,7 @@ from math import lgamma, log, pi
 from typing import Literal
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 
 from tandemclust._typing import Array
 
@@ -138,15 +139,10 @@ def as_columns(block: Array, centre: Array) -> Array:
 
 
 def _invert_lower(lower: Array) -> Array:
-    """Inverses of lower triangular matrices, by halves: NumPy has no batched routine for it."""
-    size = lower.shape[-1]
-    if size <= _BAND + 2:
+    """Inverses of lower triangular matrices; one batched call wins only for many tiny ones."""
+    if lower.shape[-1] < len(lower):
         return np.linalg.inv(lower)
-    inverse, half = np.zeros_like(lower), size // 2
-    top = inverse[:, :half, :half] = _invert_lower(lower[:, :half, :half])
-    bottom = inverse[:, half:, half:] = _invert_lower(lower[:, half:, half:])
-    inverse[:, half:, :half] = -bottom @ lower[:, half:, :half] @ top
-    return inverse
+    return np.array([dtrtri(matrix.T)[0].T for matrix in lower])
 
 
 def _squared_lengths(maps: Array, columns: Array) -> Array:

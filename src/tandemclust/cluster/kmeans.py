@@ -9,6 +9,7 @@ from sklearn.cluster import KMeans
 from tandemclust._blocks import in_memory, map_blocks, sample_rows, sum_blocks
 from tandemclust._errors import InputError
 from tandemclust._linalg import reciprocal
+from tandemclust._threads import one_openmp_thread
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust.cluster.base import CentreClusterer, check_count
 from tandemclust.cluster.lloyd import SEARCH_ROWS, Search, count_kept, trimming_cutoff
@@ -41,8 +42,10 @@ class KMeansClustering(CentreClusterer):
         scores, restore = _in_own_span(rows)
         sample = sample_rows(scores, SEARCH_ROWS, rng)
         rough = KMeans(n_groups, n_init=check_count("n_init", self.n_init), random_state=rng)
+        with one_openmp_thread():
+            rough.fit(sample)
         search = Search(sample, rng)
-        centres = search.polish(rough.fit(sample).cluster_centers_)
+        centres = search.polish(rough.cluster_centers_)
         self.cluster_centers_ = restore(search.finish(scores, centres)[0])
         self._label(rows, self.cluster_centers_)
         self.inertia_ = float(sum_blocks(lambda b: self._squared_distances(b).min(0).sum(), rows))

@@ -1,6 +1,7 @@
 """Model-based clustering: the mixture whose covariance structure has the best BIC or ICL."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -28,6 +29,10 @@ from tandemclust.cluster.sweep import Sweep
 _SEARCH_ROWS = 3000
 _FIRST_DF = 10.0
 _OUTLIER_RATE = 0.001
+_NOISE_LEFT_OUT = (
+    "Beside the noise component the groups collapsed, as they do when the rows are spread evenly "
+    "and hold no groups. The mixture was fitted without it."
+)
 
 
 class MixtureClustering(Clusterer):
@@ -41,7 +46,8 @@ class MixtureClustering(Clusterer):
     covariance : "all", one of the 14 three-letter names such as "EEE", or several.
     df : None for Gaussian components; for t components, their shared degrees of freedom or
         "estimate".
-    noise : whether to add a component that is uniform over a box around the data.
+    noise : whether to add a component that is uniform over a box around the data. If no
+        structure can keep its groups beside it, it is left out and `notes_` says so.
     criterion : "bic" or "icl".
     variance_floor : added to each variance, as a share of the column's own squared spread.
         A structure in which a component shrinks to the floor is marked as failed.
@@ -99,13 +105,21 @@ class MixtureClustering(Clusterer):
         family = self._family(used, column_spreads(sample, whitening.scale[independent]))
         names = _structure_names(self.covariance, used.shape[1])
         n_init = _default_starts(len(names), used.shape[1]) if self.n_init is None else self.n_init
-        sweep = Sweep(sample, n_groups, family, self.max_iter, self._tolerance())
-        sweep.run(names, views, n_init if n_groups > 1 else 0, rng)
-        ranking = Ranking(n_groups, family, self.criterion)
-        for name in names:
-            ranking.enter(name, sweep.fits.get(name) or sweep.failures[name], sample)
-        if len(sample) < len(used):
-            ranking.finish(used, self.max_iter, self._tolerance())
+
+        def rank(family: Family) -> Ranking:
+            sweep = Sweep(sample, n_groups, family, self.max_iter, self._tolerance())
+            sweep.run(names, views, n_init if n_groups > 1 else 0, rng)
+            ranking = Ranking(n_groups, family, self.criterion)
+            for name in names:
+                ranking.enter(name, sweep.fits.get(name) or sweep.failures[name], sample)
+            if len(sample) < len(used):
+                ranking.finish(used, self.max_iter, self._tolerance())
+            return ranking
+
+        ranking = rank(family)
+        if self.noise and ranking.table()[0].failure:
+            self.notes_.append(_NOISE_LEFT_OUT)
+            ranking = rank(replace(family, noise_log_density=None))
         table = ranking.table()
         if (best := table[0]).failure:
             raise FitError(
@@ -138,7 +152,7 @@ class MixtureClustering(Clusterer):
     @property
     def sets_rows_aside(self) -> bool:
         """Whether the outliers are rows that the fit itself left out of the groups."""
-        return self.noise
+        return self.mixture_.noise_log_density is not None
 
     def _used(self, block: Array) -> Array:
         return block if len(self.columns_used_) == block.shape[1] else block[:, self.columns_used_]

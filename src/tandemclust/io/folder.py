@@ -17,7 +17,7 @@ from tandemclust.io.cells import Cells
 from tandemclust.io.delimited import TextLayout, inspect_text, read_text
 from tandemclust.io.options import ReadOptions
 from tandemclust.io.parquet import open_parquet, read_parquet
-from tandemclust.io.reading import refuse_unused
+from tandemclust.io.reading import DECOMPRESSORS, refuse_unused
 from tandemclust.io.roles import Roles, list_names
 from tandemclust.io.scheduler import require_dask
 from tandemclust.io.table import Table, interpret
@@ -26,6 +26,7 @@ logger = logging.getLogger(__name__)
 
 _PARQUET_SUFFIXES = (".parquet", ".pq")
 _TEXT_SUFFIXES = (".csv", ".tsv")
+_PACKED_SUFFIXES = (*DECOMPRESSORS, ".zip", ".zst")
 PIECE_BYTES = 32_000_000
 PIECE_CELLS = 4_000_000
 # A task holds about this many copies of its piece.
@@ -129,18 +130,25 @@ def _naming(file: str) -> Iterator[None]:
 def _find_files(folder: Path) -> list[Path]:
     """The tables in the folder or, if it has none, in the folders below it."""
     for pattern in ("*", "**/*"):
-        files = [
+        visible = [
             file
             for file in folder.glob(pattern)
-            if file.suffix.lower() in _PARQUET_SUFFIXES + _TEXT_SUFFIXES
-            and file.is_file()
+            if file.is_file()
             and not any(part.startswith((".", "_")) for part in file.relative_to(folder).parts)
         ]
+        for file in visible:
+            if file.suffix.lower() in _PACKED_SUFFIXES and _is_table(file.with_suffix("")):
+                raise InputError(f"{file} is compressed. Unpack the files of a folder first.")
+        files = list(filter(_is_table, visible))
         if len({file.suffix.lower() in _PARQUET_SUFFIXES for file in files}) > 1:
             raise InputError(f"{folder} holds both Parquet and CSV files. Keep one kind in it.")
         if files:
             return files
     raise InputError(f"{folder} holds no .parquet, .csv or .tsv file.")
+
+
+def _is_table(file: Path) -> bool:
+    return file.suffix.lower() in _PARQUET_SUFFIXES + _TEXT_SUFFIXES
 
 
 def _cut_parquet(file: Path, options: ReadOptions) -> Iterator[tuple[Any, ReadOptions, int]]:

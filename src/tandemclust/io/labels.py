@@ -55,7 +55,8 @@ def write_labels(model: Any, source: Table | Folder, path: Path, seed: int = 0) 
 def _label(model: Any, table: Table) -> Labelled:
     if hasattr(model, "feature_names_in_"):
         table = with_columns(table, list(model.feature_names_in_))
-        X = table.measurements
+        # A copy is one block of memory, which the four calls below need not assemble again.
+        X = table.measurements.copy()
     elif (X := table.measurements.to_numpy()).shape[1] != model.n_features_in_:
         raise InputError(
             f"The model was fitted on {model.n_features_in_} unnamed columns, "

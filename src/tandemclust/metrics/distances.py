@@ -12,8 +12,14 @@ _TILE_CELLS = 1 << 15
 
 def distance_tiles(candidates: Array, rows: Array) -> Iterator[tuple[slice, Array]]:
     """The distances from successive runs of candidates to all the rows."""
-    origin = np.median(rows[:: len(rows) // 32 + 1], axis=0)
-    left, right = candidates - origin, rows - origin
+    some = np.sort(rows[:: len(rows) // 9 + 1], axis=0)
+    right = rows - (origin := some[len(some) // 2])
+    left = right if candidates is rows else candidates - origin
+    if len(rows) <= rows.shape[1]:
+        # On a wide table all the distances take less room than another copy of it would.
+        tile = squared_norms(left)[:, None] + squared_norms(right) - 2 * (left @ right.T)
+        yield slice(0, len(left)), np.sqrt(np.abs(tile))
+        return
     left = np.column_stack([-2 * left, squared_norms(left), np.ones(len(left))])
     right = np.vstack([right.T, np.ones(len(right)), squared_norms(right)])
     for part in tile_slices(len(left), len(rows)):

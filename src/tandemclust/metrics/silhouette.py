@@ -5,6 +5,7 @@ from sklearn.utils import check_array, check_random_state
 
 from tandemclust._blocks import in_memory
 from tandemclust._errors import InputError
+from tandemclust._threads import one_blas_thread
 from tandemclust._typing import Array, Seed, TableLike
 from tandemclust.metrics.distances import distance_tiles
 
@@ -21,7 +22,8 @@ def silhouette_score(
     """
     rows, groups = _checked(X, labels)
     sample = _stratified_sample(groups, sample_size, random_state)
-    widths = _widths(rows[sample], groups[sample], np.arange(len(sample)))
+    with one_blas_thread(rows):
+        widths = _widths(rows[sample], groups[sample], np.arange(len(sample)))
     means = np.bincount(groups[sample], widths) / np.bincount(groups[sample])
     return float(means @ np.bincount(groups) / len(groups))
 
@@ -31,7 +33,8 @@ def silhouette_samples(
 ) -> Array:
     """The width of every row. Beyond `sample_size` rows, distances go to a stratified sample."""
     rows, groups = _checked(X, labels)
-    return _widths(rows, groups, _stratified_sample(groups, sample_size, random_state))
+    with one_blas_thread(rows):
+        return _widths(rows, groups, _stratified_sample(groups, sample_size, random_state))
 
 
 def _checked(X: TableLike, labels: TableLike) -> tuple[Array, Array]:
@@ -66,7 +69,8 @@ def _widths(rows: Array, groups: Array, targets: Array) -> Array:
     place = np.full(len(rows), -1)
     place[targets] = np.arange(len(targets))
     within, between = np.empty((2, len(rows)))
-    for part, tile in distance_tiles(rows, rows[targets]):
+    in_order = np.array_equal(targets, np.arange(len(rows)))
+    for part, tile in distance_tiles(rows, rows if in_order else rows[targets]):
         own, every, is_target = groups[part], np.arange(len(tile)), place[part] >= 0
         # A row's distance to itself comes out as rounding noise.
         tile[is_target, place[part][is_target]] = 0.0

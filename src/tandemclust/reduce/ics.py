@@ -6,8 +6,9 @@ import numpy as np
 
 from tandemclust._blocks import is_lazy
 from tandemclust._errors import FitError, InputError
-from tandemclust._linalg import one_blas_thread, orient, whiten
+from tandemclust._linalg import orient, whiten
 from tandemclust._parts import offer, resolve
+from tandemclust._threads import one_blas_thread
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import check_rows, column_names
 from tandemclust.reduce.projection import Projection

@@ -7,7 +7,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from tandemclust._blocks import map_blocks, sample_rows
-from tandemclust._linalg import one_blas_thread, squared_norms
+from tandemclust._linalg import squared_norms
+from tandemclust._threads import one_blas_thread
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import check_rows, column_names
 from tandemclust.reduce.ics import ICS

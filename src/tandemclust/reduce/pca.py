@@ -10,12 +10,12 @@ from tandemclust._errors import InputError
 from tandemclust._linalg import (
     column_sums,
     name_columns,
-    one_blas_thread,
     orient,
     reciprocal,
     whiten,
 )
 from tandemclust._parts import offer, resolve
+from tandemclust._threads import one_blas_thread
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import check_rows, column_names
 from tandemclust.reduce.projection import Projection

@@ -11,7 +11,8 @@ from sklearn.utils import check_random_state
 
 from tandemclust._blocks import sample_rows, sum_blocks
 from tandemclust._errors import FitError, InputError
-from tandemclust._linalg import Whitening, name_columns, one_blas_thread, whiten
+from tandemclust._linalg import Whitening, name_columns, whiten
+from tandemclust._threads import one_blas_thread
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import check_rows, column_names
 from tandemclust.scatter.ties import median_and_mad

@@ -8,7 +8,8 @@ from sklearn.utils import check_random_state
 
 from tandemclust._blocks import sample_rows
 from tandemclust._errors import FitError
-from tandemclust._linalg import name_columns, one_blas_thread, reciprocal, whiten
+from tandemclust._linalg import name_columns, reciprocal, whiten
+from tandemclust._threads import one_blas_thread
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import check_rows, column_names
 from tandemclust.scatter.base import check_number
