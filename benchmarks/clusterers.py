@@ -97,15 +97,17 @@ def sweep(X, labels, k, limit):
 
 
 def em(X, labels, k, limit):
-    """A fixed number of iterations from one random partition, less the cost of setting up."""
-    start = np.random.default_rng(0).integers(k, size=len(X))
+    """A fixed number of iterations from one partition, less the cost of setting up."""
+    scattered = np.random.default_rng(0).integers(k, size=len(X))
+    # Many diagonal components die from a random start, and their cost does not depend on it.
+    compact = KMeans(k, n_init=1, random_state=0).fit_predict(X)
     wide = X.shape[1] * k > len(X) / 2
     for name, theirs in {"VVV": "full", "EEE": "tied", "VVI": "diag"}.items():
         if wide and name != "VVI":
             continue
         family = Family(STRUCTURES[name], 1e-6, stop_at_floor=False)
 
-        def ours(count, family=family):
+        def ours(count, family=family, start=compact if name == "VVI" else scattered):
             return run_em(X, start, family, max_iter=count, tol=-np.inf)
 
         def peer(count, theirs=theirs):

@@ -8,6 +8,9 @@ from harness import print_ratio, print_row, time_python, time_r
 
 # R's start-up and reading of the table, which its limit must not count.
 _R_START_SECONDS = 2
+# R's clock counts whole milliseconds, so a quicker call than this is timed in a loop.
+_R_LEAST_SECONDS = 0.01
+_R_REPEATS = 50
 
 
 class Timed(NamedTuple):
@@ -50,6 +53,9 @@ def r_peer(X, packages, call, value, limit):
         return Timed(None)
     if result is None:
         return Timed(limit if seconds >= limit else None)
+    if seconds < _R_LEAST_SECONDS:
+        repeated = f"for (i in 1:{_R_REPEATS}) {call}"
+        seconds = time_r(X, packages, repeated)[0] / _R_REPEATS
     return Timed(seconds, result)
 
 

@@ -19,6 +19,7 @@ from distributed import Client, LocalCluster
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
+import tandemclust
 from tandemclust import (
     ICS,
     AutoTandem,
@@ -84,7 +85,7 @@ def assert_same_as_in_memory(model, lazy, table):
     (found,) = dask.compute(found)
     for name, expected in answers(in_memory, table).items():
         assert_allclose(found[name], expected, rtol=1e-9, atol=1e-9, err_msg=name)
-    assert fitted.notes_ == in_memory.notes_
+    assert getattr(fitted, "notes_", []) == getattr(in_memory, "notes_", [])
     return found
 
 
@@ -92,6 +93,11 @@ def assert_same_as_in_memory(model, lazy, table):
 def test_ragged_arrays_and_frames_give_the_in_memory_results(name):
     assert_same_as_in_memory(MODELS[name], ragged_array(X), X)
     assert_same_as_in_memory(MODELS[name], ragged_frame(X), as_frame(X))
+
+
+@pytest.mark.parametrize("name", ["KMedoids", "TrimmedKMeans", "ReducedKMeans", "FactorialKMeans"])
+def test_the_other_clusterers_take_ragged_arrays_too(name):
+    assert_same_as_in_memory(getattr(tandemclust, name)(3, random_state=0), ragged_array(X), X)
 
 
 @pytest.mark.parametrize("name", ["tandem", "auto"])
