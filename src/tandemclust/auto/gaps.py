@@ -34,7 +34,7 @@ _WINDOWS = np.array(
 def neighbour_gaps(
     Z: Array, unblurred: Array, blur: Array, labels: Array, rng: np.random.RandomState
 ) -> Array:
-    """For each group, the gaps to its two nearest groups, in standard errors.
+    """The gaps between neighbouring groups, in standard errors.
 
     Z holds the blurred rows, whitened; `unblurred` the same without `blur`, the noise that was
     added to each column.
@@ -113,9 +113,12 @@ def _discriminant_map(scores: Array, members: Array, rank: int) -> Array:
 
 
 def _neighbours(space: Array, members: Array) -> list[tuple[int, int]]:
+    """Each group with its two nearest, unless a third group lies between them."""
     centres = members @ space / members.sum(axis=1, keepdims=True)
-    nearest = np.argsort(cdist(centres, centres) - np.eye(len(centres)), axis=1)[:, 1:3]
-    return sorted({(min(a, b), max(a, b)) for a, row in enumerate(nearest.tolist()) for b in row})
+    distances = cdist(centres, centres, "sqeuclidean")
+    nearest = np.argsort(distances - np.eye(len(centres)), axis=1)[:, 1:3]
+    pairs = {(min(a, b), max(a, b)) for a, row in enumerate(nearest.tolist()) for b in row}
+    return sorted((a, b) for a, b in pairs if min(distances[a] + distances[b]) >= distances[a, b])
 
 
 def _gap_between(space: Array, sharp: Array, blur: Array, pair: Array) -> float:

@@ -26,12 +26,6 @@ class ColumnLogs:
         mapped[:, self.columns] = np.log1p(np.maximum(ratios, 0)) + np.minimum(ratios, 0)
         return mapped
 
-    def undo(self, mapped: Array) -> Array:
-        logs, block = mapped[:, self.columns], mapped.copy()
-        ratios = np.expm1(np.maximum(logs, 0)) + np.minimum(logs, 0)
-        block[:, self.columns] = self.low + self.width * ratios
-        return block
-
     def slopes(self, block: Array) -> Array:
         """dt / dx in every cell."""
         slopes = np.ones_like(block)

@@ -14,6 +14,8 @@ from tandemclust.cluster.em import Family, e_step, m_step, partition_statistics,
 from tandemclust.reduce.pursuit_splits import TIED_T
 
 _MOST_FREE_COLUMNS = 40
+_CLOUD_SHARE = 0.1
+_CLOUD_WIDTH = 3
 _PILOT_ROWS = 2000
 _PILOT_ROWS_A_GROUP = 30
 
@@ -34,12 +36,12 @@ class Model:
     def scores(self) -> Array:
         return self.project(self.view.values)
 
-    @property
-    def n_group_parameters(self) -> int:
-        """The parameters that one more group adds: its weight, mean and any covariance."""
+    def n_group_parameters(self, n_rows: float) -> float:
+        """The parameters that a group of this size adds; shrunk ones count in part."""
         form = "tied" if self.family is None else self.family.structure.form
         size = self.axes.shape[-1]
-        return 1 + size + {"tied": 0, "diagonal": size, "full": size * (size + 1) // 2}[form]
+        full = size * (size + 1) / 2 * (n_rows / (n_rows + size)) ** 2
+        return 1 + size + {"tied": 0, "diagonal": size, "full": full}[form]
 
     def project(self, values: Array) -> Array:
         return project(values - self.view.whitening.location, self.axes)
@@ -79,6 +81,14 @@ class Partition:
     @property
     def sizes(self) -> Array:
         return np.bincount(self.labels, minlength=len(self.mixture.means))
+
+    @property
+    def gathers_outliers(self) -> bool:
+        """Whether a small group is only a cloud of rows, far wider than the model allows."""
+        distances = self.mixture.squared_distances(self.model.scores).min(axis=1)
+        small = np.flatnonzero(self.sizes < _CLOUD_SHARE * len(distances))
+        wide = _CLOUD_WIDTH**2 * max(np.median(distances), 1.0)
+        return any(np.median(distances[self.labels == group]) > wide for group in small)
 
 
 def project(centred: Array, axes: Array) -> Array:

@@ -18,9 +18,9 @@ from tandemclust.auto.models import (
     nearest_centre_model,
     shared_model,
 )
-from tandemclust.auto.starts import PAIRWISE_ROWS, graph_start, kmeans_start, ward_start
 from tandemclust.auto.view import View
 from tandemclust.cluster.em import Fit
+from tandemclust.cluster.starts import PAIRWISE_ROWS, graph_start, kmeans_start, ward_start
 from tandemclust.reduce.ics import ICS
 from tandemclust.reduce.pca import CorrelationPCA
 from tandemclust.reduce.pursuit_splits import grow_partitions

@@ -57,11 +57,14 @@ class GroupFinder:
     def _scan(self, most: int) -> list[Choice]:
         """The quick choice for 2, 3, ... groups, for as long as more groups show promise."""
         choices: list[Choice] = []
-        for n_groups in range(2, min(most, len(self.views[0].values) // LEAST_GROUP_ROWS) + 1):
+        n_rows = len(self.views[0].values)
+        for n_groups in range(2, min(most, n_rows // LEAST_GROUP_ROWS) + 1):
             try:
                 choices.append(self._quick(n_groups))
             except FitError:
                 break
+            if show_groups(choices) and self._pays(choices, np.log(n_rows) / 2):
+                continue
             if supported := self._supported(choices):
                 if n_groups >= supported[-1].n_groups + _PATIENCE - supported[-1].decisive:
                     break
@@ -72,17 +75,24 @@ class GroupFinder:
     def _supported(self, choices: list[Choice]) -> list[Choice]:
         """Those whose every pair of neighbours is parted, given that groups exist at all.
 
-        A slight gap counts only if the groups also fit better than fewer do, by Akaike's rule.
+        A slight gap counts only as one step on from a supported number of groups, and only if
+        that step pays by Akaike's rule.
         """
         if not show_groups(choices):
             return []
-        view, supported = self.views[0], []
-        price = yardstick(view)[0].n_group_parameters / len(view.values)
-        for index, choice in enumerate(choices):
-            pays = all(choice.fit > fewer.fit + price for fewer in choices[:index])
-            if choice.gaps.narrowest >= (GAP_FOR_PAIR if pays else GAP_FOR_GROUPS):
+        supported: list[Choice] = []
+        for end, choice in enumerate(choices, start=1):
+            next_step = end == 1 or (choices[end - 2] in supported and self._pays(choices[:end], 1))
+            if choice.gaps.narrowest >= (GAP_FOR_PAIR if next_step else GAP_FOR_GROUPS):
                 supported.append(choice)
         return supported
+
+    def _pays(self, choices: list[Choice], price: float) -> bool:
+        """Whether the last beats all before it by `price` in log-likelihood for each parameter."""
+        view, last = self.views[0], choices[-1]
+        n_rows = len(view.values)
+        cost = price * yardstick(view)[0].n_group_parameters(n_rows / last.n_groups) / n_rows
+        return all(last.fit > fewer.fit + cost for fewer in choices[:-1])
 
     def _quick(self, n_groups: int) -> Choice:
         log.info("Looking for %d groups", n_groups)
@@ -121,7 +131,7 @@ class GroupFinder:
 
     def _gaps(self, partition: Partition) -> Gaps:
         """The gaps in all the columns or in the leading components, whichever show them best."""
-        if partition.sizes.min() < 2:
+        if partition.sizes.min() < 2 or partition.gathers_outliers:
             return Gaps(0.0, 0.0)
         view, found = partition.model.view, []
         counts = {view.n_leading(len(partition.sizes)), *([view.whitening.rank] * view.tall)}

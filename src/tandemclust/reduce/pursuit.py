@@ -8,14 +8,14 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_random_state
 
 from tandemclust._blocks import sample_rows
-from tandemclust._linalg import orient, whiten
+from tandemclust._linalg import one_blas_thread, orient, whiten
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import column_names
 from tandemclust.cluster.base import Clusterer
 from tandemclust.cluster.density import Mixture
 from tandemclust.cluster.em import run_em
-from tandemclust.cluster.lloyd import Search
 from tandemclust.cluster.scattered import scattered_rows
+from tandemclust.cluster.starts import kmeans_start
 from tandemclust.reduce.discriminant import discriminant_axes
 from tandemclust.reduce.pursuit_splits import TIED_T, grow_partitions
 from tandemclust.scatter.base import WhitenedRows, check_number
@@ -63,7 +63,8 @@ class ClusterPursuit(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clustere
         self.location_, self.whitener_ = whitening.location, whitening.matrix
         self.notes_ = whitening.dropped(names)
 
-        self.mixture_ = self._search(whitening.apply(sample), n_groups, rng)
+        with one_blas_thread(sample):
+            self.mixture_ = self._search(whitening.apply(sample), n_groups, rng)
         if len(rows) > _SAMPLE_ROWS:
             self.mixture_ = run_em(whitening.apply(rows), self.mixture_, TIED_T, max_iter=1).mixture
         axes = discriminant_axes(self.mixture_) if n_groups > 1 else np.eye(whitening.rank, 1)
@@ -88,9 +89,7 @@ class ClusterPursuit(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clustere
         if n_groups > 1 and len(fits) == n_groups - 1:
             return fits[-1].mixture
         # One group needs no search, and the groups of a tiny table are too small to be cut.
-        centres = Search(Z, rng).from_seeds(n_groups, n_starts=10)
-        start = Mixture(np.full(n_groups, 1 / n_groups), centres, np.ones_like(centres))
-        return run_em(Z, start.labels(Z), TIED_T, max_iter=1).mixture
+        return run_em(Z, kmeans_start(Z, rng, n_groups), TIED_T, max_iter=1).mixture
 
     def _whitened(self, block: Array) -> Array:
         return (block - self.location_) @ self.whitener_

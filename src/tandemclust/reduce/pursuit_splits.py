@@ -11,7 +11,9 @@ from tandemclust._linalg import squared_norms
 from tandemclust._typing import Array
 from tandemclust.cluster.density import Mixture
 from tandemclust.cluster.em import Family, Fit, run_em
+from tandemclust.cluster.starts import kmeans_start
 from tandemclust.cluster.structures import STRUCTURES
+from tandemclust.reduce.discriminant import discriminant_axes
 from tandemclust.reduce.pursuit_directions import LEAST_GROUP_ROWS, Cut, GroupSearch
 
 # t components keep stray rows, and groups not found yet, from inflating the covariance.
@@ -46,10 +48,15 @@ def _split_once(
     whitener = np.linalg.inv(root).T
     if hints is not None:
         hints = hints @ np.linalg.inv(mixture.roots[0]) @ root
+    starts = []
     for cut in _best_cuts(rows @ whitener, labels[searched], rng, effort, hints):
         beyond = (labels == cut.group) & (residuals @ (whitener @ cut.direction) > cut.threshold)
+        starts.append(np.where(beyond, len(mixture.means), labels))
+    if starts and len(mixture.means) > 1:
+        # No single cut pays among many groups in a row, but dealing them all out anew does.
+        starts.append(kmeans_start(Z @ discriminant_axes(mixture), rng, len(mixture.means) + 1))
+    for start in starts:
         with suppress(FitError):
-            start = np.where(beyond, len(mixture.means), labels)
             yield _polish(Z, start)
 
 

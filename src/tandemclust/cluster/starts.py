@@ -1,4 +1,4 @@
-"""Plain clusterings of scores, from which the candidates start."""
+"""Quick clusterings of scores, as starts for EM."""
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
