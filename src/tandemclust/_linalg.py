@@ -10,7 +10,6 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 
 from tandemclust._blocks import in_memory, map_blocks, sum_blocks
 from tandemclust._errors import InputError
-from tandemclust._threads import one_blas_thread as one_blas_thread
 from tandemclust._typing import Array, Rows
 
 EPS = float(np.finfo(np.float64).eps)

@@ -8,10 +8,10 @@ from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils import check_random_state
 
 from tandemclust._blocks import map_blocks, sample_rows
-from tandemclust._impute import describe_gaps, fit_imputer
-from tandemclust._linalg import one_blas_thread
+from tandemclust._impute import count_gaps, fit_imputer, has_values
 from tandemclust._outliers import fit_outlier_rule
 from tandemclust._table_model import TableModel
+from tandemclust._threads import one_blas_thread
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import column_names
 from tandemclust.auto import wording
@@ -21,7 +21,7 @@ from tandemclust.auto.models import Partition, project
 from tandemclust.auto.search import search
 from tandemclust.cluster.base import check_count, check_distinct_rows, order_by_size
 from tandemclust.cluster.density import normalise
-from tandemclust.cluster.em import run_em
+from tandemclust.cluster.em import refine
 from tandemclust.scatter.base import check_number
 
 log = logging.getLogger(__name__)
@@ -72,28 +72,27 @@ class AutoTandem(TableModel):
             check_distinct_rows(rows, given)
         most = check_count("max_clusters", self.max_clusters, least=2)
         check_number("effort", self.effort, 0.01, 1e4)
-        rng, names = check_random_state(self.random_state), column_names(self)
-        sample = sample_rows(rows, _SAMPLE_ROWS, rng)
-        self.imputer_ = fit_imputer(sample, rng, names)
-        sample = draw_gaps(sample, self.imputer_, rng)
-
-        with one_blas_thread(sample):
-            prepared, finding = search(sample, given, most, self.effort, rng)
-        self.n_clusters_, self.columns_ = len(finding.winner.sizes), prepared.columns
-        self.evidence_, self.candidates_ = finding.evidence(len(rows)), finding.candidates()
-        self.verdict_ = wording.verdict(self.evidence_, self.n_clusters_, given is not None, most)
-        self.explanation_ = wording.explanation(finding)
-        self._adopt(finding.winner, rows, sample, rng)
-        self.notes_ = [
-            *describe_gaps(rows),
-            *wording.column_notes(names, prepared, self.logs_),
-        ]
+        with one_blas_thread(rows):
+            self._fit(rows, given, most, check_random_state(self.random_state))
         return self
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the coordinates: axis1, axis2, ..."""
         OneToOneFeatureMixin.get_feature_names_out(self, input_features)
         return np.array([f"axis{j + 1}" for j in range(self.weights_.shape[1])], dtype=object)
+
+    def _fit(self, rows: Rows, given: int | None, most: int, rng: np.random.RandomState) -> None:
+        names, sample = column_names(self), sample_rows(rows, _SAMPLE_ROWS, rng)
+        self.imputer_ = fit_imputer(sample, rng, names)
+        sample = draw_gaps(sample[has_values(sample)], self.imputer_, rng)
+        prepared, finding = search(sample, given, most, self.effort, rng)
+        self.n_clusters_, self.columns_ = len(finding.winner.sizes), prepared.columns
+        self.evidence_, self.candidates_ = finding.evidence(len(rows)), finding.candidates()
+        self.verdict_ = wording.verdict(self.evidence_, self.n_clusters_, given is not None, most)
+        self.explanation_ = wording.explanation(finding)
+        self._adopt(finding.winner, rows, sample, rng)
+        self.notes_ = count_gaps(rows).sentences()
+        self.notes_ += wording.column_notes(names, prepared, self.logs_)
 
     def _adopt(
         self, winner: Partition, rows: Rows, sample: Array, rng: np.random.RandomState
@@ -104,9 +103,8 @@ class AutoTandem(TableModel):
         self.logs_, self.location_ = model.view.logs, model.view.whitening.location
         self.axes_, self.mixture_ = model.axes, winner.mixture
         self.weights_ = coordinate_weights(winner)
-        if len(rows) > len(sample) and model.family is not None:
-            scores = map_blocks(self._scores, rows)
-            self.mixture_ = run_em(scores, winner.mixture, model.family, max_iter=1).mixture
+        if len(rows) > _SAMPLE_ROWS and model.family is not None:
+            self.mixture_ = refine(map_blocks(self._scores, rows), winner.mixture, model.family)
         self.observed_cells_ = fit_observed_cells(winner)
         order = order_by_size(self._labels, rows, self.mixture_.means)
         self.mixture_ = self.mixture_.reordered(order)

@@ -19,7 +19,8 @@ from tandemclust.reduce.pursuit_splits import TIED_T
 _FOLDS = 3
 _SCRAMBLED_SHARE = 0.5
 # A flat density sits exactly on the bound, and a search over many flat columns finds a ripple.
-_RIPPLE = 0.15
+# So rows that end abruptly, as those of a uniform population do, are allowed a dip this deep.
+_RIPPLE = 0.3
 # Along a line from one group (at 0) to another (at 1): the half-width of the windows on the
 # groups, and the ends of a window between them.
 _WINDOWS = np.array(
@@ -70,7 +71,7 @@ def dip_score(positions: Array) -> float:
     at_low, at_centre, at_high = (
         at_left + (at_right - at_left) * position for position in (low, (low + high) / 2, high)
     )
-    least = (1 - _RIPPLE) * (high - low) / (at_low * at_high)
+    least = (1 - _RIPPLE * _ends_abruptly(ordered)) * (high - low) / (at_low * at_high)
     # The bound is as uncertain as one count of this size, which makes the test a binomial one.
     lean = (1 - (low + high) / 2) * at_left / at_centre
     sides = 1 / (lean**2 / left + (1 - lean) ** 2 / right)
@@ -79,6 +80,13 @@ def dip_score(positions: Array) -> float:
     scores = np.sign(least - middle) * np.sqrt(np.maximum(deviance, 0))
     dips = middle / (high - low) < np.minimum(left, right) / (2 * half)
     return float(np.where(dips, scores, np.minimum(scores, 0)).max())
+
+
+def _ends_abruptly(ordered: Array) -> bool:
+    """Whether a side lacks a tail. A uniform population halved at 0.5 ends at -0.5 and 1.5."""
+    below, lower_half, inside = np.searchsorted(ordered, [-0.55, 0.5, 1.55])
+    above, upper_half = len(ordered) - inside, len(ordered) - lower_half
+    return bool(below < 0.035 * lower_half or above < 0.035 * upper_half)
 
 
 def _held_out_scores(versions: Array, labels: Array, rng: np.random.RandomState) -> Array:

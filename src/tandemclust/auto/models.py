@@ -10,7 +10,7 @@ from tandemclust._typing import Array
 from tandemclust.auto.shrinkage import Shrunk
 from tandemclust.auto.view import View
 from tandemclust.cluster.density import Form, Mixture
-from tandemclust.cluster.em import Family, e_step, m_step, partition_statistics, run_em
+from tandemclust.cluster.em import Family, m_step, partition_statistics, refine, run_em
 from tandemclust.reduce.pursuit_splits import TIED_T
 
 _MOST_FREE_COLUMNS = 40
@@ -63,10 +63,7 @@ class Model:
             return self.estimate(labels)
         pilot = _pilot(labels, max(_PILOT_ROWS, 20 * self.scores.shape[1]))
         fit = run_em(self.scores[pilot], labels[pilot], self.family, max_iter=40, tol=5e-4)
-        if pilot.all():
-            return fit.mixture
-        statistics = e_step(self.scores, fit.mixture, self.family.structure.form)
-        return m_step(statistics, self.family)
+        return fit.mixture if pilot.all() else refine(self.scores, fit.mixture, self.family)
 
 
 @dataclass(frozen=True)

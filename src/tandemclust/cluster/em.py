@@ -109,6 +109,11 @@ def run_em(
     return Fit(mixture, statistics, done + max_iter, converged=False)
 
 
+def refine(X: Rows, mixture: Mixture, family: Family) -> Mixture:
+    """One EM step in one pass over the rows, to finish a mixture that a sample gave."""
+    return m_step(e_step(X, mixture, family.structure.form), family)
+
+
 def e_step(X: Rows, mixture: Mixture, form: Form) -> Statistics:
     """The sufficient statistics of X under a mixture, and its log-likelihood."""
     n_groups, n_columns = mixture.means.shape

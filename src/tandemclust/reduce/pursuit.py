@@ -1,19 +1,17 @@
 """The estimator that searches for the subspace in which the groups separate."""
 
 from itertools import islice
-from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import check_random_state
 
 from tandemclust._blocks import sample_rows
-from tandemclust._linalg import one_blas_thread, orient, whiten
+from tandemclust._linalg import orient, whiten
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import column_names
 from tandemclust.cluster.base import Clusterer
 from tandemclust.cluster.density import Mixture
-from tandemclust.cluster.em import run_em
+from tandemclust.cluster.em import refine, run_em
 from tandemclust.cluster.scattered import scattered_rows
 from tandemclust.cluster.starts import kmeans_start
 from tandemclust.reduce.discriminant import discriminant_axes
@@ -28,7 +26,8 @@ class ClusterPursuit(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clustere
 
     The rows are whitened and split one group at a time. Each split is the best of many
     fixed-point searches for a direction with a gap, polished by EM with t components that share
-    one covariance. The coordinates are the k - 1 discriminant directions of the result.
+    one covariance. The coordinates are the k - 1 discriminant directions of the result. The
+    search sees at most 50,000 rows, and the estimate is finished on all of them.
 
     Parameters
     ----------
@@ -51,11 +50,8 @@ class ClusterPursuit(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clustere
         self.effort = effort
         self.random_state = random_state
 
-    def fit(self, X: TableLike, y: Any = None) -> Self:
-        """Search on at most 50,000 rows, then finish the estimate on all of them."""
-        rows, n_groups = self._check_fit(X)
+    def _fit(self, rows: Rows, n_groups: int, rng: np.random.RandomState) -> None:
         check_number("effort", self.effort, 0.01, 1e4)
-        rng = check_random_state(self.random_state)
         sample = sample_rows(rows, _SAMPLE_ROWS, rng)
         sample = sample[~scattered_rows(sample)]
         whitening, names = whiten(sample), column_names(self)
@@ -63,14 +59,12 @@ class ClusterPursuit(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clustere
         self.location_, self.whitener_ = whitening.location, whitening.matrix
         self.notes_ = whitening.dropped(names)
 
-        with one_blas_thread(sample):
-            self.mixture_ = self._search(whitening.apply(sample), n_groups, rng)
+        self.mixture_ = self._search(whitening.apply(sample), n_groups, rng)
         if len(rows) > _SAMPLE_ROWS:
-            self.mixture_ = run_em(whitening.apply(rows), self.mixture_, TIED_T, max_iter=1).mixture
+            self.mixture_ = refine(whitening.apply(rows), self.mixture_, TIED_T)
         axes = discriminant_axes(self.mixture_) if n_groups > 1 else np.eye(whitening.rank, 1)
         self.components_ = orient((self.whitener_ @ axes).T, sample, self.location_)
         self._label(rows, self.mixture_.means @ whitening.inverse @ self.components_.T)
-        return self
 
     def transform(self, X: TableLike) -> Rows:
         """The discriminant coordinates, in units of the spread within a group. Lazy if X is."""

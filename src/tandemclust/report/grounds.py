@@ -155,7 +155,7 @@ def _rule(evidence: Evidence, n_clusters: int) -> str:
     )
     if any(split.gap >= evidence.gap_needed and not split.supported for split in evidence.splits):
         text += (
-            f" Below {GAP_FOR_GROUPS:.1f}, it must also fit the rows better than fewer groups do."
+            f" Below {GAP_FOR_GROUPS:.1f}, one group fewer must pass too, and fit clearly worse."
         )
     if len(evidence.splits) == 1 or n_clusters == 1:
         return text
