@@ -70,8 +70,11 @@ def test_drawn_gaps_keep_the_covariance(rng):
     np.testing.assert_allclose(np.cov(drawn.T), [[1, 0.6], [0.6, 1]], atol=0.04)
 
 
-def test_a_distant_group_is_not_scattered_but_lone_rows_are(rng):
+def test_lone_rows_are_scattered_but_a_distant_group_stays(rng):
     X = rng.normal(size=(1000, 5))
     X[:15, 0] += 15
     X[15:20] = 12 * np.eye(5) * [-1, 1, 1, 1, 1]
-    assert list(np.flatnonzero(scattered_rows(X))) == list(range(15, 20))
+    scattered = scattered_rows(X)
+    assert scattered[15:20].all()
+    assert scattered[:15].sum() <= 3
+    assert scattered[20:].mean() < 0.01

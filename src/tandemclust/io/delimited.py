@@ -1,13 +1,15 @@
 """CSV and its relatives, parsed by pandas."""
 
 import csv
+import io
 import re
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import compress, islice
+from pathlib import Path
 from statistics import median_low
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 import pandas as pd
 
@@ -129,20 +131,37 @@ def _short_rows(file: BinaryIO, layout: TextLayout, frame: pd.DataFrame, n_above
         return list(compress(frame.index[suspect].tolist(), (len(row) < width for row in rows)))
 
 
+def _past_header(file: BinaryIO, text: TextIO, layout: TextLayout) -> TextIO | Path:
+    """The text from its first data row on, or the file's path if its lines can be skipped.
+
+    Only when it is given a path does pandas parse on all cores.
+    """
+    rows = csv.reader(text, delimiter=layout.separator, skipinitialspace=True)
+    line_a_row = len(list(islice(rows, layout.first_data_row))) == rows.line_num
+    on_disk = isinstance(file, io.BufferedReader) and Path(str(file.name)).is_file()
+    if on_disk and line_a_row and text.newlines in ("\n", "\r\n"):
+        return Path(file.name).absolute()
+    return text
+
+
 def _parse(file: BinaryIO, layout: TextLayout, first_row: int, as_text: set[str]) -> pd.DataFrame:
     numeric = [name for name in layout.names if name in layout.numeric]
     # With no text column, one keeps its "NA", which tells a row of gaps from an empty line.
     gaps = numeric[1:] if len(numeric) == len(layout.names) else numeric
     with decoded(file, layout.encoding) as text, warnings.catch_warnings():
+        source: TextIO | Path = text
         if not first_row:
             first_row = layout.first_data_row
-            list(islice(_rows(text, layout.separator), first_row))
+            source = _past_header(file, text, layout)
         # A column with a bad cell comes back partly as text, and is then read cell by cell.
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
         warnings.simplefilter("error", pd.errors.ParserWarning)
         try:
             frame = pd.read_csv(
-                text,
+                source,
+                skiprows=0 if source is text else first_row,
+                encoding=layout.encoding,
+                compression=None,
                 sep=layout.separator,
                 names=layout.names,
                 index_col=False,
