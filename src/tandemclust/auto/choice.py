@@ -16,6 +16,8 @@ from tandemclust.auto.view import View
 _VOTE_POWER = 3
 # With fewer rows, a covariance is loose enough for any partition to be fitted well.
 _LEAST_ROWS_A_COLUMN = 6
+# Many candidates then overfit alike, so only the very best should have a say.
+_FEW_ROWS_VOTE_POWER = 8
 _SAME = 0.98
 
 
@@ -45,10 +47,9 @@ def rank_pool(pool: list[Partition], views: list[View]) -> Ranking:
     fits = best(log_likelihoods)
     n_rows, n_columns = views[0].values.shape
     if n_rows >= _LEAST_ROWS_A_COLUMN * n_columns:
-        merit = 2 * rankdata(fits) + rankdata(best(_pillai_traces))
+        weights = rankdata(2 * rankdata(fits) + rankdata(best(_pillai_traces))) ** _VOTE_POWER
     else:
-        merit = best(_explained_variances)
-    weights = rankdata(merit) ** _VOTE_POWER
+        weights = rankdata(best(_explained_variances)) ** _FEW_ROWS_VOTE_POWER
     return Ranking(pool, fits, agreement, agreement @ weights / weights.sum())
 
 
