@@ -134,11 +134,6 @@ def fit_imputer(X: Rows, rng: np.random.RandomState, names: Sequence[str]) -> Im
     return Imputer(origin + np.concatenate(means) * scale, scale, precisions)
 
 
-def describe_gaps(X: Rows) -> list[str]:
-    """Sentences on the missing cells of X; none if it has none."""
-    return count_gaps(X).sentences()
-
-
 def count_gaps(X: Rows) -> Gaps:
     """Count the missing cells of X in one pass."""
 

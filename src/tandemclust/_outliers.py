@@ -63,10 +63,8 @@ class OutlierRule:
         return self.scores(block) > 1
 
 
-def fit_outlier_rule(
-    X: Array, labels: Array, rng: np.random.RandomState, rate: float = OUTLIER_RATE
-) -> OutlierRule:
-    """The rule that flags at most about `rate` of the rows of Gaussian groups. X has no gaps.
+def fit_outlier_rule(X: Array, labels: Array, rng: np.random.RandomState) -> OutlierRule:
+    """The rule that flags at most about 1 in 1,000 rows of Gaussian groups. X has no gaps.
 
     A group with enough rows has its own covariance. The others have a multiple of the pooled
     one, which is diagonal when the table is too wide for more. The cut-off widens for a group
@@ -83,15 +81,15 @@ def fit_outlier_rule(
     groups = [rows / scale for rows in groups]
 
     large = [len(rows) >= 3 * n_columns + 20 for rows in groups]
-    pooled = [] if all(large) else _fit_shapes(groups, rate)
+    pooled = [] if all(large) else _fit_shapes(groups)
     shapes = [
-        _fit_shapes([rows], rate)[0] if large[group] else pooled[group]
+        _fit_shapes([rows])[0] if large[group] else pooled[group]
         for group, rows in enumerate(groups)
     ]
     return OutlierRule(scale, *map(np.array, zip(*shapes, strict=True)))
 
 
-def _fit_shapes(groups: list[Array], rate: float) -> list[_Shape]:
+def _fit_shapes(groups: list[Array]) -> list[_Shape]:
     """Fit one shape to a core of rows, then take back every row that it does not reject."""
     rows, sizes = np.concatenate(groups), np.array([len(group) for group in groups])
     n_rows, n_columns = rows.shape
@@ -99,7 +97,7 @@ def _fit_shapes(groups: list[Array], rate: float) -> list[_Shape]:
     members = labels == np.arange(len(groups))[:, None]
     diagonal = _CORE_SHARE * n_rows - len(groups) < 1.25 * n_columns + 5
     # Trimming narrows the fit a little, and the diagonal cut-off is only an approximation.
-    rate /= 10 if diagonal else 2
+    rate = OUTLIER_RATE / (10 if diagonal else 2)
     floor = _variance_floor(groups)
     kept = np.ones(n_rows, dtype=bool)
     for step in range(_MAX_STEPS):

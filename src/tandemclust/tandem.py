@@ -14,11 +14,12 @@ from tandemclust._linalg import mean_and_scale, reciprocal
 from tandemclust._outliers import fit_outlier_rule
 from tandemclust._parts import resolve
 from tandemclust._recipe import apply, count_setting, seeded_sample
+from tandemclust._settings import check_count
 from tandemclust._table_model import TableModel
 from tandemclust._threads import one_blas_thread
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import column_names
-from tandemclust.cluster.base import check_count, check_distinct_rows, count_distinct_rows
+from tandemclust.cluster.base import check_distinct_rows, count_distinct_rows
 
 # The number of groups is chosen on at most this many rows, and outliers are modelled on the next.
 _CHOICE_ROWS = 20_000

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tandemclust.plots.sample import as_sample
+from tandemclust.plots.sampling import as_sample
 from tandemclust.report.contrasts import find_contrasts
 from tandemclust.report.wording import percent
 

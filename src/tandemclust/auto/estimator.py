@@ -10,6 +10,7 @@ from sklearn.utils import check_random_state
 from tandemclust._blocks import map_blocks, sample_rows
 from tandemclust._impute import count_gaps, fit_imputer, has_values
 from tandemclust._outliers import fit_outlier_rule
+from tandemclust._settings import check_count, check_number
 from tandemclust._table_model import TableModel
 from tandemclust._threads import one_blas_thread
 from tandemclust._typing import Array, Rows, Seed, TableLike
@@ -17,12 +18,11 @@ from tandemclust._validation import column_names
 from tandemclust.auto import wording
 from tandemclust.auto.coordinates import coordinate_weights
 from tandemclust.auto.incomplete import draw_gaps, far_distance, fit_observed_cells
-from tandemclust.auto.models import Partition, project
+from tandemclust.auto.models import Partition, on_axes
 from tandemclust.auto.search import search
-from tandemclust.cluster.base import check_count, check_distinct_rows, order_by_size
+from tandemclust.cluster.base import check_distinct_rows, order_by_size
 from tandemclust.cluster.density import normalise
 from tandemclust.cluster.em import refine
-from tandemclust.scatter.base import check_number
 
 log = logging.getLogger(__name__)
 
@@ -122,7 +122,7 @@ class AutoTandem(TableModel):
         return self._read(self.imputer_.fill(block)) - self.location_
 
     def _scores(self, block: Array) -> Array:
-        return project(self._centred(block), self.axes_)
+        return on_axes(self._centred(block), self.axes_)
 
     def _coordinates(self, block: Array) -> Array:
         return self._centred(block) @ self.weights_

@@ -44,7 +44,7 @@ class Model:
         return 1 + size + {"tied": 0, "diagonal": size, "full": full}[form]
 
     def project(self, values: Array) -> Array:
-        return project(values - self.view.whitening.location, self.axes)
+        return on_axes(values - self.view.whitening.location, self.axes)
 
     def estimate(self, labels: Array) -> Mixture:
         """The mixture that describes the labelled groups."""
@@ -88,7 +88,8 @@ class Partition:
         return any(np.median(distances[self.labels == group]) > wide for group in small)
 
 
-def project(centred: Array, axes: Array) -> Array:
+def on_axes(centred: Array, axes: Array) -> Array:
+    """The rows times a matrix of axes, or with each column scaled by a vector of them."""
     return centred * axes if axes.ndim == 1 else centred @ axes
 
 

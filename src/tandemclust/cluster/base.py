@@ -1,7 +1,6 @@
 """What all clusterers share: checks on their settings, and groups numbered by size."""
 
 from collections.abc import Callable
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ from sklearn.utils import check_random_state
 
 from tandemclust._blocks import in_memory, map_blocks, sum_blocks
 from tandemclust._errors import InputError
+from tandemclust._settings import check_count
 from tandemclust._threads import one_blas_thread
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import check_rows
@@ -75,13 +75,6 @@ def order_by_size(assign: Callable[[Array], Array], rows: Rows, centres: Array) 
     """The groups by decreasing size, and equal ones by their centres."""
     sizes = sum_blocks(lambda block: np.bincount(assign(block), minlength=len(centres)), rows)
     return np.lexsort([*centres.T[2::-1], -sizes])
-
-
-def check_count(name: str, value: Any, least: int = 1) -> int:
-    """A setting that must be a whole number."""
-    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
-        raise InputError(f"{name} must be a whole number of at least {least}, not {value!r}.")
-    return int(value)
 
 
 def check_distinct_rows(X: Rows, n_groups: int) -> None:

@@ -9,9 +9,10 @@ from sklearn.cluster import KMeans
 from tandemclust._blocks import in_memory, map_blocks, sample_rows, sum_blocks
 from tandemclust._errors import InputError
 from tandemclust._linalg import reciprocal
+from tandemclust._settings import check_count
 from tandemclust._threads import one_openmp_thread
 from tandemclust._typing import Array, Rows, Seed, TableLike
-from tandemclust.cluster.base import CentreClusterer, check_count
+from tandemclust.cluster.base import CentreClusterer
 from tandemclust.cluster.lloyd import SEARCH_ROWS, Search, count_kept, trimming_cutoff
 
 

@@ -11,7 +11,8 @@ from scipy.ndimage import gaussian_filter1d
 
 from tandemclust._errors import InputError
 from tandemclust._typing import Array
-from tandemclust.plots.sample import Sample, as_sample
+from tandemclust.plots.sample import Sample
+from tandemclust.plots.sampling import as_sample
 from tandemclust.plots.style import INK, as_text, colour, marker, styled
 
 _POINTS_IN_PAIRS = 6000

@@ -8,7 +8,7 @@ import plotly.graph_objects as go
 
 from tandemclust._errors import InputError
 from tandemclust._linalg import reciprocal
-from tandemclust.plots.sample import as_sample
+from tandemclust.plots.sampling import as_sample
 from tandemclust.plots.scatterplots import strip_figure
 from tandemclust.plots.style import INK, as_text, colour, number, styled
 

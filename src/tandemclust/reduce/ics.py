@@ -8,13 +8,14 @@ from tandemclust._blocks import is_lazy
 from tandemclust._errors import FitError, InputError
 from tandemclust._linalg import orient, whiten
 from tandemclust._parts import offer, resolve
+from tandemclust._settings import check_count
 from tandemclust._threads import one_blas_thread
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import check_rows, column_names
 from tandemclust.reduce.projection import Projection
 from tandemclust.reduce.rules import Components, MedianRule, Selection
 from tandemclust.scatter import Biweight
-from tandemclust.scatter.base import Estimate, Scatter, WhitenedRows, check_number, congruent
+from tandemclust.scatter.base import Estimate, Scatter, WhitenedRows, congruent
 
 # A scatter whose whitened variances span more than this is singular to working precision.
 _MAX_CONDITION = 1e13
@@ -77,7 +78,7 @@ class ICS(Projection):
     def fit_checked(self, X: Rows, names: list[str], y: Any = None) -> Self:
         """`fit` for rows that the caller has checked already."""
         if self.n_components is not None:
-            check_number("n_components", self.n_components, 1, whole=True)
+            check_count("n_components", self.n_components)
         rule = None if self.select is None else resolve("rule", self.select)
         if not (rule is None or hasattr(rule, "select")):
             raise InputError(f"select must be a rule or its name, such as 'median', not {rule!r}.")

@@ -8,11 +8,11 @@ from sklearn.utils import check_random_state
 
 from tandemclust._blocks import map_blocks, sample_rows
 from tandemclust._linalg import squared_norms
+from tandemclust._settings import check_count, check_number
 from tandemclust._threads import one_blas_thread
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import check_rows, column_names
 from tandemclust.reduce.ics import ICS
-from tandemclust.scatter.base import check_number
 from tandemclust.scatter.ties import sorted_median
 
 # Longer tables are simulated at this size, where chance extremes are if anything larger.
@@ -58,7 +58,7 @@ class ICSOutliers(BaseEstimator):
 
     def fit(self, X: TableLike, y: Any = None) -> Self:
         check_number("level", self.level, 1e-4, 0.5)
-        check_number("n_simulations", self.n_simulations, 10, whole=True)
+        check_count("n_simulations", self.n_simulations, least=10)
         X = check_rows(self, X, reset=True, allow_lazy=True)
         with one_blas_thread(X):
             return self._fit(X, check_random_state(self.random_state))

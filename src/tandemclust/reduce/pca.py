@@ -15,12 +15,12 @@ from tandemclust._linalg import (
     whiten,
 )
 from tandemclust._parts import offer, resolve
+from tandemclust._settings import check_count
 from tandemclust._threads import one_blas_thread
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import check_rows, column_names
 from tandemclust.reduce.projection import Projection
 from tandemclust.scatter import Biweight
-from tandemclust.scatter.base import check_number
 from tandemclust.scatter.biweight import pearson_correlation
 
 
@@ -135,5 +135,5 @@ class CorrelationPCA(Projection):
                 f"n_components must be a count, a share from 0 to 1 or 'kaiser', not {wanted!r}."
             )
         if self.max_components is not None:
-            check_number("max_components", self.max_components, 1, whole=True)
+            check_count("max_components", self.max_components)
         return min(count, rank, self.max_components or rank)

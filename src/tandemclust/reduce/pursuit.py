@@ -7,6 +7,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from tandemclust._blocks import sample_rows
 from tandemclust._linalg import orient, whiten
+from tandemclust._settings import check_number
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import column_names
 from tandemclust.cluster.base import Clusterer
@@ -16,7 +17,7 @@ from tandemclust.cluster.scattered import scattered_rows
 from tandemclust.cluster.starts import kmeans_start
 from tandemclust.reduce.discriminant import discriminant_axes
 from tandemclust.reduce.pursuit_splits import TIED_T, grow_partitions
-from tandemclust.scatter.base import WhitenedRows, check_number
+from tandemclust.scatter.base import WhitenedRows
 
 _SAMPLE_ROWS = 50_000
 

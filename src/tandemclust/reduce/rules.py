@@ -10,9 +10,10 @@ from sklearn.base import BaseEstimator
 
 from tandemclust._blocks import in_memory, sample_rows
 from tandemclust._errors import FitError, InputError
+from tandemclust._settings import check_number
 from tandemclust._typing import Array
 from tandemclust.reduce.normality import TESTS
-from tandemclust.scatter.base import WhitenedRows, check_number
+from tandemclust.scatter.base import WhitenedRows
 
 _SCORED_ROWS = 100_000
 

@@ -4,9 +4,9 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from tandemclust._blocks import sample_rows
+from tandemclust._settings import check_number
 from tandemclust._typing import Array
 from tandemclust.reduce.rules import Components, Selection
-from tandemclust.scatter.base import check_number
 
 _TESTED_ROWS = 5000
 # An interval, a level at which it is the best one, and the most that two intervals reach there.

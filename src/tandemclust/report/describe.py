@@ -14,7 +14,8 @@ from tandemclust._linalg import reciprocal
 from tandemclust._parts import resolve
 from tandemclust._typing import Array, Seed, TableLike
 from tandemclust.plots.choices import INDEX_NAMES
-from tandemclust.plots.sample import Sample, check_lengths, sample_of_model
+from tandemclust.plots.sample import Sample
+from tandemclust.plots.sampling import check_lengths, sample_of_model
 from tandemclust.reduce import ICS, DiscriminatoryRule
 from tandemclust.report.contrasts import find_contrasts
 from tandemclust.report.crosstabs import category_tables, truth_table

@@ -10,7 +10,8 @@ from tandemclust._blocks import row_slices
 from tandemclust._linalg import reciprocal
 from tandemclust._typing import Array, TableLike
 from tandemclust._validation import check_rows, column_names
-from tandemclust.plots.sample import name_rows, row_budget, stratified_rows, take
+from tandemclust.plots.sample import stratified_rows
+from tandemclust.plots.sampling import name_rows, row_budget, take
 from tandemclust.plots.style import number
 from tandemclust.report.summary import Outlier
 

@@ -7,7 +7,8 @@ import pandas as pd
 
 from tandemclust._typing import Array, TableLike
 from tandemclust.metrics import cluster_stability
-from tandemclust.plots.sample import stratified_rows, take
+from tandemclust.plots.sample import stratified_rows
+from tandemclust.plots.sampling import take
 from tandemclust.report.summary import Stability
 from tandemclust.report.wording import counted
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -10,7 +9,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
 from tandemclust._blocks import sample_rows, sum_blocks
-from tandemclust._errors import FitError, InputError
+from tandemclust._errors import FitError
 from tandemclust._linalg import Whitening, name_columns, whiten
 from tandemclust._threads import one_blas_thread
 from tandemclust._typing import Array, Rows, Seed, TableLike
@@ -111,14 +110,3 @@ def congruent(scatter: Array, matrix: Array) -> Array:
     """The scatter of X @ matrix, given that of X; exactly symmetric."""
     product = matrix.T @ scatter @ matrix
     return (product + product.T) / 2
-
-
-def check_number(
-    name: str, value: Any, low: float = -np.inf, high: float = np.inf, *, whole: bool = False
-) -> None:
-    """Refuse a setting that is not a finite number from `low` to `high`."""
-    number: Any = value if isinstance(value, Integral if whole else Real) else np.nan
-    if not (low <= number <= high and np.isfinite(number)):
-        limits = f" from {low:g} to {high:g}" if high < np.inf else f" of at least {low:g}"
-        kind = "a whole number" if whole else "a number"
-        raise InputError(f"{name} must be {kind}{limits if low > -np.inf else ''}, not {value!r}.")

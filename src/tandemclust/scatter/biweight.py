@@ -9,10 +9,10 @@ from sklearn.utils import check_random_state
 from tandemclust._blocks import sample_rows
 from tandemclust._errors import FitError
 from tandemclust._linalg import name_columns, reciprocal, whiten
+from tandemclust._settings import check_count, check_number
 from tandemclust._threads import one_blas_thread
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import check_rows, column_names
-from tandemclust.scatter.base import check_number
 from tandemclust.scatter.subsets import batches
 from tandemclust.scatter.ties import median_and_scale, sorted_median
 
@@ -55,7 +55,7 @@ class Biweight(BaseEstimator):
     def fit_checked(self, X: Rows, names: list[str]) -> Self:
         """`fit` for rows that the caller has checked already."""
         check_number("breakdown", self.breakdown, 0, 0.5)
-        check_number("max_rows", self.max_rows, 3, whole=True)
+        check_count("max_rows", self.max_rows, least=3)
         self.notes_: list[str] = []
         if self.breakdown == 0:
             whitening = whiten(X, principal=False)

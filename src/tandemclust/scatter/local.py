@@ -4,8 +4,9 @@ import numpy as np
 
 from tandemclust._errors import InputError
 from tandemclust._linalg import squared_norms
+from tandemclust._settings import check_count, check_number
 from tandemclust._typing import Array, Seed
-from tandemclust.scatter.base import Estimate, Scatter, WhitenedRows, check_number
+from tandemclust.scatter.base import Estimate, Scatter, WhitenedRows
 from tandemclust.scatter.subsets import batches, smallest, subset_moments
 from tandemclust.scatter.ties import cholesky_with_floor, fill_flat, log_determinants
 
@@ -41,7 +42,7 @@ class LCov(Scatter):
             raise InputError(f"standardize must be unit, det or none, not {self.standardize!r}.")
         check_number("proportion", self.proportion, 0, 1)
         rows.require_tall("LCov")
-        check_number("max_rows", self.max_rows, rank + 2, whole=True)
+        check_count("max_rows", self.max_rows, least=rank + 2)
         Z = whitening.apply(rows.sample(self.max_rows, self.random_state))
         asked = round(self.proportion * len(Z))
         power = powers[self.standardize]

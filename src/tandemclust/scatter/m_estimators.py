@@ -8,8 +8,9 @@ from scipy.linalg.lapack import dpotrf, dtrtri
 from tandemclust._blocks import map_blocks, sum_blocks
 from tandemclust._errors import FitError
 from tandemclust._linalg import squared_norms
+from tandemclust._settings import check_number
 from tandemclust._typing import Array
-from tandemclust.scatter.base import Estimate, Scatter, WhitenedRows, check_number
+from tandemclust.scatter.base import Estimate, Scatter, WhitenedRows
 from tandemclust.scatter.ties import FLAT
 
 _TOLERANCE = 1e-10

@@ -5,8 +5,9 @@ from scipy.special import chdtr, chdtri
 from sklearn.utils import check_random_state
 
 from tandemclust._errors import InputError
+from tandemclust._settings import check_count, check_number
 from tandemclust._typing import Array, Seed
-from tandemclust.scatter.base import Estimate, Scatter, WhitenedRows, check_number
+from tandemclust.scatter.base import Estimate, Scatter, WhitenedRows
 from tandemclust.scatter.mcd_search import STARTS, best_subset
 from tandemclust.scatter.subsets import squared_distances, subset_moments
 from tandemclust.scatter.ties import cholesky_with_floor, fill_flat
@@ -78,9 +79,9 @@ class MCD(Scatter):
         if self.starts not in STARTS:
             raise InputError(f"starts must be one of {', '.join(STARTS)}, not {self.starts!r}.")
         if self.n_starts is not None:
-            check_number("n_starts", self.n_starts, 1, whole=True)
+            check_count("n_starts", self.n_starts)
         rows.require_tall("MCD")
-        check_number("max_rows", self.max_rows, rows.shape[1] + 2, whole=True)
+        check_count("max_rows", self.max_rows, least=rows.shape[1] + 2)
 
 
 def subset_size(n_rows: int, rank: int, alpha: float) -> int:

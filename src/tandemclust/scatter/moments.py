@@ -9,8 +9,9 @@ import numpy as np
 
 from tandemclust._errors import FitError
 from tandemclust._linalg import squared_norms
+from tandemclust._settings import check_number
 from tandemclust._typing import Array
-from tandemclust.scatter.base import Estimate, Scatter, WhitenedRows, check_number
+from tandemclust.scatter.base import Estimate, Scatter, WhitenedRows
 
 
 class Cov(Scatter):

@@ -6,8 +6,9 @@ import numpy as np
 
 from tandemclust._errors import FitError
 from tandemclust._linalg import squared_norms
+from tandemclust._settings import check_count, check_number
 from tandemclust._typing import Array, Seed
-from tandemclust.scatter.base import Estimate, Scatter, WhitenedRows, check_number
+from tandemclust.scatter.base import Estimate, Scatter, WhitenedRows
 
 _TEXTBOOK_BETA = 2.0
 _TILE_ROWS, _TILE_COLUMNS = 64, 512
@@ -40,7 +41,7 @@ class TCov(Scatter):
 
     def estimate(self, rows: WhitenedRows) -> Estimate:
         rows.require_tall("TCov")
-        check_number("max_rows", self.max_rows, rows.shape[1] + 2, whole=True)
+        check_count("max_rows", self.max_rows, least=rows.shape[1] + 2)
         Z = rows.whitening.apply(rows.sample(self.max_rows, self.random_state))
         n_rows, rank = Z.shape
         adaptive = self.beta == "auto"

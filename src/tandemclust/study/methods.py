@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from tandemclust._choose_k import INDICES
 from tandemclust._errors import InputError
 from tandemclust._parts import Kind, resolve
 from tandemclust.study._checks import Schema, as_list, check_at_least, check_name, check_table
@@ -22,7 +23,6 @@ _SETTINGS: Schema = {
 }
 _METHOD_KEYS: Schema = {"name": str, "clusterer": str | list, **_SETTINGS, "exceptions": list}
 _EXCEPTION_KEYS: Schema = {"where": dict, **_SETTINGS}
-_INDICES_FOR_K = ("calinski-harabasz", "silhouette", "bic")
 _NESTED_PARTS: dict[str, Kind] = {
     "scatter1": "scatter",
     "scatter2": "scatter",
@@ -105,7 +105,7 @@ def _check_settings(settings: dict[str, Any], name: str, clusterer: str) -> None
     if isinstance(settings.get("n_clusters"), str):
         check_name(settings["n_clusters"], ("true", "auto"), "way to set n_clusters")
     if "index" in settings:
-        check_name(settings["index"], _INDICES_FOR_K, "index for choosing n_clusters")
+        check_name(settings["index"], INDICES, "index for choosing n_clusters")
     for key, least in (("n_clusters", 1), ("max_clusters", 2), ("max_replicates", 1)):
         if isinstance(settings.get(key), int):
             check_at_least(settings[key], least, f"{key} in {name!r}")
