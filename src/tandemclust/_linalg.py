@@ -43,13 +43,13 @@ class Whitening:
     def apply(self, X: Rows) -> Rows:
         return map_blocks(lambda block: project(block, self.location, self.matrix), X)
 
-    def dropped(self, names: Sequence[str]) -> list[str]:
+    def dropped(self, names: Sequence[str], *, dependent: bool = True) -> list[str]:
         """One sentence for each kind of direction that has no spread, naming its columns."""
         varying = self.scale > 0
         notes = []
         if not varying.all():
             notes.append(f"Constant, so left out: {name_columns(names, ~varying)}.")
-        if lost := int(varying.sum()) - self.rank:
+        if dependent and (lost := int(varying.sum()) - self.rank):
             explained = np.einsum("jr,rj->j", self.matrix, self.inverse)
             tied = name_columns(names, varying & (explained < 1 - 1e-6))
             directions = "one direction was" if lost == 1 else f"{lost} directions were"

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from sklearn.neighbors import KNeighborsClassifier
 
-from tandemclust._blocks import is_lazy, map_blocks, sample_rows, sum_blocks
+from tandemclust._blocks import is_lazy, map_blocks, sample_rows
 from tandemclust._errors import FitError
 from tandemclust._parts import offer, resolve
 from tandemclust._typing import Array, Rows
+from tandemclust.cluster.base import group_sizes
 from tandemclust.cluster.density import Mixture
 from tandemclust.cluster.em import Family, m_step, partition_statistics
 from tandemclust.cluster.structures import STRUCTURES
@@ -138,10 +139,8 @@ def _nearest_neighbour(scores: Array, labels: Array) -> KNeighborsClassifier:
 
 
 def _by_size(assigner: Any, scores: Rows, n_groups: int) -> Array:
-    def count(block: Array) -> Array:
-        return np.bincount(apply(assigner, "predict", block), minlength=n_groups)
-
-    return np.argsort(-sum_blocks(count, scores), kind="stable")
+    sizes = group_sizes(lambda block: apply(assigner, "predict", block), scores, n_groups)
+    return np.argsort(-sizes, kind="stable")
 
 
 def _spheres(scores: Array, labels: Array, n_groups: int) -> Mixture:

@@ -92,7 +92,7 @@ def test_evidence_sets_the_gaps_against_the_bar():
     passed, failed = figure.data
     assert failed.y[0] < figure.layout.shapes[0].y0 < passed.y[0] < figure.layout.yaxis.range[1]
     assert "chosen" in passed.text[0]
-    assert failed.text == ("almost 3.0",)
+    assert failed.text == ("2.9",)
 
 
 @pytest.mark.parametrize(

@@ -20,7 +20,7 @@ from tandemclust.auto.coordinates import coordinate_weights
 from tandemclust.auto.incomplete import draw_gaps, far_distance, fit_observed_cells
 from tandemclust.auto.models import Partition, on_axes
 from tandemclust.auto.search import search
-from tandemclust.cluster.base import check_distinct_rows, order_by_size
+from tandemclust.cluster.base import check_distinct_rows, group_sizes, order_by_size
 from tandemclust.cluster.density import normalise
 from tandemclust.cluster.em import refine
 
@@ -90,14 +90,15 @@ class AutoTandem(TableModel):
         self.evidence_, self.candidates_ = finding.evidence(len(rows)), finding.candidates()
         self.verdict_ = wording.verdict(self.evidence_, self.n_clusters_, given is not None, most)
         self.explanation_ = wording.explanation(finding)
-        self._adopt(finding.winner, rows, sample, rng)
+        sizes = self._adopt(finding.winner, rows, sample, rng)
         self.notes_ = count_gaps(rows).sentences()
         self.notes_ += wording.column_notes(names, prepared, self.logs_)
+        self.notes_ += wording.empty_group_notes(sizes)
 
     def _adopt(
         self, winner: Partition, rows: Rows, sample: Array, rng: np.random.RandomState
-    ) -> None:
-        """Make the winner the fitted model, and apply it to all the rows."""
+    ) -> Array:
+        """Make the winner the fitted model, apply it to all the rows, and count each group's."""
         log.info("Assigning %s rows", f"{len(rows):,}")
         model = winner.model
         self.logs_, self.location_ = model.view.logs, model.view.whitening.location
@@ -106,13 +107,15 @@ class AutoTandem(TableModel):
         if len(rows) > _SAMPLE_ROWS and model.family is not None:
             self.mixture_ = refine(map_blocks(self._scores, rows), winner.mixture, model.family)
         self.observed_cells_ = fit_observed_cells(winner)
-        order = order_by_size(self._labels, rows, self.mixture_.means)
+        sizes = group_sizes(self._labels, rows, self.n_clusters_)
+        order = order_by_size(sizes, self.mixture_.means)
         self.mixture_ = self.mixture_.reordered(order)
         if self.observed_cells_ is not None:
             self.observed_cells_ = self.observed_cells_.reordered(order)
         self.outlier_rule_ = fit_outlier_rule(self._read(sample), self._labels(sample), rng)
         self.labels_ = map_blocks(self._labels, rows)
         self.outliers_ = map_blocks(self._is_outlier, rows)
+        return sizes
 
     def _read(self, block: Array) -> Array:
         every = len(self.columns_) == block.shape[1]

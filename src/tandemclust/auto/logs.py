@@ -48,6 +48,8 @@ def choose_logs(X: Array) -> ColumnLogs:
     # A column that reaches 0 or below is measured from its least value, in units of its low ones.
     quarter = ((above == 0).sum(axis=0) * 3 + len(X) - 1) // 4
     width = np.where(low > 0, low, above[np.minimum(quarter + 1, len(X) - 1), np.arange(len(low))])
+    # A value next to 0, such as a p-value of 1e-310, would overflow the ratios and the slopes.
+    width = np.maximum(width, 1e-140 * above[-1])
     before, after = _skewness(above), _skewness(np.log1p(above / width))
     levels = np.count_nonzero(np.diff(above, axis=0), axis=0) + 1
     helps = np.where(low > 0, after > -np.maximum(1, np.abs(before)), before > 1)

@@ -105,6 +105,8 @@ class Routes:
         # Real groups often show in one column, in one component, or in what the other columns
         # leave unexplained of a column, so the search also starts from each of those.
         hints = np.vstack([whitening.inverse.T, np.eye(whitening.rank), whitening.matrix])
+        # The columns' units could overflow the search's float32. Powers of two rescale exactly.
+        hints = np.ldexp(hints, -np.frexp(np.abs(hints).max(axis=1, keepdims=True))[1])
         return grow_partitions(self.view.whitened, self.rng, self.effort, hints)
 
     def _pursuit(self, n_groups: int) -> Array:

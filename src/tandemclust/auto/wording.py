@@ -3,10 +3,13 @@
 import numpy as np
 
 from tandemclust._linalg import name_columns
+from tandemclust._typing import Array
 from tandemclust.auto.finding import GAP_FOR_GROUPS, Finding
 from tandemclust.auto.logs import ColumnLogs
 from tandemclust.auto.results import Evidence, Split
 from tandemclust.auto.view import Prepared
+
+_LEAST_GAP_SHOWN = 0.1
 
 
 def verdict(evidence: Evidence, n_groups: int, given: bool, most: int) -> str:
@@ -47,7 +50,9 @@ def explanation(finding: Finding) -> str:
 def column_notes(names: list[str], prepared: Prepared, logs: ColumnLogs) -> list[str]:
     """Which columns were left out, picked or logged."""
     every = np.arange(len(names))
-    notes = prepared.whitening.dropped(names)
+    # With no more rows than columns, all columns depend on each other, and all are kept.
+    wide = len(prepared.views[0].values) <= np.count_nonzero(prepared.whitening.scale)
+    notes = prepared.whitening.dropped(names, dependent=not wide)
     if prepared.screened:
         picked = name_columns(names, np.isin(every, prepared.columns))
         notes.append(f"Only these columns show groups, and the others were left out: {picked}.")
@@ -55,6 +60,21 @@ def column_notes(names: list[str], prepared: Prepared, logs: ColumnLogs) -> list
         logged = name_columns(names, np.isin(every, prepared.columns[logs.columns]))
         notes.append(f"Read on a log scale: {logged}.")
     return notes
+
+
+def empty_group_notes(sizes: Array) -> list[str]:
+    """A group that the search formed can lose its rows once they are placed by observed cells."""
+    if sizes.all():
+        return []
+    return [
+        f"Only {np.count_nonzero(sizes)} of the {len(sizes)} groups hold rows: "
+        "every row fits one of those better than the rest."
+    ]
+
+
+def gap_text(gap: float) -> str:
+    """Rounded down, so that a gap just short of the bar does not read as reaching it."""
+    return f"{np.floor(10 * gap) / 10:.1f}" if gap >= _LEAST_GAP_SHOWN else "none"
 
 
 def _one_group(evidence: Evidence) -> str:
@@ -71,12 +91,13 @@ def _one_group(evidence: Evidence) -> str:
 
 
 def _gap(split: Split, evidence: Evidence, between: str) -> str:
-    if split.gap < 0.05:
+    if split.gap < _LEAST_GAP_SHOWN:
         return f"The rows do not thin out {between}."
     how = "thin out" if split.supported else "thin out too little"
-    # Rounded down, so that a gap just short of the bar does not read as reaching it.
-    gap = np.floor(10 * split.gap) / 10
+    # The lower bar is only for one step on from a supported number of groups.
+    held_higher = split.gap >= evidence.gap_needed and not split.supported
+    needed = GAP_FOR_GROUPS if held_higher else evidence.gap_needed
     return (
-        f"The rows {how} {between}: a gap of {gap:.1f} standard errors, "
-        f"where {evidence.gap_needed:.1f} are needed."
+        f"The rows {how} {between}: a gap of {gap_text(split.gap)} standard errors, "
+        f"where {needed:.1f} are needed."
     )

@@ -52,7 +52,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
         return rows, n_groups
 
     def _label(self, rows: Rows, centres: Array) -> None:
-        self._reorder(order_by_size(self._assign, rows, centres))
+        self._reorder(order_by_size(group_sizes(self._assign, rows, len(centres)), centres))
         self.labels_ = map_blocks(self._assign, rows)
 
 
@@ -71,9 +71,13 @@ class CentreClusterer(Clusterer):
         self.cluster_centers_ = self.cluster_centers_[order]
 
 
-def order_by_size(assign: Callable[[Array], Array], rows: Rows, centres: Array) -> Array:
+def group_sizes(assign: Callable[[Array], Array], rows: Rows, n_groups: int) -> Array:
+    """How many of the rows `assign` gives to each group."""
+    return sum_blocks(lambda block: np.bincount(assign(block), minlength=n_groups), rows)
+
+
+def order_by_size(sizes: Array, centres: Array) -> Array:
     """The groups by decreasing size, and equal ones by their centres."""
-    sizes = sum_blocks(lambda block: np.bincount(assign(block), minlength=len(centres)), rows)
     return np.lexsort([*centres.T[2::-1], -sizes])
 
 

@@ -50,6 +50,8 @@ def cluster_stability(
         present = np.unique(labels[drawn])
         grouped = present >= 0
         seen[present[grouped]] += 1
+        if len(drawn) < 2:
+            continue
         try:
             refit = clone(template).fit(rows, None if y is None else np.asarray(y)[drawn])
         except (FitError, InputError):

@@ -8,6 +8,7 @@ import plotly.graph_objects as go
 
 from tandemclust._errors import InputError
 from tandemclust._typing import Array
+from tandemclust.auto.wording import gap_text
 from tandemclust.plots.style import INK, MUTED, as_text, colour, styled
 
 INDEX_NAMES = {"calinski-harabasz": "Calinski-Harabasz", "silhouette": "Silhouette", "bic": "BIC"}
@@ -87,8 +88,7 @@ def evidence(source: Any, /, chosen: int | None = None) -> go.Figure:
             x=[split.n_clusters for split in bars],
             y=np.clip([split.gap for split in bars], 0, top),
             text=[
-                gap_text(split.gap, source.gap_needed) + "<br>chosen" * (split.n_clusters == chosen)
-                for split in bars
+                gap_text(split.gap) + "<br>chosen" * (split.n_clusters == chosen) for split in bars
             ],
             textposition="outside",
             width=0.6,
@@ -110,13 +110,6 @@ def evidence(source: Any, /, chosen: int | None = None) -> go.Figure:
         },
         yaxis={"title": "Gap (standard errors)", "range": [0, 1.25 * top]},
     )
-
-
-def gap_text(gap: float, needed: float) -> str:
-    """A gap to one decimal place. One just short of the bar must not seem to reach it."""
-    if gap < needed <= round(gap, 1):
-        return f"almost {needed:.1f}"
-    return f"{gap:.1f}" if gap >= 0.05 else "none"
 
 
 def _is_model(source: Any) -> bool:

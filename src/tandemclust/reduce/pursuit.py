@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from tandemclust._blocks import sample_rows
+from tandemclust._errors import FitError
 from tandemclust._linalg import orient, whiten
 from tandemclust._settings import check_number
 from tandemclust._typing import Array, Rows, Seed, TableLike
@@ -84,7 +85,10 @@ class ClusterPursuit(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clustere
         if n_groups > 1 and len(fits) == n_groups - 1:
             return fits[-1].mixture
         # One group needs no search, and the groups of a tiny table are too small to be cut.
-        return run_em(Z, kmeans_start(Z, rng, n_groups), TIED_T, max_iter=1).mixture
+        start = kmeans_start(Z, rng, n_groups)
+        if len(np.unique(start)) < n_groups:
+            raise FitError(f"Too many rows are alike to form {n_groups} groups. Ask for fewer.")
+        return run_em(Z, start, TIED_T, max_iter=1).mixture
 
     def _whitened(self, block: Array) -> Array:
         return (block - self.location_) @ self.whitener_

@@ -56,8 +56,10 @@ def _split_once(
         # No single cut pays among many groups in a row, but dealing them all out anew does.
         starts.append(kmeans_start(Z @ discriminant_axes(mixture), rng, len(mixture.means) + 1))
     for start in starts:
-        with suppress(FitError):
-            yield _polish(Z, start)
+        # A cut among tied rows can leave none beyond it.
+        if start.max() == len(mixture.means):
+            with suppress(FitError):
+                yield _polish(Z, start)
 
 
 def _polish(Z: Array, labels: Array) -> Fit:

@@ -5,7 +5,7 @@ from typing import Any
 from tandemclust import plots
 from tandemclust.auto.finding import GAP_FOR_GROUPS
 from tandemclust.auto.results import Evidence, Split
-from tandemclust.plots.choices import gap_text
+from tandemclust.auto.wording import gap_text
 from tandemclust.report.page import Code, Details, Section, Table
 from tandemclust.report.summary import Group, Summary
 from tandemclust.report.wording import counted, listed
@@ -46,7 +46,7 @@ def evidence(summary: Summary) -> Section | None:
     rows = [
         (
             split.n_clusters,
-            gap_text(split.gap, summary.evidence.gap_needed),
+            gap_text(split.gap),
             "yes" if split.supported else "no",
             _sizes(split),
             split.route,

@@ -1,0 +1,69 @@
+"""Legitimate tables at the edge of what the default method and pursuit expect."""
+
+import numpy as np
+import pytest
+from sklearn.metrics import adjusted_rand_score
+
+from tandemclust import AutoTandem, ClusterPursuit, FitError
+from tandemclust.auto.finding import GAP_FOR_GROUPS
+from tandemclust.auto.results import Evidence, Split
+from tandemclust.auto.wording import verdict
+from tandemclust.metrics import cluster_stability
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+TRUTH = np.arange(120) % 3
+
+
+@pytest.fixture
+def X():
+    return np.random.default_rng(0).normal(size=(120, 4)) + 10 * np.eye(3, 4)[TRUTH]
+
+
+@pytest.mark.parametrize("units", [1e45, 1e-45, [1e-120, 1, 1e120, 1]])
+def test_units_beyond_float32(X, units):
+    assert adjusted_rand_score(TRUTH, AutoTandem(3, random_state=0).fit_predict(X * units)) == 1
+
+
+def test_a_positive_value_next_to_zero(X):
+    p_values = np.r_[1e-310, np.random.default_rng(1).random(119)]
+    labels = AutoTandem(3, random_state=0).fit_predict(np.c_[X, p_values])
+    assert adjusted_rand_score(TRUTH, labels) > 0.95
+
+
+@pytest.mark.parametrize("n_groups", [2, 3])
+def test_pursuit_forms_every_group_among_tied_rows(n_groups):
+    X = np.zeros((50, 3))
+    X[[5, 7]] = [1, 2, 0], [0, 1, 5]
+    assert len(set(ClusterPursuit(n_groups, random_state=0).fit_predict(X))) == n_groups
+
+
+def test_pursuit_refuses_when_its_sample_holds_too_few_kinds_of_row():
+    X = np.zeros((30_000, 2))
+    X[[5, 9, 29_000]] = [1, 0], [0, 1], [3, 3]
+    with pytest.raises(FitError, match="Too many rows are alike"):
+        ClusterPursuit(4, random_state=0).fit(X)
+
+
+def test_groups_that_only_drawn_cells_held_are_owned_up_to(X):
+    X[np.random.default_rng(1).random(X.shape) < 0.5] = np.nan
+    model = AutoTandem(8, random_state=0).fit(X)
+    assert model.notes_[-1].startswith(f"Only {len(set(model.labels_))} of the 8 groups hold rows")
+
+
+def test_a_wide_table_is_not_said_to_lose_columns(X):
+    wide = np.c_[X[:30] @ np.random.default_rng(1).normal(size=(4, 60)), np.ones(30)]
+    wide[:, :60] += np.random.default_rng(2).normal(size=(30, 60))
+    assert AutoTandem(3, random_state=0).fit(wide).notes_ == ["Constant, so left out: x60."]
+
+
+def test_the_verdict_names_the_bar_that_a_gap_missed():
+    splits = Split(2, (6, 3), "pursuit", 0, 0.5, False), Split(3, (3, 3, 3), "pursuit", 0, 2, False)
+    sentence = verdict(Evidence(splits, 1.5, False, None), 3, given=False, most=10)
+    assert sentence.endswith(f"a gap of 2.0 standard errors, where {GAP_FOR_GROUPS} are needed.")
+
+
+def test_a_resample_of_one_row_matches_nothing():
+    X = np.array([[0.0], [1.0]])
+    overlaps = cluster_stability(AutoTandem(2, random_state=0).fit(X), X, 8, random_state=0)
+    assert ((overlaps > 0) & (overlaps < 1)).all()
