@@ -186,10 +186,14 @@ def _finite(rows: Array, estimator: Any, allow_nan: bool) -> Array:
 
 
 def _first_non_finite(rows: Array, allow_nan: bool) -> tuple[int, int, str] | None:
-    if not np.isinf(rows).any() if allow_nan else np.isfinite(rows).all():
+    # With gaps allowed nothing later would notice the NaN that squaring a huge value leads to.
+    bad = (rows > 1e150) | (rows < -1e150) if allow_nan else ~np.isfinite(rows)
+    if not bad.any():
         return None
-    row, column = np.argwhere(np.isinf(rows) if allow_nan else ~np.isfinite(rows))[0]
-    return row, column, "missing (NaN)" if np.isnan(rows[row, column]) else "infinite"
+    row, column = np.argwhere(bad)[0]
+    if np.isfinite(value := rows[row, column]):
+        return row, column, "above 1e150 in size"
+    return row, column, "missing (NaN)" if np.isnan(value) else "infinite"
 
 
 def _non_finite_error(row: str, column: str, kind: str) -> InputError:

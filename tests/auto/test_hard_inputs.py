@@ -205,3 +205,11 @@ def test_new_rows_are_matched_by_name_and_flagged_in_another_unit(groups):
     assert model.predict_outliers(table.assign(c=table["c"] * 1000)).all()
     with pytest.raises(InputError, match="lacks: c"):
         model.predict(table.drop(columns="c"))
+
+
+def test_a_new_value_too_large_to_square_is_named(groups):
+    X, _ = groups
+    model = fit(X, n_clusters=3)
+    X[4, 2] = -1e200
+    with pytest.raises(InputError, match=r"row 4 .* column x2, is above 1e150"):
+        model.predict_proba(X)

@@ -146,3 +146,11 @@ def test_a_file_from_a_windows_editor_is_the_same_study(write_study, small_study
     saved = tmp_path / "saved.toml"
     saved.write_bytes(small_study.replace("\n", "\r\n").encode("utf-8-sig"))
     assert load_study(saved).fingerprints() == load_study(write_study()).fingerprints()
+
+
+def test_rows_with_no_value_are_left_out(write_study):
+    spec, iris = write_study(text=FROM_FILE), load_table("iris")
+    iris.iloc[[3, 70], :4] = np.nan
+    iris.to_csv(spec.parent / "flowers.csv", index=False)
+    rows = load_study(spec).cells[0].source.draw(0).X
+    np.testing.assert_array_equal(rows, iris.dropna().iloc[:, :4])

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from tandemclust._errors import InputError
+from tandemclust._impute import has_values
 from tandemclust._typing import Array
 from tandemclust.datasets import load_table, make_hidden_clusters, make_storms
 from tandemclust.io import read_table
@@ -129,6 +130,9 @@ def _read(settings: Mapping[str, Any], folder: Path) -> Sample:
 
 
 def _prepare(sample: Sample, settings: Mapping[str, Any]) -> Sample:
+    if not (used := has_values(sample.X)).all():
+        note = f"Rows with no value at all are left out: {np.count_nonzero(~used):,}."
+        sample = replace(sample.take(used), notes=(*sample.notes, note))
     if "heavy_above" in settings:
         above, share = settings["heavy_above"], settings.get("heavy_share", 0.02)
         heavy = heavy_days(sample.X, above, share)
