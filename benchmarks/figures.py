@@ -1,7 +1,8 @@
 """Draw the pictures in the README and docs.
 
 python benchmarks/figures.py hidden-groups docs/images/hidden-groups.png
-python benchmarks/quality.py frontier | python benchmarks/figures.py frontier docs/images/frontier.png
+python benchmarks/quality.py frontier > cells.md
+python benchmarks/figures.py frontier docs/images/frontier.png < cells.md
 """
 
 import sys

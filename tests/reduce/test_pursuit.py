@@ -28,6 +28,12 @@ def test_hidden_groups_are_found(design):
     assert smallest.max() > 0.95 * np.bincount(labels[inliers])[smallest.argmax()]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_equal_groups_are_split_after_a_small_one_is_set_apart(seed):
+    X, truth = make_hidden_clusters(1000, 100, weights=[45, 45, 10], random_state=seed)
+    assert adjusted_rand_score(truth, ClusterPursuit(3, random_state=0).fit_predict(X)) > 0.98
+
+
 def test_groups_in_a_row():
     rng = np.random.default_rng(0)
     truth = np.arange(800) % 4

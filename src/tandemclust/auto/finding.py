@@ -14,6 +14,8 @@ from tandemclust.auto.results import Candidate, Evidence, Split
 GAP_FOR_GROUPS = 2.7
 # Once groups are known to exist, each neighbouring pair needs only this much to count as two.
 GAP_FOR_PAIR = 1.5
+# Groups that fit no better than fewer do, such as a clump in a tail, need this much.
+GAP_WITHOUT_FIT = 4.0
 OVERWHELMING_GAP = 6.0
 
 

@@ -10,6 +10,7 @@ from tandemclust.auto.choice import log_likelihoods, rank_pool
 from tandemclust.auto.finding import (
     GAP_FOR_GROUPS,
     GAP_FOR_PAIR,
+    GAP_WITHOUT_FIT,
     OVERWHELMING_GAP,
     Choice,
     Finding,
@@ -75,15 +76,16 @@ class GroupFinder:
     def _supported(self, choices: list[Choice]) -> list[Choice]:
         """Those whose every pair of neighbours is parted, given that groups exist at all.
 
-        A slight gap counts only as one step on from a supported number of groups, and only if
-        that step pays by Akaike's rule.
+        The bar is lower if the groups beat fewer by Akaike's rule, and lower still if they are
+        also just one more than a supported number.
         """
         if not show_groups(choices):
             return []
         supported: list[Choice] = []
         for end, choice in enumerate(choices, start=1):
-            next_step = end == 1 or (choices[end - 2] in supported and self._pays(choices[:end], 1))
-            if choice.gaps.narrowest >= (GAP_FOR_PAIR if next_step else GAP_FOR_GROUPS):
+            next_step = end == 1 or choices[end - 2] in supported
+            bar = GAP_FOR_PAIR if next_step else GAP_FOR_GROUPS
+            if choice.gaps.narrowest >= (bar if self._pays(choices[:end], 1) else GAP_WITHOUT_FIT):
                 supported.append(choice)
         return supported
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from tandemclust._linalg import name_columns
 from tandemclust._typing import Array
-from tandemclust.auto.finding import GAP_FOR_GROUPS, Finding
+from tandemclust.auto.finding import GAP_FOR_GROUPS, GAP_WITHOUT_FIT, Finding
 from tandemclust.auto.logs import ColumnLogs
 from tandemclust.auto.results import Evidence, Split
 from tandemclust.auto.view import Prepared
@@ -94,9 +94,11 @@ def _gap(split: Split, evidence: Evidence, between: str) -> str:
     if split.gap < _LEAST_GAP_SHOWN:
         return f"The rows do not thin out {between}."
     how = "thin out" if split.supported else "thin out too little"
-    # The lower bar is only for one step on from a supported number of groups.
-    held_higher = split.gap >= evidence.gap_needed and not split.supported
-    needed = GAP_FOR_GROUPS if held_higher else evidence.gap_needed
+    needed = evidence.gap_needed
+    if not split.supported:
+        # The lowest bar is only for one step on from a supported number of groups.
+        bars = (needed, GAP_FOR_GROUPS, GAP_WITHOUT_FIT)
+        needed = next((bar for bar in bars if bar > split.gap), needed)
     return (
         f"The rows {how} {between}: a gap of {gap_text(split.gap)} standard errors, "
         f"where {needed:.1f} are needed."

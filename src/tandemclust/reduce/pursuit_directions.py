@@ -56,6 +56,8 @@ class GroupSearch:
         far = starts[len(_SWITCHES) - 1 :: len(_SWITCHES)]
         order = np.argsort(-squared_norms(self.rows), kind="stable")
         far[:] = self.rows[order[rng.randint(min(2 * len(far), len(order)), size=len(far))]]
+        # Most starts lean towards the axes on which the other groups hardly vary.
+        starts[: count * 3 // 4] /= 1.01 - self.variance_shares
         return starts @ self.axes.T
 
     def cuts(self, starts: Array, n_steps: int, keep: int) -> list[Cut]:

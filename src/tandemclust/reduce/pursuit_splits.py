@@ -99,7 +99,8 @@ def _best_cuts(
     ]
     if not searches:
         return []
-    n_starts, n_steps = _budget(len(rows), rows.shape[1], first=not labels.any())
+    n_outside = len(rows) - max(len(search.rows) for search in searches)
+    n_starts, n_steps = _budget(len(rows), rows.shape[1], n_outside)
     n_starts = ceil(effort * n_starts / 8) * 8
     cuts = [] if hints is None else searches[0].cuts(hints, n_steps // 2, _POLISHED_CUTS)
     for _ in range(ceil(n_starts / _BATCH)):
@@ -111,12 +112,15 @@ def _best_cuts(
     return cuts[:_POLISHED_CUTS]
 
 
-def _budget(n_rows: int, n_columns: int, first: bool) -> tuple[int, int]:
-    """The number of starts and of steps. A split gets harder to find as p² / n grows."""
+def _budget(n_rows: int, n_columns: int, n_outside: int) -> tuple[int, int]:
+    """The number of starts and of steps. A split gets harder to find as p² / n grows.
+
+    `n_outside` counts the rows that are not in the largest group.
+    """
     hardness = n_columns**2 / n_rows
     n_steps = int(np.clip(15 + 20 * hardness, 15, 60))
-    if not first:
-        # The other groups now show which directions are noise, which makes the search easy.
+    if n_outside > 2 * n_columns:
+        # The other groups show which directions are noise, which makes the search easy.
         return int(np.clip(32 * hardness, 16, 64)), min(n_steps, 30)
     within_reach = hardness < 50 and n_rows > 4 * n_columns
     return int(np.clip(250 * hardness, 48, 4096 if within_reach else 128)), n_steps

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tandemclust import plots
-from tandemclust.auto.finding import GAP_FOR_GROUPS
+from tandemclust.auto.finding import GAP_FOR_GROUPS, GAP_WITHOUT_FIT
 from tandemclust.auto.results import Evidence, Split
 from tandemclust.auto.wording import gap_text
 from tandemclust.report.page import Code, Details, Section, Table
@@ -155,7 +155,8 @@ def _rule(evidence: Evidence, n_clusters: int) -> str:
     )
     if any(split.gap >= evidence.gap_needed and not split.supported for split in evidence.splits):
         text += (
-            f" Below {GAP_FOR_GROUPS:.1f}, one group fewer must pass too, and fit clearly worse."
+            f" Below {GAP_WITHOUT_FIT:.1f}, it must also fit the rows better than fewer groups do, "
+            f"and below {GAP_FOR_GROUPS:.1f} one group fewer must pass too."
         )
     if len(evidence.splits) == 1 or n_clusters == 1:
         return text
