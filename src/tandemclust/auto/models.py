@@ -37,11 +37,12 @@ class Model:
         return self.project(self.view.values)
 
     def n_group_parameters(self, n_rows: float) -> float:
-        """The parameters that a group of this size adds; shrunk ones count in part."""
+        """The parameters that a group of this size adds in effect; shrunk ones count in part."""
         form = "tied" if self.family is None else self.family.structure.form
         size = self.axes.shape[-1]
         full = size * (size + 1) / 2 * (n_rows / (n_rows + size)) ** 2
-        return 1 + size + {"tied": 0, "diagonal": size, "full": full}[form]
+        # Picking the rows of a new group overfits by more than its mean alone accounts for.
+        return 1 + size + (max(full, size) if form == "full" else size)
 
     def project(self, values: Array) -> Array:
         return on_axes(values - self.view.whitening.location, self.axes)
