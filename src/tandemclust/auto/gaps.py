@@ -18,6 +18,9 @@ from tandemclust.reduce.pursuit_splits import TIED_T
 
 _FOLDS = 3
 _SCRAMBLED_SHARE = 0.5
+# Some overfitting survives the folds, and more with each doubling of the columns beyond a few.
+_ALLOWANCE = 0.35
+_FREE_COLUMNS = 12
 # A flat density sits exactly on the bound, and a search over many flat columns finds a ripple.
 # So rows that end abruptly, as those of a uniform population do, are allowed a dip this deep.
 _RIPPLE = 0.3
@@ -50,7 +53,8 @@ def neighbour_gaps(
             scores = _held_out_scores(np.array([Z, unblurred]), labels, rng)
             space, sharp = scores @ _discriminant_map(scores[0], members, Z.shape[1])
             repeat[:] = [_gap_between(space, sharp, blur, members[[a, b]]) for a, b in pairs]
-    return gaps.mean(axis=0)
+    allowance = _ALLOWANCE * max(np.log2(Z.shape[1] / _FREE_COLUMNS), 0)
+    return gaps.mean(axis=0) - allowance
 
 
 def dip_score(positions: Array) -> float:
