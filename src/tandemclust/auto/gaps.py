@@ -17,9 +17,11 @@ from tandemclust.cluster.em import run_em
 from tandemclust.reduce.pursuit_splits import TIED_T
 
 _FOLDS = 3
+_REPEATS = 4
+_IN_DOUBT = (1.0, 5.0)
 _SCRAMBLED_SHARE = 0.5
 # Some overfitting survives the folds, and more with each doubling of the columns beyond a few.
-_ALLOWANCE = 0.35
+_ALLOWANCE = 0.45
 _FREE_COLUMNS = 12
 # A flat density sits exactly on the bound, and a search over many flat columns finds a ripple.
 # So rows that end abruptly, as those of a uniform population do, are allowed a dip this deep.
@@ -46,15 +48,19 @@ def neighbour_gaps(
     members = labels == np.arange(labels.max() + 1)[:, None]
     scores = Z @ (members @ Z).T
     pairs = _neighbours(scores @ _discriminant_map(scores, members, Z.shape[1]), members)
-    # The random folds move the result more when they are small.
-    gaps = np.zeros((np.clip(1000 // len(Z), 1, 4), len(pairs)))
-    for repeat in gaps:
+    allowance = _ALLOWANCE * max(np.log2(Z.shape[1] / _FREE_COLUMNS), 0)
+    gaps = np.zeros((_REPEATS, len(pairs)))
+    for count, repeat in enumerate(gaps, start=1):
         with suppress(FitError):
             scores = _held_out_scores(np.array([Z, unblurred]), labels, rng)
             space, sharp = scores @ _discriminant_map(scores[0], members, Z.shape[1])
             repeat[:] = [_gap_between(space, sharp, blur, members[[a, b]]) for a, b in pairs]
-    allowance = _ALLOWANCE * max(np.log2(Z.shape[1] / _FREE_COLUMNS), 0)
-    return gaps.mean(axis=0) - allowance
+        mean = gaps[:count].mean(axis=0) - allowance
+        # The random folds move a gap by about 1, which matters in small tables and near the bars.
+        in_doubt = (mean > _IN_DOUBT[0]) & (mean < _IN_DOUBT[1])
+        if (count + 1) * len(Z) > 1000 and not in_doubt.any():
+            break
+    return mean
 
 
 def dip_score(positions: Array) -> float:
