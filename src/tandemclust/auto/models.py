@@ -14,6 +14,7 @@ from tandemclust.cluster.em import Family, m_step, partition_statistics, refine,
 from tandemclust.reduce.pursuit_splits import TIED_T
 
 _MOST_FREE_COLUMNS = 40
+_CLUMP_ROWS = 10
 _CLOUD_SHARE = 0.1
 _CLOUD_WIDTH = 3
 _PILOT_ROWS = 2000
@@ -82,7 +83,9 @@ class Partition:
 
     @property
     def gathers_outliers(self) -> bool:
-        """Whether a small group is only a cloud of rows, far wider than the model allows."""
+        """Whether a group is only a clump of a few rows, or a cloud far wider than the model."""
+        if self.sizes.min() < min(_CLUMP_ROWS, len(self.labels) / 100):
+            return True
         distances = self.mixture.squared_distances(self.model.scores).min(axis=1)
         small = np.flatnonzero(self.sizes < _CLOUD_SHARE * len(distances))
         wide = _CLOUD_WIDTH**2 * max(np.median(distances), 1.0)
