@@ -88,7 +88,16 @@ def test_stability_takes_a_frame_and_keeps_the_chosen_count():
 
 
 def test_widths_on_a_wide_table_match_scikit_learn():
-    X, labels = make_hidden_clusters(40, 300, mixing="none", random_state=0)
+    X, labels = make_hidden_clusters(40, 1100, mixing="none", random_state=0)
     expected = exact_widths(X, labels)
     np.testing.assert_allclose(metrics.silhouette_samples(X + 1e4, labels), expected, atol=1e-9)
     assert metrics.silhouette_score(X, labels) == pytest.approx(expected.mean())
+
+
+@pytest.mark.parametrize("n_groups", [2, 30, 250])
+def test_widths_match_scikit_learn_for_groups_of_any_size(n_groups):
+    rng = np.random.default_rng(0)
+    X, labels = rng.normal(size=(400, 3)), rng.integers(n_groups, size=400)
+    np.testing.assert_allclose(
+        metrics.silhouette_samples(X, labels), exact_widths(X, labels), atol=1e-9
+    )

@@ -1,6 +1,6 @@
 """Euclidean distances between many rows, a tile at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -8,26 +8,68 @@ from tandemclust._linalg import squared_norms
 from tandemclust._typing import Array
 
 _TILE_CELLS = 1 << 15
+_TILE_COLUMNS = 1024
 
 
 def distance_tiles(candidates: Array, rows: Array) -> Iterator[tuple[slice, Array]]:
     """The distances from successive runs of candidates to all the rows."""
-    some = np.sort(rows[:: len(rows) // 9 + 1], axis=0)
-    right = rows - (origin := some[len(some) // 2])
-    left = right if candidates is rows else candidates - origin
-    if len(rows) <= rows.shape[1]:
-        # On a wide table all the distances take less room than another copy of it would.
-        tile = squared_norms(left)[:, None] + squared_norms(right) - 2 * (left @ right.T)
-        yield slice(0, len(left)), np.sqrt(np.abs(tile))
+    if candidates is rows and _is_wide(rows):
+        yield slice(0, len(rows)), _all_distances(rows)
         return
-    left = np.column_stack([-2 * left, squared_norms(left), np.ones(len(left))])
-    right = np.vstack([right.T, np.ones(len(right)), squared_norms(right)])
+    left, right = _factors(candidates, rows)
     for part in tile_slices(len(left), len(rows)):
-        tile = left[part] @ right
-        yield part, np.sqrt(np.abs(tile, out=tile), out=tile)
+        yield part, _roots(left[part] @ right)
+
+
+def onward_distances(rows: Array, order: Array) -> Callable[[int, int], Array]:
+    """A function of start and stop: the distances from rows order[start:stop] to order[start:].
+
+    Successive runs cover each pair once, which halves the work of `distance_tiles`.
+    """
+    if _is_wide(rows):
+        distances = _all_distances(rows)[order].take(order, axis=1)
+        return lambda start, stop: distances[start:stop, start:]
+    rows = rows[order]
+    left, right = _factors(rows, rows)
+    return lambda start, stop: _roots(left[start:stop] @ right[:, start:])
 
 
 def tile_slices(n_candidates: int, n_rows: int) -> Iterator[slice]:
     """Runs of candidates whose distances to all the rows stay in the cache."""
     step = max(_TILE_CELLS // n_rows, 16)
     return (slice(start, start + step) for start in range(0, n_candidates, step))
+
+
+def _is_wide(rows: Array) -> bool:
+    """Whether all the distances take less room than another copy of the table would."""
+    return len(rows) <= rows.shape[1]
+
+
+def _origin(rows: Array) -> Array:
+    """A point amid the rows. Products about it keep their digits beside a large offset."""
+    some = np.sort(rows[:: len(rows) // 9 + 1], axis=0)
+    return some[len(some) // 2]
+
+
+def _factors(candidates: Array, rows: Array) -> tuple[Array, Array]:
+    """Two matrices whose product holds the squared distances."""
+    right = rows - (origin := _origin(rows))
+    left = right if candidates is rows else candidates - origin
+    return (
+        np.column_stack([-2 * left, squared_norms(left), np.ones(len(left))]),
+        np.column_stack([right, np.ones(len(right)), squared_norms(right)]).T,
+    )
+
+
+def _all_distances(rows: Array) -> Array:
+    products = np.zeros((len(rows), len(rows)))
+    for first in range(0, rows.shape[1], _TILE_COLUMNS):
+        columns = rows[:, first : first + _TILE_COLUMNS]
+        centred = columns - _origin(columns)
+        products += centred @ centred.T
+    return _roots(products.diagonal()[:, None] + products.diagonal() - 2 * products)
+
+
+def _roots(squares: Array) -> Array:
+    # Rounding can leave a square just below 0.
+    return np.sqrt(np.abs(squares, out=squares), out=squares)

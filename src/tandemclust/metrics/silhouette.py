@@ -5,11 +5,13 @@ from sklearn.utils import check_array, check_random_state
 
 from tandemclust._blocks import in_memory
 from tandemclust._errors import InputError
+from tandemclust._linalg import column_sums
 from tandemclust._threads import one_blas_thread
 from tandemclust._typing import Array, Seed, TableLike
-from tandemclust.metrics.distances import distance_tiles
+from tandemclust.metrics.distances import distance_tiles, onward_distances
 
 _LEAST_FROM_A_GROUP = 200
+_TILE_ROWS = 64
 
 
 def silhouette_score(
@@ -23,7 +25,7 @@ def silhouette_score(
     rows, groups = _checked(X, labels)
     sample = _stratified_sample(groups, sample_size, random_state)
     with one_blas_thread(rows):
-        widths = _widths(rows[sample], groups[sample], np.arange(len(sample)))
+        widths = _sample_widths(rows, groups, sample)
     means = np.bincount(groups[sample], widths) / np.bincount(groups[sample])
     return float(means @ np.bincount(groups) / len(groups))
 
@@ -33,8 +35,13 @@ def silhouette_samples(
 ) -> Array:
     """The width of every row. Beyond `sample_size` rows, distances go to a stratified sample."""
     rows, groups = _checked(X, labels)
+    sample = _stratified_sample(groups, sample_size, random_state)
+    widths, others = np.empty(len(rows)), np.delete(np.arange(len(rows)), sample)
     with one_blas_thread(rows):
-        return _widths(rows, groups, _stratified_sample(groups, sample_size, random_state))
+        widths[sample] = _sample_widths(rows, groups, sample)
+        if len(others):
+            widths[others] = _other_widths(rows, groups, sample, others)
+    return widths
 
 
 def _checked(X: TableLike, labels: TableLike) -> tuple[Array, Array]:
@@ -62,22 +69,43 @@ def _stratified_sample(groups: Array, size: int | None, random_state: Seed) -> A
     )
 
 
-def _widths(rows: Array, groups: Array, targets: Array) -> Array:
-    """The width of each row, from its distances to the rows `targets`, which are in group order."""
-    sizes = np.bincount(groups[targets])
-    starts = np.cumsum(sizes) - sizes
-    place = np.full(len(rows), -1)
-    place[targets] = np.arange(len(targets))
-    within, between = np.empty((2, len(rows)))
-    in_order = np.array_equal(targets, np.arange(len(rows)))
-    for part, tile in distance_tiles(rows, rows if in_order else rows[targets]):
-        own, every, is_target = groups[part], np.arange(len(tile)), place[part] >= 0
-        # A row's distance to itself comes out as rounding noise.
-        tile[is_target, place[part][is_target]] = 0.0
-        sums = np.add.reduceat(tile, starts, axis=1)
-        within[part] = sums[every, own] / np.maximum(sizes[own] - is_target, 1)
-        sums[every, own] = np.inf
-        between[part] = (sums / sizes).min(axis=1)
+def _sample_widths(rows: Array, groups: Array, sample: Array) -> Array:
+    """The widths of the rows `sample`, which are in group order, among themselves."""
+    if len(sample) < len(rows):
+        rows, groups, sample = rows[sample], groups[sample], np.arange(len(sample))
+    sizes = np.bincount(groups)
+    ends = np.cumsum(sizes)
+    distances = onward_distances(rows, sample)
+    within, between = np.zeros(len(rows)), np.full(len(rows), np.inf)
+    for group, (first, end) in enumerate(zip(ends - sizes, ends, strict=True)):
+        # Each later row's sum of distances to this group.
+        to_group = np.zeros(len(rows))
+        for start in range(first, end, _TILE_ROWS):
+            stop = min(start + _TILE_ROWS, end)
+            tile = distances(start, stop)
+            np.fill_diagonal(tile, 0.0)  # A row's distance to itself comes out as rounding noise.
+            to_group[stop:] += column_sums(tile[:, stop - start :])
+            sums = np.add.reduceat(tile, np.append(0, ends[group:-1] - start), axis=1)
+            within[start:stop] = sums[:, 0] + to_group[start:stop]
+            nearest = (sums[:, 1:] / sizes[group + 1 :]).min(axis=1, initial=np.inf)
+            between[start:stop] = np.minimum(between[start:stop], nearest)
+        between[end:] = np.minimum(between[end:], to_group[end:] / sizes[group])
+    n_fellows = np.repeat(sizes - 1, sizes)
+    return np.where(n_fellows > 0, _width(within / np.maximum(n_fellows, 1), between), 0.0)
+
+
+def _other_widths(rows: Array, groups: Array, sample: Array, others: Array) -> Array:
+    """The widths of rows outside the sample, from their distances to it."""
+    sizes = np.bincount(groups[sample])
+    starts, widths = np.cumsum(sizes) - sizes, np.empty(len(others))
+    for part, tile in distance_tiles(rows[others], rows[sample]):
+        means = np.add.reduceat(tile, starts, axis=1) / sizes
+        own = np.arange(len(tile)), groups[others[part]]
+        within, means[own] = means[own], np.inf
+        widths[part] = _width(within, means.min(axis=1))
+    return widths
+
+
+def _width(within: Array, between: Array) -> Array:
     larger = np.maximum(within, between)
-    defined = (sizes[groups] > 1) & (larger > 0)
-    return np.divide(between - within, larger, out=np.zeros(len(rows)), where=defined)
+    return np.divide(between - within, larger, out=np.zeros_like(larger), where=larger > 0)
