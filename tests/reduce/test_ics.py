@@ -135,3 +135,10 @@ def test_dask_rows_give_the_same_fit_and_lazy_scores(recipe):
     np.testing.assert_allclose(scores.compute(), expected.transform(X), atol=1e-9)
     back = expected.inverse_transform(expected.transform(X))
     np.testing.assert_allclose(model.inverse_transform(scores).compute(), back, atol=1e-9)
+
+
+def test_the_weights_for_simulations_are_those_of_a_fit_up_to_sign():
+    tables = np.random.default_rng(0).normal(size=(2, 60, 3))
+    found = ICS("tcov", "cov").unsigned_weights(tables, ["a", "b", "c"])
+    expected = [ICS("tcov", "cov").fit(X).weights_ for X in tables]
+    np.testing.assert_allclose(np.abs(list(found)), np.abs(expected))

@@ -1,5 +1,6 @@
 """Invariant coordinate selection."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
@@ -82,17 +83,10 @@ class ICS(Projection):
         rule = None if self.select is None else resolve("rule", self.select)
         if not (rule is None or hasattr(rule, "select")):
             raise InputError(f"select must be a rule or its name, such as 'median', not {rule!r}.")
-        scatters = [
-            offer(resolve("scatter", scatter), random_state=self.random_state)
-            for scatter in (self.scatter1, self.scatter2)
-        ]
+        scatters = self._scatters()
         whitening = whiten(X, principal=False)
         rows = WhitenedRows(X, whitening, names)
-        rows.require_tall("ICS")
-        estimates = [_estimate(scatter, rows) for scatter in scatters]
-        first, second = (found.scatter_in(whitening) for found in estimates)
-        self.notes_ = [*whitening.dropped(rows.names), *estimates[0].notes, *estimates[1].notes]
-        self.kurtosis_, directions = self._diagonalize(first, second, rows)
+        first, self.kurtosis_, directions = self._solve(scatters, rows)
         self.location_ = whitening.location
         unsigned = (whitening.matrix @ directions).T
         self.unmixing_ = orient(unsigned, X, self.location_)
@@ -105,6 +99,34 @@ class ICS(Projection):
         # W S1 W' = I makes W S1 the transposed inverse of W.
         self.mixing_ = directions[:, self.selected_].T @ first @ whitening.inverse
         return self
+
+    def unsigned_weights(self, tables: Iterable[Array], names: list[str]) -> Iterator[Array]:
+        """For each table, the weights (columns) of all its components, with arbitrary signs.
+
+        For simulations, which need no signs and no selection. It overwrites `notes_`.
+        """
+        scatters = self._scatters()
+        for X in tables:
+            rows = WhitenedRows(X, whiten(X, principal=False), names)
+            yield rows.whitening.matrix @ self._solve(scatters, rows)[2]
+
+    def _scatters(self) -> list[Any]:
+        return [
+            offer(resolve("scatter", scatter), random_state=self.random_state)
+            for scatter in (self.scatter1, self.scatter2)
+        ]
+
+    def _solve(self, scatters: list[Any], rows: WhitenedRows) -> tuple[Array, Array, Array]:
+        """The first scatter, the kurtosis and the directions, in whitened coordinates."""
+        rows.require_tall("ICS")
+        estimates = [_estimate(scatter, rows) for scatter in scatters]
+        first, second = (found.scatter_in(rows.whitening) for found in estimates)
+        self.notes_ = [
+            *rows.whitening.dropped(rows.names),
+            *estimates[0].notes,
+            *estimates[1].notes,
+        ]
+        return first, *self._diagonalize(first, second, rows)
 
     def _diagonalize(self, first: Array, second: Array, rows: WhitenedRows) -> tuple[Array, Array]:
         """The decreasing generalised eigenvalues, and their vectors as columns."""

@@ -13,6 +13,7 @@ from tandemclust._threads import one_blas_thread
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import check_rows, column_names
 from tandemclust.reduce.ics import ICS
+from tandemclust.scatter.subsets import batches
 from tandemclust.scatter.ties import sorted_median
 
 # Longer tables are simulated at this size, where chance extremes are if anything larger.
@@ -66,12 +67,14 @@ class ICSOutliers(BaseEstimator):
     def _fit(self, X: Rows, rng: np.random.RandomState) -> Self:
         ics = ICS(self.scatter1, self.scatter2, random_state=rng)
         self.notes_ = ics.fit_checked(X, column_names(self)).notes_
-        self.location_, weights, scores = _standardize(ics, sample_rows(X, _MEASURED_ROWS, rng))
+        scores = (sample_rows(X, _MEASURED_ROWS, rng) - ics.location_) @ ics.weights_
+        middle, factor = _middle_and_factor(scores)
+        self.location_, scores = ics.location_ + middle[0] @ ics.mixing_, (scores - middle) * factor
         shape = min(len(X), max(_SIMULATED_ROWS, 10 * scores.shape[1])), scores.shape[1]
         tails, fitted, new = self._simulate(ics, shape, rng)
         heavy = _tail_weights(scores) > np.quantile(tails, 1 - _SELECTION_LEVEL, axis=0)
         self.n_components_ = count = max(int(np.cumprod(heavy).sum()), 1)
-        self.weights_ = weights[:, :count]
+        self.weights_ = ics.weights_[:, :count] * factor
         self.cutoff_, self.new_row_cutoff_ = (
             float(np.quantile(squared_norms(rows[..., :count]), 1 - self.level))
             for rows in (fitted, new)
@@ -93,34 +96,41 @@ class ICSOutliers(BaseEstimator):
 
     def _simulate(
         self, ics: ICS, shape: tuple[int, int], rng: np.random.RandomState
-    ) -> list[Array]:
+    ) -> tuple[Array, Array, Array]:
         """For each Gaussian table: tail weights, and scores of some fitted and some new rows."""
         generator = np.random.default_rng(rng.randint(2**31))
-        n_kept = int(1000 / (self.level * self.n_simulations)) + 1
-        names, draws = [f"x{column}" for column in range(shape[1])], []
-        for _ in range(self.n_simulations):
-            X = generator.standard_normal(shape)
-            location, weights, scores = _standardize(ics.fit_checked(X, names), X)
-            kept = scores[:n_kept].astype(np.float32)
-            new = (generator.standard_normal(kept.shape) - location) @ weights
-            draws.append((_tail_weights(scores), kept, new.astype(np.float32)))
-        return [np.array(part) for part in zip(*draws, strict=True)]
+        n_rows, rank = shape
+        n_kept = min(int(1000 / (self.level * self.n_simulations)) + 1, n_rows)
+        names = [f"x{column}" for column in range(rank)]
+        tails = np.empty((self.n_simulations, rank))
+        fitted, new = np.empty((2, self.n_simulations, n_kept, rank), dtype=np.float32)
+        for batch in batches(np.arange(self.n_simulations), n_rows * rank):
+            tables = generator.standard_normal((len(batch), n_rows + n_kept, rank))
+            scores = tables @ np.array(list(ics.unsigned_weights(tables[:, :n_rows], names)))
+            middle, factor = _middle_and_factor(scores[:, :n_rows])
+            scores -= middle
+            scores *= factor
+            tails[batch] = _tail_weights(scores[:, :n_rows])
+            fitted[batch], new[batch] = scores[:, :n_kept], scores[:, n_rows:]
+        return tails, fitted, new
 
 
-def _standardize(ics: ICS, X: Array) -> tuple[Array, Array, Array]:
-    """A location, weights, and their scores, with medians 0 and a median squared length of p.
+def _middle_and_factor(scores: Array) -> tuple[Array, Array]:
+    """The shift and factor for medians 0 and a median squared length of p, in a table or a stack.
 
     Neither a mean that outliers have dragged away nor the first scatter's size then matters.
     """
-    scores = (X - ics.location_) @ ics.weights_
-    middle = sorted_median(scores.T)
-    scores -= middle
-    lengths = squared_norms(scores)
-    factor = np.sqrt(scores.shape[1] / np.median(lengths[lengths > 0]))
-    return ics.location_ + middle @ ics.mixing_, ics.weights_ * factor, scores * factor
+    middle = sorted_median(scores.mT)[..., None, :]
+    lengths = squared_norms(scores - middle)
+    # Rows that are tied at the middle say nothing of the spread.
+    if lengths.all():
+        typical = sorted_median(lengths)
+    else:
+        typical = np.nanmedian(np.where(lengths > 0, lengths, np.nan), axis=-1)
+    return middle, np.sqrt(scores.shape[-1] / typical)[..., None, None]
 
 
 def _tail_weights(scores: Array) -> Array:
-    """The fourth standardised moment of each centred column."""
-    squares = scores.T**2
-    return squared_norms(squares) * len(scores) / squares.sum(axis=1) ** 2
+    """The fourth standardised moment of each centred column, in a table or a stack."""
+    squares = np.square(scores.mT, order="C")
+    return squared_norms(squares) * squares.shape[-1] / squares.sum(axis=-1) ** 2

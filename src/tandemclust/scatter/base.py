@@ -10,7 +10,7 @@ from sklearn.utils import check_random_state
 
 from tandemclust._blocks import sample_rows, sum_blocks
 from tandemclust._errors import FitError
-from tandemclust._linalg import Whitening, name_columns, whiten
+from tandemclust._linalg import Whitening, name_columns, project, whiten
 from tandemclust._threads import one_blas_thread
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import check_rows, column_names
@@ -36,8 +36,9 @@ class WhitenedRows:
 
     def sum(self, function: Callable[[Array], T]) -> T:
         """The sum of `function` over blocks of whitened rows."""
-        whitening = self.whitening  # A task that held `self` would carry X to every worker.
-        return sum_blocks(lambda block: function(whitening.apply(block)), self.X)
+        # A task that held `self` would carry X to every worker.
+        location, matrix = self.whitening.location, self.whitening.matrix
+        return sum_blocks(lambda block: function(project(block, location, matrix)), self.X)
 
     def sample(self, size: int, seed: Seed) -> Array:
         """At most `size` of the rows in memory, in their own units."""
