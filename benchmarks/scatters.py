@@ -25,6 +25,7 @@ from sklearn.preprocessing import StandardScaler
 from tandemclust import ICS, CorrelationPCA, FitError, scatter
 from tandemclust.datasets import make_hidden_clusters
 from tandemclust.reduce import ICSOutliers
+from tandemclust.scatter.biweight import repair_correlation
 
 MEDIUM = ("1000x10", "1000x100", "10000x20")
 TALL = (*MEDIUM, "200000x20")
@@ -64,6 +65,11 @@ def same(attribute):
 
 def same_shape(X, fitted, theirs):
     return difference(*(S / np.trace(S) for S in (fitted.covariance_, np.asarray(theirs))))
+
+
+def same_correlation(X, fitted, theirs):
+    """The peer leaves an indefinite matrix as it is, so it gets our repair first."""
+    return difference(fitted.correlation_, repair_correlation(np.asarray(theirs))[0])
 
 
 def log_determinants(X, fitted, subset):
@@ -136,7 +142,7 @@ JOBS = {
     "biweight": Job(
         scatter.Biweight(),
         {"biwt": in_r("biwt", BIWT)},
-        same("correlation_"),
+        same_correlation,
         ("250x75",),
         target=50,
     ),
@@ -186,8 +192,8 @@ JOBS = {
     ),
     "biweight-pca": Job(
         CorrelationPCA("biweight"),
-        {"biwt": in_r("biwt", f"eigen({BIWT})", "fit$values")},
-        same("eigenvalues_"),
+        {"biwt": in_r("biwt", f"eigen({BIWT})", "fit$vectors %*% (fit$values * t(fit$vectors))")},
+        same_correlation,
         ("1000x10",),
     ),
     "pca": Job(

@@ -1,11 +1,14 @@
 """What is particular to the pairwise, local, t and biweight scatters."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.spatial.distance import pdist
 
 from tandemclust import FitError
+from tandemclust.datasets import make_hidden_clusters
 from tandemclust.scatter import Biweight, CovAxis, LCov, StudentT, TCov
 from tandemclust.scatter.biweight import repair_correlation
 
@@ -105,6 +108,15 @@ def test_an_indefinite_biweight_matrix_is_repaired():
     assert np.linalg.eigvalsh(fitted.correlation_)[0] > 0
     assert np.array_equal(fitted.correlation_.diagonal(), np.ones(20))
     assert repair_correlation(fitted.correlation_)[0] is fitted.correlation_
+
+
+def test_the_repair_moves_no_correlation_further_than_the_negative_eigenvalue():
+    X, _ = make_hidden_clusters(150, 4, random_state=0)
+    pairwise = np.eye(4)
+    for pair in combinations(range(4), 2):
+        pairwise[np.ix_(pair, pair)] = Biweight().fit(X[:, pair]).correlation_
+    moved = np.abs(Biweight().fit(X).correlation_ - pairwise).max()
+    assert 0 < moved < -np.linalg.eigvalsh(pairwise)[0]
 
 
 def test_biweight_refuses_too_many_columns():
