@@ -2,6 +2,7 @@
 
 python benchmarks/scatters.py                       # every job at its own sizes
 python benchmarks/scatters.py mcd tcov --sizes 1000x10 --peers robustbase ICSpyLab
+python benchmarks/scatters.py --sizes 3000x40 --clusters 30 --peers    # ours alone
 
 A peer is stopped after --limit seconds, or later if that is needed to show the job's target.
 """
@@ -13,7 +14,7 @@ from functools import partial
 
 import icspylab
 import numpy as np
-from harness import peak_megabytes, print_row, time_python
+from harness import clock, peak_megabytes, print_row, time_python
 from peers import limit_for, print_comparison, python_peer, r_peer
 from scipy.linalg import eigh
 from scipy.stats import chi2
@@ -213,11 +214,16 @@ def run(name, shape, options):
     weights = np.linspace(5, 2, options.clusters) if options.clusters else job.weights
     X, _ = make_hidden_clusters(*shape, weights=weights, mixing=options.mixing, random_state=0)
     fit = partial(job.ours.fit, X)
-    seconds, fitted = time_python(fit)
+    size, start = " x ".join(map(str, shape)), clock()
+    try:
+        seconds, fitted = time_python(fit)
+    except FitError as error:
+        print_row(name, size, f"{clock() - start:.3g}", "", "", "", f"Refused: {error}")
+        return
     memory = f"{peak_megabytes(fit):.0f} MB"
     chosen = {peer: time for peer, time in job.peers.items() if peers is None or peer in peers}
     if not chosen:
-        print_row(name, " x ".join(map(str, shape)), f"{seconds:.3g}", "", "", "", memory)
+        print_row(name, size, f"{seconds:.3g}", "", "", "", memory)
     for peer, time_peer in chosen.items():
         timed = time_peer(X, limit_for(seconds, job.target, options.limit))
         quality = "not compared" if timed.result is None else job.judge(X, fitted, timed.result)
@@ -254,10 +260,7 @@ def main():
     print_row(*["---"] * 7)
     for name in arguments.jobs or JOBS:
         for size in arguments.sizes or JOBS[name].sizes:
-            try:
-                run(name, tuple(map(int, size.split("x"))), arguments)
-            except FitError as error:
-                print_row(name, size.replace("x", " x "), "", "", "", "", error)
+            run(name, tuple(map(int, size.split("x"))), arguments)
 
 
 if __name__ == "__main__":

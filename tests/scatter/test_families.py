@@ -1,5 +1,6 @@
 """What is particular to the pairwise, local, t and biweight scatters."""
 
+import tracemalloc
 from itertools import combinations
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.spatial.distance import pdist
 
 from tandemclust import FitError
 from tandemclust.datasets import make_hidden_clusters
-from tandemclust.scatter import Biweight, CovAxis, LCov, StudentT, TCov
+from tandemclust.scatter import Biweight, Cov, CovAxis, LCov, StudentT, TCov
 from tandemclust.scatter.biweight import repair_correlation
 
 
@@ -122,3 +123,14 @@ def test_the_repair_moves_no_correlation_further_than_the_negative_eigenvalue():
 def test_biweight_refuses_too_many_columns():
     with pytest.raises(FitError, match="1000 columns at most, but the table has 5000"):
         Biweight().fit(gaussian(5, 5000))
+
+
+def test_a_wide_tables_covariance_is_exact_and_is_held_once():
+    X = gaussian(20, 600)
+    tracemalloc.start()
+    found = Cov().fit(X).covariance_
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    np.testing.assert_allclose(found, np.cov(X.T), atol=1e-12)
+    assert np.array_equal(found, found.T)
+    assert peak < 1.5 * found.nbytes

@@ -87,6 +87,15 @@ class Estimate:
             return self.scatter
         return congruent(self.scatter, self.whitening.inverse @ other.matrix)
 
+    def scatter_in_own_units(self) -> Array:
+        inverse = self.whitening.inverse
+        if inverse.shape[1] <= 2 * len(inverse):
+            return congruent(self.scatter, inverse)
+        # A wide table's matrix is large. The square of a root is symmetric with no second copy.
+        variances, axes = np.linalg.eigh(self.scatter)
+        root = (axes * np.sqrt(np.maximum(variances, 0))).T @ inverse
+        return root.T @ root
+
 
 class Scatter(BaseEstimator):
     """An affine equivariant scatter. A subclass defines `estimate`, which ICS calls directly."""
@@ -100,7 +109,7 @@ class Scatter(BaseEstimator):
         with one_blas_thread(X):
             rows = WhitenedRows(X, whiten(X, principal=False), column_names(self))
             found = self.estimate(rows)
-            self.covariance_ = congruent(found.scatter, found.whitening.inverse)
+            self.covariance_ = found.scatter_in_own_units()
         if found.location is not None:
             self.location_ = found.whitening.location + found.location @ found.whitening.inverse
         self.notes_ = [*found.whitening.dropped(rows.names), *found.notes]
