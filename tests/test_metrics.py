@@ -10,7 +10,7 @@ from support import REFERENCE_TABLES, labelled_table, reference
 
 from tandemclust import InputError, KMedoids, TandemClustering, metrics
 from tandemclust.datasets import make_hidden_clusters
-from tandemclust.metrics.agreement import adjusted_rand
+from tandemclust.metrics.agreement import adjusted_rand, adjusted_rand_of_labels
 
 
 @pytest.mark.parametrize("table", REFERENCE_TABLES)
@@ -29,6 +29,14 @@ def test_indices_match_r(table):
         assert value == pytest.approx(expected[index], rel=1e-10, abs=1e-10), index
     pairs = Counter(zip(classes, labels, strict=True))
     assert adjusted_rand(pairs) == pytest.approx(expected["ari"], abs=1e-10)
+
+
+def test_the_quick_ari_matches_scikit_learn():
+    rng = np.random.default_rng(0)
+    first = rng.integers(100, size=5000, dtype=np.int8)
+    second = first // 3 + rng.integers(2, size=5000)
+    expected = metrics.adjusted_rand_score(first, second)
+    assert adjusted_rand_of_labels(first, second) == pytest.approx(expected)
 
 
 def test_widths_ignore_an_offset_and_are_zero_for_a_lone_row():

@@ -3,8 +3,10 @@
 import shutil
 
 import pytest
+from sklearn.datasets import make_blobs
 
-from tandemclust.report import render_html
+from tandemclust import TandemClustering
+from tandemclust.report import render_html, summarize
 
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
@@ -94,4 +96,18 @@ def test_the_automatic_report_leads_with_its_verdict_and_has_every_part(open_rep
     ]
     assert page.locator(".bartext", has_text="chosen").count() == 1
     assert page.locator("figure:has(.main-svg)").count() == page.locator("figure").count()
+    assert faults == []
+
+
+def test_nothing_needs_scrolling_with_30_groups(open_report):
+    X, classes = make_blobs(600, 6, centers=30, cluster_std=0.1, random_state=0)
+    model = TandemClustering(30, random_state=0).fit(X)
+    page, faults = open_report(summarize(model, X, truth=classes, n_resamples=0))
+    assert page.locator(".scroll").evaluate_all(
+        "all => all.every(t => t.scrollWidth <= t.clientWidth)"
+    )
+    assert set(
+        page.locator(".legend .scrollbar").evaluate_all("all => all.map(b => b.getBBox().height)")
+    ) == {0}
+    assert page.get_by_role("cell", name=f"{classes[0]} (20)", exact=True).count() == 1
     assert faults == []

@@ -37,6 +37,21 @@ def test_strips_draw_a_named_column(blobs, recipe):
     assert figure.data[0].x.max() < figure.layout.shapes[0].x0 < figure.data[2].x.min()
 
 
+def test_many_strips_are_ordered_by_their_medians():
+    labels = np.repeat(np.arange(8), 5)
+    centres = np.array([3, 1, 4, 0, 5, 9, 2, 6])
+    figure = plots.strips(centres[labels] + np.tile(np.arange(5) / 10, 8), labels)
+    assert figure.layout.yaxis.ticktext == tuple(f"Group {g}" for g in np.argsort(centres))
+    assert [round(trace.y.mean()) for trace in figure.data] == centres.argsort().argsort().tolist()
+
+
+def test_axes_that_add_only_chance_are_taken_in_order():
+    X, labels = np.random.default_rng(0).normal(size=(200, 150)), np.arange(200) % 2
+    X[:, 90] += 5 * labels
+    layout = plots.groups(X, labels).layout
+    assert (layout.xaxis.title.text, layout.yaxis.title.text) == ("x0", "x90")
+
+
 def test_a_far_outlier_does_not_squeeze_the_groups(blobs, recipe):
     X = blobs[0].copy()
     X.loc[0, "b"] = 1e6

@@ -129,7 +129,9 @@ def test_stability_is_skipped_where_refits_would_be_slow():
     X, _ = make_blobs(60, 2000, random_state=0)
     summary = summarize(TandemClustering(3, random_state=0).fit(X), X)
     assert (summary.stability.n_resamples, summary.groups[0].stability) == (0, None)
-    assert "Stability was not measured" in render_html(summary)
+    page = render_html(summary)
+    assert "Stability was not measured" in page
+    assert "distances span 2,000 coordinates" in page
 
 
 def test_a_row_without_values_is_called_empty(blobs, recipe):

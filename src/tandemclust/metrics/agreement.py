@@ -5,6 +5,10 @@ from collections.abc import Mapping
 from math import comb
 from typing import Any
 
+import numpy as np
+
+from tandemclust._typing import Array
+
 
 def adjusted_rand(pairs: Mapping[tuple[Any, int], int]) -> float:
     """The ARI from a contingency table, since scikit-learn needs every label in memory."""
@@ -16,3 +20,11 @@ def adjusted_rand(pairs: Mapping[tuple[Any, int], int]) -> float:
     expected = first * second / max(comb(margins[0].total(), 2), 1)
     most = (first + second) / 2
     return 1.0 if most == expected else (both - expected) / (most - expected)
+
+
+def adjusted_rand_of_labels(first: Array, second: Array) -> float:
+    """The ARI of two arrays of labels from 0, without scikit-learn's slow checks on them."""
+    width = int(second.max(initial=0)) + 1
+    cells, counts = np.unique(first.astype(np.int64) * width + second, return_counts=True)
+    pairs = (divmod(cell, width) for cell in cells.tolist())
+    return adjusted_rand(dict(zip(pairs, counts.tolist(), strict=True)))

@@ -9,10 +9,9 @@ import plotly.graph_objects as go
 from tandemclust._errors import InputError
 from tandemclust._typing import Array
 from tandemclust.auto.wording import gap_text
-from tandemclust.plots.style import INK, MUTED, as_text, colour, styled
+from tandemclust.plots.style import DASHED, MUTED, as_text, colour, styled
 
 INDEX_NAMES = {"calinski-harabasz": "Calinski-Harabasz", "silhouette": "Silhouette", "bic": "BIC"}
-_DASHED = {"color": INK, "dash": "dash", "width": 1}
 
 
 def kurtosis_scree(source: Any, /, selected: Sequence[int] | None = None) -> go.Figure:
@@ -26,10 +25,8 @@ def kurtosis_scree(source: Any, /, selected: Sequence[int] | None = None) -> go.
     else:
         kurtosis = np.asarray(source, dtype=float)
     kept = np.isin(np.arange(len(kurtosis)), [] if selected is None else selected)
-    figure = _marked_line(np.arange(len(kurtosis)) + 1, kurtosis, kept, "Selected")
-    return styled(
-        figure, 340, xaxis_title="Invariant component", yaxis_title="Generalised kurtosis"
-    )
+    titles = {"xaxis_title": "Invariant component", "yaxis_title": "Generalised kurtosis"}
+    return _marked_line(np.arange(len(kurtosis)) + 1, kurtosis, kept, "Selected", **titles)
 
 
 def cumulative_variance(source: Any, /, n_kept: int = 0) -> go.Figure:
@@ -44,11 +41,14 @@ def cumulative_variance(source: Any, /, n_kept: int = 0) -> go.Figure:
     else:
         variances = np.asarray(source, dtype=float)
     counts = np.arange(len(variances)) + 1
-    figure = _marked_line(
-        counts, np.cumsum(variances) / np.sum(variances), counts <= n_kept, "Kept"
+    return _marked_line(
+        counts,
+        np.cumsum(variances) / np.sum(variances),
+        counts <= n_kept,
+        "Kept",
+        xaxis_title="Number of principal components",
+        yaxis={"title": "Share of variance", "tickformat": ".0%", "range": [0, 1.05]},
     )
-    shares = {"title": "Share of variance", "tickformat": ".0%", "range": [0, 1.05]}
-    return styled(figure, 340, xaxis_title="Number of principal components", yaxis=shares)
 
 
 def index_against_k(source: Any, /, name: str = "Index") -> go.Figure:
@@ -67,8 +67,8 @@ def index_against_k(source: Any, /, name: str = "Index") -> go.Figure:
         )
     values = np.array([scores[k] for k in counts])
     name = INDEX_NAMES.get(source.index, name) if _is_model(source) else name
-    figure = _marked_line(counts, values, counts == counts[values.argmax()], "Best")
-    return styled(figure, 340, xaxis_title="Number of groups", yaxis_title=as_text(name))
+    titles = {"xaxis_title": "Number of groups", "yaxis_title": as_text(name)}
+    return _marked_line(counts, values, counts == counts[values.argmax()], "Best", **titles)
 
 
 def evidence(source: Any, /, chosen: int | None = None) -> go.Figure:
@@ -81,10 +81,10 @@ def evidence(source: Any, /, chosen: int | None = None) -> go.Figure:
     splits = source.splits
     # An infinite gap still needs a bar that ends.
     top = max([1.5 * source.gap_needed, *(split.gap for split in splits if np.isfinite(split.gap))])
-    figure = go.Figure()
+    traces = []
     for supported, name, shade in ((True, "Supported", colour(0)), (False, "Not supported", MUTED)):
         bars = [split for split in splits if split.supported == supported]
-        figure.add_bar(
+        trace = go.Bar(
             x=[split.n_clusters for split in bars],
             y=np.clip([split.gap for split in bars], 0, top),
             text=[
@@ -96,11 +96,15 @@ def evidence(source: Any, /, chosen: int | None = None) -> go.Figure:
             marker_color=shade,
             hoverinfo="skip",
         )
-    figure.add_hline(source.gap_needed, line=_DASHED, name="Gap needed", showlegend=True)
+        traces.append(trace)
+    across = {"xref": "paper", "x0": 0, "x1": 1, "y0": source.gap_needed, "y1": source.gap_needed}
     counts = [split.n_clusters for split in splits] or [2]
     return styled(
-        figure,
+        traces,
         340,
+        shapes=[
+            {"type": "line", **across, "line": DASHED, "name": "Gap needed", "showlegend": True}
+        ],
         barmode="overlay",
         showlegend=True,
         xaxis={
@@ -125,19 +129,18 @@ def _fitted(model: Any, attribute: str, owner: str) -> Any:
     )
 
 
-def _marked_line(x: Array, y: Array, marked: Array, name: str) -> go.Figure:
+def _marked_line(x: Array, y: Array, marked: Array, name: str, **layout: Any) -> go.Figure:
     hover = "%{x}: %{y:.4g}<extra></extra>"
-    figure = go.Figure()
-    figure.add_scatter(
+    line = go.Scatter(
         x=x, y=y, mode="lines+markers", line_color=MUTED, showlegend=False, hovertemplate=hover
     )
-    figure.add_scatter(
+    marks = go.Scatter(
         x=x[marked],
         y=y[marked],
         mode="markers",
-        marker={"color": colour(0), "size": 12, "symbol": "diamond"},
+        marker={"color": colour(0), "size": 12 if len(x) <= 50 else 6, "symbol": "diamond"},
         name=name,
         showlegend=True,
         hovertemplate=hover,
     )
-    return figure.update_xaxes(dtick=1 if len(x) <= 20 else None)
+    return styled([line, marks], 340, xaxis_dtick=1 if len(x) <= 20 else None, **layout)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy.special import chdtri
 
 from tandemclust._errors import InputError
 from tandemclust._linalg import reciprocal, squared_norms
@@ -11,6 +12,8 @@ from tandemclust._typing import Array
 from tandemclust.metrics import silhouette_samples
 
 _SILHOUETTE_ROWS = 2000
+# A tiny group makes any share look like chance, but one as large as this is worth showing.
+_MOST_BY_CHANCE = 0.25
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,10 @@ class Sample:
         """The same rows with one new column in place of their own."""
         return replace(self, columns=(name,), values=values[:, None])
 
+    def only_columns(self, chosen: Array) -> "Sample":
+        names = tuple(self.columns[column] for column in chosen)
+        return replace(self, columns=names, values=self.values[:, chosen])
+
     def thinned(self, size: int) -> "Sample":
         """About `size` of the rows at most, again keeping the small groups."""
         rows, weights = stratified_rows(self.labels, self.outliers, size, np.random.default_rng(0))
@@ -71,23 +78,34 @@ class Sample:
         tied = (ordered[run:] == ordered[:-run]).any(axis=0)
         return np.where(tied, self.by_group(np.mean), self.by_group(np.median))
 
+    def variances(self) -> tuple[Array, Array]:
+        """Each column's variance between the groups and within them, weighed equally."""
+        return self.by_group(np.mean).var(axis=0), self.by_group(np.var).mean(axis=0)
+
     def explained(self) -> Array:
-        """The share of each column's variance that lies between the groups, weighed equally."""
-        between = self.by_group(np.mean).var(axis=0)
-        total = between + self.by_group(np.var).mean(axis=0)
-        return between * reciprocal(total) * (np.ptp(self.values, axis=0) > 0)
+        """The share of each column's variance that lies between the groups."""
+        between, within = self.variances()
+        return between * reciprocal(between + within) * (np.ptp(self.values, axis=0) > 0)
 
     def telling_axes(self, count: int) -> list[int]:
-        """The coordinates that show the groups best, each judged by what it adds to the others."""
+        """The coordinates that show the groups best, each judged by what it adds to the others.
+
+        Where none adds more than chance would, the earliest is taken.
+        """
         if len(self.axes) <= count or len(self.present) == 1:
             return list(range(min(count, len(self.axes))))
         sample = self.ordinary()
         rest = sample.coordinates - sample.coordinates.mean(axis=0)
         rest *= reciprocal(np.linalg.norm(rest, axis=0))
+        sizes = np.unique(sample.labels, return_counts=True)[1]
+        chance = chdtri(len(sizes) - 1, 0.01 / len(self.axes)) * np.mean(1 / sizes) / len(sizes)
         chosen: list[int] = []
         for _ in range(count):
             # A coordinate that repeats the chosen ones leaves only rounding error.
-            adds = replace(sample, values=rest).explained() * (squared_norms(rest.T) > 1e-12)
+            adds = np.maximum(
+                replace(sample, values=rest).explained(), min(chance, _MOST_BY_CHANCE)
+            )
+            adds *= squared_norms(rest.T) > 1e-12
             adds[chosen] = -1
             chosen.append(int(adds.argmax()))
             best = rest[:, chosen[-1]]

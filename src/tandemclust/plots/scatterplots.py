@@ -13,7 +13,16 @@ from tandemclust._errors import InputError
 from tandemclust._typing import Array
 from tandemclust.plots.sample import Sample
 from tandemclust.plots.sampling import as_sample
-from tandemclust.plots.style import INK, as_text, colour, marker, styled
+from tandemclust.plots.style import (
+    FEW_GROUPS,
+    INK,
+    as_text,
+    colour,
+    marker,
+    named_axis,
+    styled,
+    upright_line,
+)
 
 _POINTS_IN_PAIRS = 6000
 _DENSITY_STEPS = 160
@@ -41,9 +50,14 @@ def groups(
         raise InputError("`groups` shows one or two components; `pairs` shows more.")
     across, up = shown
     x, y = (within_frame(sample, sample.coordinates[:, axis]) for axis in (across, up))
-    figure = go.Figure(_point_traces(sample, x, y))
-    titles = {"xaxis_title": as_text(sample.axes[across]), "yaxis_title": as_text(sample.axes[up])}
-    return styled(figure, 520, annotations=_centre_labels(sample, x, y), showlegend=True, **titles)
+    return styled(
+        _point_traces(sample, x, y),
+        annotations=_centre_labels(sample, x, y),
+        showlegend=True,
+        xaxis_title=as_text(sample.axes[across]),
+        yaxis_title=as_text(sample.axes[up]),
+        **_room_for_legend(sample, 520),
+    )
 
 
 def pairs(
@@ -75,34 +89,42 @@ def pairs(
         shared_xaxes=True,
         horizontal_spacing=spacing,
         vertical_spacing=spacing,
+        figure=styled([], **_room_for_legend(sample, max(420, 190 * side))),
     )
     for place, axis in enumerate(shown):
         curves = _density_traces(sample, scores[place], legend=side == 1)
         figure.add_traces(curves, rows=place + 1, cols=place + 1)
-        figure.update_yaxes(showticklabels=False, row=place + 1, col=place + 1)
         name = as_text(sample.axes[axis], 24)
-        figure.update_xaxes(title_text=name, row=side, col=place + 1)
-        figure.update_yaxes(title_text=name if place else "density", row=place + 1, col=1)
+        _panel(figure, place, place).yaxis.showticklabels = False
+        _panel(figure, side - 1, place).xaxis.title.text = name
+        _panel(figure, place, 0).yaxis.title.text = name if place else "density"
     for column, row in panels:
         points = _point_traces(sample, scores[column], scores[row], legend=row == 1, crowd=side)
         figure.add_traces(points, rows=row + 1, cols=column + 1)
-    return styled(figure, max(420, 190 * side))
+    return figure
 
 
-def strip_figure(sample: Sample, scores: Array, title: str) -> go.Figure:
-    """One number for each row, as a strip of points for each group."""
-    present = sample.present
-    jitter = np.random.default_rng(0).uniform(-0.3, 0.3, len(sample))
-    heights = np.searchsorted(present, sample.labels) + jitter
-    figure = go.Figure(_point_traces(sample, within_frame(sample, scores), heights, legend=False))
-    strips = {
-        "tickvals": list(range(len(present))),
-        "ticktext": [as_text(sample.group_names[group], 24) for group in present],
-        "range": [len(present) - 0.5, -0.5],
-        "showgrid": False,
-    }
-    height = 110 + min(50 * len(present), 700)
-    return styled(figure, height, xaxis_title=as_text(title, 110), yaxis=strips)
+def strip_figure(
+    sample: Sample, scores: Array, title: str, threshold: float | None = None
+) -> go.Figure:
+    """One number for each row, as a strip of points for each group.
+
+    Many groups are put in the order of their medians, so that the eye can tell high from low.
+    """
+    order = sample.present
+    if many := len(order) > FEW_GROUPS // 2:
+        order.sort(key=lambda group: float(np.median(scores[sample.labels == group])))
+    places = np.zeros(len(sample.group_names))
+    places[order] = np.arange(len(order))
+    heights = places[sample.labels] + np.random.default_rng(0).uniform(-0.3, 0.3, len(sample))
+    names = named_axis([as_text(sample.group_names[group], 24) for group in order])
+    return styled(
+        _point_traces(sample, within_frame(sample, scores), heights, legend=False),
+        110 + (int(np.clip(18 * len(order), 300, 1200)) if many else 50 * len(order)),
+        xaxis_title=as_text(title, 110),
+        yaxis=names | {"range": [len(order) - 0.5, -0.5]},
+        shapes=[] if threshold is None else [upright_line(threshold)],
+    )
 
 
 def within_frame(sample: Sample, scores: Array) -> Array:
@@ -112,6 +134,18 @@ def within_frame(sample: Sample, scores: Array) -> Array:
     ordinary = scores[~sample.outliers]
     margin = 0.2 * np.ptp(ordinary) or np.inf
     return np.clip(scores, ordinary.min() - margin, ordinary.max() + margin)
+
+
+def _room_for_legend(sample: Sample, height: int) -> dict[str, Any]:
+    """The height and legend of a figure. Many names go below it, as beside it they would scroll."""
+    if len(sample.present) <= FEW_GROUPS:
+        return {"height": height}
+    below = {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom"}
+    return {"height": height + 100 + 4 * min(len(sample.present), 60), "legend": below}
+
+
+def _panel(figure: go.Figure, row: int, column: int) -> Any:
+    return figure.get_subplot(row + 1, column + 1)
 
 
 def _shown_axes(sample: Sample, components: Sequence[int] | None, default_count: int) -> list[int]:

@@ -10,10 +10,18 @@ from tandemclust._errors import InputError
 from tandemclust._linalg import reciprocal
 from tandemclust.plots.sampling import as_sample
 from tandemclust.plots.scatterplots import strip_figure
-from tandemclust.plots.style import INK, as_text, colour, number, styled
+from tandemclust.plots.style import (
+    FEW_GROUPS,
+    INK,
+    as_text,
+    colour,
+    named_axis,
+    number,
+    styled,
+    upright_line,
+)
 
 _LOW_TO_HIGH = [[0.0, "#5b9fd0"], [0.5, "#ffffff"], [1.0, "#eb9440"]]
-_MOST_GROUPS_WITH_NUMBERS = 12
 
 
 def profiles(source: Any, data: Any = None, /, *, n_variables: int = 20) -> go.Figure:
@@ -24,15 +32,15 @@ def profiles(source: Any, data: Any = None, /, *, n_variables: int = 20) -> go.F
     """
     sample = as_sample(source, data).ordinary()
     shown = np.argsort(-sample.explained(), kind="stable")[:n_variables]
-    typical = sample.typical()[:, shown]
-    variance = sample.by_group(np.mean).var(axis=0) + sample.by_group(np.var).mean(axis=0)
-    distances = (typical - typical.mean(axis=0)) * reciprocal(np.sqrt(variance[shown]))
+    sample = sample.only_columns(shown)
+    typical = sample.typical()
+    distances = (typical - typical.mean(axis=0)) * reciprocal(np.sqrt(sum(sample.variances())))
     names = [as_text(sample.group_names[group], 24) for group in sample.present]
-    variables = [sample.columns[column] for column in shown]
+    variables, few = sample.columns, len(names) <= FEW_GROUPS
     heatmap = go.Heatmap(
         z=distances.T,
         text=[list(map(number, row)) for row in typical.T],
-        texttemplate="%{text}" if len(names) <= _MOST_GROUPS_WITH_NUMBERS else None,
+        texttemplate="%{text}" if few else None,
         textfont={"color": INK, "size": 12},
         hovertext=[[f"{as_text(variable)}<br>{name}" for name in names] for variable in variables],
         hovertemplate="%{hovertext}: typically %{text}<extra></extra>",
@@ -48,11 +56,13 @@ def profiles(source: Any, data: Any = None, /, *, n_variables: int = 20) -> go.F
             "outlinewidth": 0,
         },
     )
+    across = named_axis(names if few else [name.removeprefix("Group ") for name in names])
+    down = named_axis([as_text(name, 36) for name in variables])
     return styled(
-        go.Figure(heatmap),
+        [heatmap],
         120 + 26 * len(shown),
-        xaxis=_named_axis(names) | {"side": "top"},
-        yaxis=_named_axis([as_text(name, 36) for name in variables]) | {"autorange": "reversed"},
+        xaxis=across | {"side": "top", "showline": False, "title": None if few else "Group"},
+        yaxis=down | {"autorange": "reversed", "showline": False},
         margin={"t": 60, "b": 20},
     )
 
@@ -71,22 +81,18 @@ def strips(
     if column not in (*sample.columns, *range(len(sample.columns))):
         raise InputError(f"There is no column {column!r}.")
     index = sample.columns.index(column) if isinstance(column, str) else column
-    figure = strip_figure(sample, sample.values[:, index], sample.columns[index])
-    if threshold is not None:
-        figure.add_vline(threshold, line={"color": INK, "dash": "dash", "width": 1})
-    return figure
+    return strip_figure(sample, sample.values[:, index], sample.columns[index], threshold)
 
 
 def silhouettes(source: Any, data: Any = None, /) -> go.Figure:
     """Sorted silhouettes by group: `silhouettes(model, X)` or `silhouettes(scores, labels)`."""
     sample, widths = as_sample(source, data).silhouettes()
-    figure = go.Figure()
-    start, middles = 0.0, []
+    start, middles, traces = 0.0, [], []
     for group in sample.present:
         ordered = np.sort(widths[sample.labels == group])[::-1]
         # A small group is drawn thicker than its share, so that it can be seen.
         thickness = max(len(ordered) / len(sample), 0.5 / len(sample.present))
-        figure.add_scatter(
+        trace = go.Scatter(
             x=np.append(ordered, ordered[-1]),
             y=np.linspace(start, start + thickness, len(ordered) + 1),
             mode="lines",
@@ -95,26 +101,18 @@ def silhouettes(source: Any, data: Any = None, /) -> go.Figure:
             name=as_text(sample.group_names[group], 24),
             hovertemplate="%{x:.2f}",
         )
+        traces.append(trace)
         middles.append(start + thickness / 2)
         start += thickness + 0.1 / len(sample.present)
     mean = np.average(widths, weights=sample.weights)
-    figure.add_vline(
-        mean,
-        line={"color": INK, "dash": "dash", "width": 1},
-        annotation={"text": f"mean {mean:.2f}"},
-        annotation_position="top",
-    )
-    names = _named_axis([trace.name for trace in figure.data])
+    label = {"x": mean, "y": 1, "yref": "paper", "yanchor": "bottom", "showarrow": False}
+    names = named_axis([trace.name for trace in traces])
     return styled(
-        figure,
+        traces,
         max(320, 28 * len(middles)),
+        shapes=[upright_line(mean)],
+        annotations=[label | {"text": f"mean {mean:.2f}"}],
         showlegend=False,
         xaxis={"title": "Silhouette", "range": [min(widths.min(), 0) - 0.05, 1]},
-        yaxis=names | {"tickvals": middles, "autorange": "reversed"},
+        yaxis=names | {"tickvals": middles, "autorange": "reversed", "showline": False},
     )
-
-
-def _named_axis(names: list[str]) -> dict[str, Any]:
-    # Positions keep apart names that are equal, or that look like numbers or dates.
-    positions = list(range(len(names)))
-    return {"tickvals": positions, "ticktext": names, "showgrid": False, "showline": False}

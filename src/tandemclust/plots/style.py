@@ -10,6 +10,9 @@ _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#
 _SYMBOLS = ("circle", "triangle-up", "square", "diamond", "triangle-down", "cross", "star")
 INK = "#1f2933"
 MUTED = "#9aa5b1"
+DASHED = {"color": INK, "dash": "dash", "width": 1}
+# Beyond this many groups, names and legends that are laid out for a few no longer fit.
+FEW_GROUPS = 12
 
 # Plotly reads tags and entities in labels, $...$ as LaTeX and %{...} as a template.
 _ENTITIES = str.maketrans({mark: f"&#{ord(mark)};" for mark in "&<>$%"})
@@ -67,7 +70,18 @@ def marker(index: int, n_points: int) -> dict[str, Any]:
     return {"color": colour(index), "symbol": symbol, "size": size, "opacity": opacity}
 
 
-def styled(figure: go.Figure, height: int = 420, **layout: Any) -> go.Figure:
-    """Give a figure the package's look, and any further plotly layout settings."""
-    figure.layout.template = _TEMPLATE
-    return figure.update_layout(height=height, **layout)
+def styled(traces: Any, height: int, **layout: Any) -> go.Figure:
+    """A figure of these traces in the package's look, with any further plotly layout settings."""
+    # Plotly checks a layout that is given whole much sooner than it updates one.
+    return go.Figure(traces, {"template": _TEMPLATE, "height": height, **layout})
+
+
+def upright_line(x: float) -> dict[str, Any]:
+    """A dashed line across the height of a figure, for its `shapes`."""
+    return {"type": "line", "x0": x, "x1": x, "yref": "paper", "y0": 0, "y1": 1, "line": DASHED}
+
+
+def named_axis(names: list[str]) -> dict[str, Any]:
+    """An axis with a name at each whole position from 0."""
+    # Positions keep apart names that are equal, or that look like numbers or dates.
+    return {"tickvals": list(range(len(names))), "ticktext": names, "showgrid": False}

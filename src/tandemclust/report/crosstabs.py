@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import adjusted_rand_score
 
 from tandemclust._typing import Array, TableLike
+from tandemclust.metrics.agreement import adjusted_rand_of_labels
 from tandemclust.report.summary import Crosstab
 from tandemclust.report.wording import counted
 
@@ -34,7 +34,7 @@ def truth_table(truth: Any, labels: Array, n_groups: int) -> tuple[Crosstab, flo
     """Known classes against the groups, and the ARI on the rows whose class is known."""
     codes, levels = _encode(truth)
     known = ~pd.isna(levels)[codes]
-    ari = float(adjusted_rand_score(codes[known], labels[known])) if known.any() else None
+    ari = adjusted_rand_of_labels(codes[known], labels[known]) if known.any() else None
     name = str(getattr(truth, "name", None) or "class")
     return _crosstab(name, codes, levels, labels, n_groups, _MOST_CLASSES), ari
 

@@ -109,7 +109,7 @@ def summarize(
         columns_used=sample.columns,
         set_aside={**getattr(model, "set_aside_", {}), **(set_aside or {})},
         notes=(*notes, *model.notes_),
-        method=" ".join(model.__repr__(N_CHAR_MAX=10_000).split()),
+        method=" ".join(repr(model).split()),
         explanation=getattr(model, "explanation_", ""),
         command=None if command is None else shlex.join(map(str, command)),
         groups=tuple(
@@ -186,11 +186,12 @@ def _silhouettes(sample: Sample) -> tuple[float, dict[int, float]]:
 
 def _variables(sample: Sample) -> tuple[Variable, ...]:
     explained = sample.explained()
-    typical = np.full((len(sample.sizes), len(sample.columns)), None)
-    typical[sample.present] = sample.typical()
+    chosen = np.argsort(-explained, kind="stable")[:_MOST_VARIABLES]
+    typical = np.full((len(sample.sizes), len(chosen)), None)
+    typical[sample.present] = sample.only_columns(chosen).typical()
     return tuple(
-        Variable(sample.columns[column], float(explained[column]), tuple(typical[:, column]))
-        for column in np.argsort(-explained, kind="stable")[:_MOST_VARIABLES]
+        Variable(sample.columns[column], float(explained[column]), tuple(values))
+        for column, values in zip(chosen, typical.T, strict=True)
     )
 
 
@@ -198,7 +199,7 @@ def _traits(sample: Sample) -> dict[int, str]:
     """For each group, the few variables in which it stands out from the other groups."""
     typical = sample.typical()
     others = (typical.sum(axis=0) - typical) / (len(typical) - 1)
-    within = sample.by_group(np.var).mean(axis=0) + 1e-6 * typical.var(axis=0)
+    within = sample.variances()[1] + 1e-6 * typical.var(axis=0)
     distances = (typical - others) * reciprocal(np.sqrt(within)) * (np.ptp(typical, axis=0) > 0)
     return {
         group: _in_words(row, sample.columns)

@@ -13,6 +13,7 @@ from tandemclust.report.wording import counted, listed
 _CANDIDATES_SHOWN = 8
 _MOST_CANDIDATES = 100
 _COLUMNS_SHOWN = 40
+_SPARE_AXES = 20
 # Words for a mean Jaccard overlap from each bound upwards.
 _STEADINESS = ((0.85, "stable"), (0.6, "uncertain at its edges"), (0.0, "unstable"))
 
@@ -109,12 +110,20 @@ def stability(summary: Summary) -> Section | None:
         (group.label, _two_places(group.silhouette), *_steadiness(group) * refitted)
         for group in summary.groups
     ]
+    widths = (
+        "A row's silhouette is near 1 deep inside its group, and near 0 between two groups. "
+        "Good values do not prove that groups are real: one cloud cut in two can have them."
+    )
+    if (n_axes := len(summary.sample.axes)) > summary.n_clusters + _SPARE_AXES:
+        widths += (
+            f" Here distances span {n_axes:,} coordinates, and those in which the groups do not "
+            "differ pull every silhouette towards 0."
+        )
     return Section(
         "Stability",
         [
             text,
-            "A row's silhouette is near 1 deep inside its group, and near 0 between two groups. "
-            "Good values do not prove that groups are real: one cloud cut in two can have them.",
+            widths,
             Table(header, rows, left=(0, 3)),
             Details("The silhouettes row by row", [plots.silhouettes(summary.sample)]),
         ],

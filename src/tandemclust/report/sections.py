@@ -5,17 +5,17 @@ from typing import Any
 import numpy as np
 
 from tandemclust import plots
-from tandemclust.plots.style import shortened
+from tandemclust.plots.sample import Sample
+from tandemclust.plots.style import FEW_GROUPS, shortened
 from tandemclust.report.grounds import evidence, methods, provenance, stability
+from tandemclust.report.other_columns import other_columns
 from tandemclust.report.page import Details, Section, Table, Verdict, render_page
-from tandemclust.report.summary import Contrast, Crosstab, Summary
+from tandemclust.report.summary import Contrast, Summary
 from tandemclust.report.wording import counted, percent
 
 _CONTRASTS_DRAWN = 4
 _POINTS_IN_STRIPS = 1200
 _OUTLIERS_SHOWN = 10
-# Words for values of Cramér's V from each bound upwards.
-_LINKS = ((0.7, "closely follows"), (0.3, "partly follows"), (0.0, "has little to do with"))
 # By whether there are several groups, and whether the evidence supports that number.
 _MEANINGS = {
     (True, True): (
@@ -42,7 +42,7 @@ def render_html(summary: Summary) -> str:
         _picture,
         _groups,
         _contrasts,
-        _text_columns,
+        other_columns,
         evidence,
         methods,
         stability,
@@ -77,6 +77,10 @@ def _picture(summary: Summary) -> Section:
         text.append("The axes are combinations of the columns.")
     elif sample.axes != sample.columns:
         text.append("The axes are combinations of the columns, and their units have no meaning.")
+    if summary.n_clusters > FEW_GROUPS:
+        if len(sample.axes) > 2:
+            text.append("So many groups overlap in any two axes, even if they are well apart.")
+        text.append("Double-click a group in the legend to see it alone.")
     if summary.n_clusters > 1 and not summary.supported:
         text.append(
             "Colours can make one cloud look like several: look for empty space between them."
@@ -93,13 +97,25 @@ def _picture(summary: Summary) -> Section:
         )
     blocks: list[Any] = [" ".join(text), plots.groups(sample)]
     if len(sample.axes) > 2 and summary.n_clusters > 1:
-        more = (
-            f"There are {len(sample.axes)} coordinates, and groups that overlap in the two above "
-            "may be apart in others. The curves show each group along one coordinate."
-        )
-        blocks.append(Details("More coordinates, pair by pair", [more, plots.pairs(sample)]))
+        blocks.append(_more_coordinates(sample))
     return Section(
         "The groups at a glance" if summary.n_clusters > 1 else "The rows at a glance", blocks
+    )
+
+
+def _more_coordinates(sample: Sample) -> Details:
+    text = (
+        f"There are {len(sample.axes):,} coordinates, and groups that overlap in the two above "
+        "may be apart in others."
+    )
+    if len(sample.present) <= FEW_GROUPS:
+        text += " The curves show each group along one coordinate."
+        return Details("More coordinates, pair by pair", [text, plots.pairs(sample)])
+    # The small panels of `pairs` would be blots.
+    first = sample.telling_axes(2)
+    others = [axis for axis in sample.telling_axes(4) if axis not in first]
+    return Details(
+        "More coordinates", [text, plots.groups(sample, components=(others + first)[:2])]
     )
 
 
@@ -145,46 +161,6 @@ def _contrast_figure(summary: Summary, contrast: Contrast) -> Any:
     rows = np.isin(sample.labels, contrast.above + contrast.below) & ~sample.outliers
     scored = sample.with_column(contrast.rule.formula, contrast.scores).subset(rows)
     return plots.strips(scored.thinned(_POINTS_IN_STRIPS), threshold=contrast.rule.threshold)
-
-
-def _text_columns(summary: Summary) -> Section | None:
-    blocks: list[Any] = []
-    if summary.truth and summary.ari is not None and summary.n_clusters > 1:
-        blocks += [
-            f"The groups agree with the known classes in “{summary.truth.name}” with an adjusted "
-            f"Rand index (ARI) of {summary.ari:.2f}, where 1 is a perfect match and 0 is chance.",
-            _counts(summary.truth),
-        ]
-    for table in summary.categories:
-        if summary.truth and table.name == summary.truth.name:
-            continue
-        link = next(words for bound, words in _LINKS if table.association >= bound)
-        sentence = (
-            f"“{table.name}” {link} the groups (Cramér's V {table.association:.2f}, from 0 to 1)."
-        )
-        counts = _counts(table)
-        blocks += [Details(sentence, [counts])] if link == _LINKS[-1][1] else [sentence, counts]
-    if not blocks:
-        return None
-    sampled = f" in a sample of {summary.n_rows_given:,}" * (summary.n_rows_given < summary.n_rows)
-    opening = (
-        f"These columns were not among those clustered. The tables count rows{sampled}; "
-        "darker cells hold more of their group."
-    )
-    return Section("Other columns by group", [opening, *blocks])
-
-
-def _counts(table: Crosstab) -> Table:
-    counts = np.array(table.counts)
-    shares = counts / np.maximum(counts.sum(axis=0), 1)
-    return Table(
-        [shortened(table.name, 60), *(f"Group {group}" for group in range(counts.shape[1]))],
-        [
-            [shortened(level, 60), *(f"{count:,}" for count in row)]
-            for level, row in zip(table.levels, table.counts, strict=True)
-        ],
-        shades=[[0.0, *row] for row in shares],
-    )
 
 
 def _outliers(summary: Summary) -> Section:

@@ -1,6 +1,5 @@
 """The indices by which a study can score a partition."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -10,7 +9,7 @@ from scipy.special import entr
 
 from tandemclust import metrics
 from tandemclust._typing import Array
-from tandemclust.metrics.agreement import adjusted_rand
+from tandemclust.metrics.agreement import adjusted_rand_of_labels
 from tandemclust.study.fitting import Fitter, Partition
 from tandemclust.study.methods import Method
 from tandemclust.study.sources import Sample
@@ -50,11 +49,6 @@ def reordered_truth(truth: Array) -> Array:
     return labels
 
 
-def _ari(first: Array, second: Array) -> float:
-    # scikit-learn's function takes over a millisecond, which shows beside a quick fit.
-    return adjusted_rand(Counter(zip(first.tolist(), second.tolist(), strict=True)))
-
-
 def _against_truth(measure: _Measure, trial: Trial) -> float | None:
     truth = trial.sample.truth
     if truth is None:
@@ -63,7 +57,7 @@ def _against_truth(measure: _Measure, trial: Trial) -> float | None:
 
 
 def _reordered_ari(truth: Array, labels: Array) -> float:
-    return _ari(reordered_truth(truth), labels)
+    return adjusted_rand_of_labels(reordered_truth(truth), labels)
 
 
 def _against_refit(measure: _Measure, trial: Trial) -> float | None:
@@ -88,10 +82,10 @@ def _largest_share(trial: Trial) -> float:
 
 # Each gives None where it is not defined.
 INDICES: dict[str, Callable[[Trial], float | None]] = {
-    "ari": partial(_against_truth, _ari),
+    "ari": partial(_against_truth, adjusted_rand_of_labels),
     "rand": partial(_against_truth, metrics.rand_score),
     "ari-reordered": partial(_against_truth, _reordered_ari),
-    "ari-resampled": partial(_against_refit, _ari),
+    "ari-resampled": partial(_against_refit, adjusted_rand_of_labels),
     "rand-resampled": partial(_against_refit, metrics.rand_score),
     "silhouette": partial(_in_coordinates, metrics.silhouette_score),
     "calinski-harabasz": partial(_in_coordinates, metrics.calinski_harabasz_score),

@@ -61,7 +61,12 @@ def index_ranges(results: StudyResults, index: str) -> go.Figure:
     height = down * (20 * len(labels) + 90) + 40
     titles = [as_text(cell_name({axis: rows[axis].iloc[0] for axis in axes})) for rows in cells]
     figure = make_subplots(
-        down, across, subplot_titles=titles, shared_yaxes=True, vertical_spacing=75 / height
+        down,
+        across,
+        subplot_titles=titles,
+        shared_yaxes=True,
+        vertical_spacing=75 / height,
+        figure=styled([], height, showlegend=False),
     )
     figure.add_traces(
         [_range_trace(rows, index, labels, shades) for rows in cells],
@@ -76,7 +81,7 @@ def index_ranges(results: StudyResults, index: str) -> go.Figure:
         ticktext=[as_text(label, 40) for label in labels],
         range=[len(labels) - 0.5, -0.5],
     )
-    return styled(figure.update_annotations(font_size=12), height, showlegend=False)
+    return figure.update_annotations(font_size=12)
 
 
 def _range_blocks(results: StudyResults, index: str) -> list[Any]:
