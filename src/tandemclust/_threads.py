@@ -12,8 +12,8 @@ _THREADED_FROM = 500
 
 
 @cache
-def _pools(kind: str) -> ThreadpoolController:
-    return ThreadpoolController().select(user_api=kind)
+def _blas_pools() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
 
 
 class _SharedLimit:
@@ -25,7 +25,7 @@ class _SharedLimit:
     def __enter__(self) -> None:
         with self._lock:
             if not self._users:
-                self._limit = _pools("blas").limit(limits=1)
+                self._limit = _blas_pools().limit(limits=1)
             self._users += 1
 
     def __exit__(self, *error: object) -> None:
@@ -44,8 +44,3 @@ def one_blas_thread(X: Rows) -> AbstractContextManager[None]:
     Threads gain nothing on small products, and on a busy machine they slow them many times over.
     """
     return nullcontext() if min(X.shape) >= _THREADED_FROM else _LIMIT
-
-
-def one_openmp_thread() -> AbstractContextManager[object]:
-    """The same for scikit-learn's compiled loops, whose limit belongs to the calling thread."""
-    return _pools("openmp").limit(limits=1)

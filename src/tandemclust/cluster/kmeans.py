@@ -4,23 +4,23 @@ from collections.abc import Callable
 from numbers import Real
 
 import numpy as np
-from sklearn.cluster import KMeans
 
 from tandemclust._blocks import in_memory, map_blocks, sample_rows, sum_blocks
 from tandemclust._errors import InputError
 from tandemclust._linalg import reciprocal
 from tandemclust._settings import check_count
-from tandemclust._threads import one_openmp_thread
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust.cluster.base import CentreClusterer
 from tandemclust.cluster.lloyd import SEARCH_ROWS, Search, count_kept, trimming_cutoff
+from tandemclust.cluster.polish import polish
 
 
 class KMeansClustering(CentreClusterer):
     """k-means: the centres with the least sum of squared distances to their rows.
 
-    The best of `n_init` runs of scikit-learn's k-means is polished by moving border rows and
-    single centres. Above 20,000 rows this is done on a sample, and finished on all rows.
+    The most promising third of `n_init` k-means++ starts are finished, and the best is polished by
+    moving border rows and single centres. Above 20,000 rows this is done on a sample, and finished
+    on all rows.
 
     Parameters
     ----------
@@ -41,12 +41,9 @@ class KMeansClustering(CentreClusterer):
 
     def _fit(self, rows: Rows, n_groups: int, rng: np.random.RandomState) -> None:
         scores, restore = _in_own_span(rows)
-        sample = sample_rows(scores, SEARCH_ROWS, rng)
-        rough = KMeans(n_groups, n_init=check_count("n_init", self.n_init), random_state=rng)
-        with one_openmp_thread():
-            rough.fit(sample)
-        search = Search(sample, rng)
-        centres = search.polish(rough.cluster_centers_)
+        search = Search(sample_rows(scores, SEARCH_ROWS, rng), rng)
+        n_starts = check_count("n_init", self.n_init)
+        centres = polish(search, search.from_seeds(n_groups, n_starts, max(n_starts // 3, 3)))
         self.cluster_centers_ = restore(search.finish(scores, centres)[0])
         self._label(rows, self.cluster_centers_)
         self.inertia_ = float(sum_blocks(lambda b: self._squared_distances(b).min(0).sum(), rows))
@@ -92,7 +89,8 @@ class TrimmedKMeans(CentreClusterer):
         scores, restore = _in_own_span(rows)
         search = Search(sample_rows(scores, SEARCH_ROWS, rng), rng, trim=self.alpha)
         centres = search.from_seeds(n_groups, check_count("n_init", self.n_init), n_finalists=10)
-        self.cluster_centers_ = restore(search.finish(scores, search.polish(centres))[0])
+        centres = polish(search, centres, rugged=True)
+        self.cluster_centers_ = restore(search.finish(scores, centres)[0])
         self._label(rows, self.cluster_centers_)
         self.cutoff_ = trimming_cutoff(rows, self.cluster_centers_, self.alpha)
         self.outliers_ = map_blocks(self._is_trimmed, rows)

@@ -19,10 +19,8 @@ SEARCH_ROWS = 20_000
 _MAX_ITER = 300
 _BATCH_CELLS = 1 << 17
 # Losses closer than this are equal, and the earlier start wins whatever the rounding.
-_TIE = 1e-11
-_NUDGES = np.array([1, 2, 3, 5, 8, 13])
-_MOVES = 4
-_SPOTS = 24
+TIE = 1e-11
+_MOST_DRAWS = 5
 
 # From the sums, and the sum of squares of the rows that count, to the centres and the losses.
 Update: TypeAlias = Callable[[Array, Array], tuple[Array, Array]]
@@ -59,27 +57,10 @@ class Search:
 
     def from_seeds(self, n_groups: int, n_starts: int, n_finalists: int = 5) -> Array:
         """The best centres from k-means++ starts, of which the most promising are finished."""
-        centres, losses = self._descend(self._seeds(n_groups, n_starts), max_iter=4)
+        centres, losses = self.descend(self._seeds(n_groups, n_starts), max_iter=4)
         finalists = np.argsort(losses, kind="stable")[:n_finalists]
-        centres, losses = self._descend(centres[finalists], tol=1e-4)
-        return centres[_best(losses)] + self.origin
-
-    def polish(self, centres: Array, patience: int = 1) -> Array:
-        """Escape local optima by moving a few border rows, or one centre, while that pays."""
-        best, (loss,) = self._descend((centres - self.origin)[None])
-        # With many rows, the optima that a few of them separate differ by next to nothing.
-        worthwhile = 1e-7 if len(self.norms) > 2000 else _TIE
-        # More centres have more ways to move, so it takes more fruitless rounds to give up.
-        patience = 0 if len(centres) == 1 else patience + len(centres) // 10
-        while patience:
-            trials, losses = self._descend(self._neighbours(best[0]), goal=loss)
-            winner = _best(losses)
-            gain = loss - losses[winner]
-            if gain > _TIE * abs(loss):
-                best, loss = trials[winner, None], losses[winner]
-            if not gain > worthwhile * abs(loss):
-                patience -= 1
-        return best[0] + self.origin
+        centres, losses = self.descend(centres[finalists], tol=1e-4)
+        return centres[lowest(losses)] + self.origin
 
     def finish(self, X: Rows, centres: Array, update: Update | None = None) -> tuple[Array, Array]:
         """Iterate over all the rows; return the centres and the groups' sums about `origin`."""
@@ -90,7 +71,7 @@ class Search:
 
         batch, loss = (centres - self.origin)[None], np.inf
         if len(X) == len(self.norms):
-            return centres, self._tally(batch)[0]
+            return centres, self.tally(batch)[0]
         for _ in range(_MAX_ITER):
             cutoff = trimming_cutoff(X, batch[0] + self.origin, self.trim) if self.trim else np.inf
             sums, squares = sum_blocks(block_sums, X)
@@ -99,8 +80,8 @@ class Search:
                 break
         return batch[0] + self.origin, sums
 
-    def _descend(
-        self, centres: Array, max_iter: int = _MAX_ITER, tol: float = _TIE, goal: float = np.inf
+    def descend(
+        self, centres: Array, max_iter: int = _MAX_ITER, tol: float = TIE, goal: float = np.inf
     ) -> tuple[Array, Array]:
         """Iterate each start until it settles, or is too slow ever to get below `goal`."""
         centres, losses = centres.copy(), np.full(len(centres), np.inf)
@@ -110,17 +91,23 @@ class Search:
             earlier = losses[waiting]
             for first in range(0, len(waiting), size):
                 batch = waiting[first : first + size]
-                centres[batch], losses[batch] = self.update(*self._tally(centres[batch]))
+                centres[batch], losses[batch] = self.update(*self.tally(centres[batch]))
             later = losses[waiting]
             waiting = waiting[earlier - later > np.maximum(tol * abs(later), (later - goal) / 20)]
             if not len(waiting):
                 break
         return centres, losses
 
-    def _tally(self, centres: Array) -> tuple[Array, Array]:
-        return _tally(self.columns, self.norms, centres, self._kept if self.trim else None)
+    def distances(self, centres: Array) -> Array:
+        """The squared distance from each centre to each row."""
+        return _scores(self.columns, centres) + self.norms
 
-    def _kept(self, distances: Array) -> Array:
+    def tally(self, centres: Array) -> tuple[Array, Array]:
+        """What `update` needs, with each row at its nearest centre."""
+        return _tally(self.columns, self.norms, centres, self.kept if self.trim else None)
+
+    def kept(self, distances: Array) -> Array:
+        """For each start, the rows that trimming leaves in."""
         n_kept = count_kept(len(self.norms), self.trim)
         kept = distances <= np.partition(distances, n_kept - 1)[:, n_kept - 1, None]
         if np.count_nonzero(kept) > n_kept * len(kept):
@@ -129,65 +116,23 @@ class Search:
         return kept
 
     def _seeds(self, n_groups: int, n_starts: int) -> Array:
-        seeds = [self.columns[:-1, self.rng.randint(len(self.norms), size=n_starts)].T]
+        """k-means++ seeds. Of many, each is the best of a few draws, or some group gets none."""
+        n_draws = 1 if self.trim else min(1 + n_groups // 4, _MOST_DRAWS)
+        starts, seeds = np.arange(n_starts), []
+        drawn = self.rng.randint(len(self.norms), size=(n_starts, 1))
+        # Like the scores, these lack the rows' own squared lengths.
         nearest = np.full((n_starts, len(self.norms)), np.inf)
-        for _ in range(n_groups - 1):
-            np.minimum(nearest, _scores(self.columns, seeds[-1]) + self.norms, out=nearest)
-            seeds.append(self._draw(nearest))
+        for _ in range(n_groups):
+            spots = self.columns[:-1].T[drawn]
+            trials = _scores(self.columns, spots)
+            best = np.minimum(trials, nearest[:, None], out=trials).sum(axis=2).argmin(axis=1)
+            seeds.append(spots[starts, best])
+            if len(seeds) < n_groups:
+                nearest = trials[starts, best]
+                distances = nearest + self.norms
+                counted = distances * self.kept(distances) if self.trim else distances
+                drawn = draw_rows(counted, n_draws, self.rng)
         return np.stack(seeds, axis=1)
-
-    def _draw(self, distances: Array) -> Array:
-        """One row for each start, drawn in proportion to its squared distance if it counts."""
-        totals = np.cumsum(distances * self._kept(distances) if self.trim else distances, axis=1)
-        marks = self.rng.uniform(size=(len(totals), 1)) * totals[:, -1:]
-        return self.columns[:-1, (totals >= marks).argmax(axis=1)].T
-
-    def _neighbours(self, centres: Array) -> Array:
-        distances = _scores(self.columns, centres) + self.norms
-        return np.concatenate([self._nudged(centres, distances), self._moved(centres, distances)])
-
-    def _moved(self, centres: Array, distances: Array) -> Array:
-        """Move one centre to a row: half of the moves at random, and half as they look best."""
-        first, second = np.partition(distances, 1, axis=0)[:2]
-        if self.trim:
-            cutoff = first[self._kept(first[None])[0]].max()
-            first, second = np.minimum(first, cutoff), np.minimum(second, cutoff)
-        totals = np.cumsum(first)
-        drawn = totals.searchsorted(self.rng.uniform(size=_SPOTS) * totals[-1])
-        spots = self.columns[:-1, np.minimum(drawn, len(first) - 1)].T
-        gains = np.maximum(first - self.norms - _scores(self.columns, spots), 0.0).sum(axis=1)
-        needs = np.bincount(distances.argmin(axis=0), second - first, len(centres))
-        groups = [np.argsort(needs, kind="stable"), self.rng.permutation(len(centres))]
-        moved = np.repeat(centres[None], 2 * _MOVES, axis=0)
-        leaving = np.concatenate([np.resize(order, _MOVES) for order in groups])
-        arriving = np.r_[np.argsort(-gains, kind="stable")[:_MOVES], :_MOVES]
-        moved[np.arange(2 * _MOVES), leaving] = spots[arriving]
-        return moved
-
-    def _nudged(self, centres: Array, distances: Array) -> Array:
-        """Centres after the cheapest moves by Hartigan's rule, which lets the centres follow."""
-        sums, squares = self._tally(centres[None])
-        counts, own, every = sums[0, :, -1], distances.argmin(axis=0), np.arange(len(self.norms))
-        nearest = distances[own, every]
-        joining = distances * (counts / (counts + 1))[:, None]
-        joining[own, every] = np.inf
-        other = joining.argmin(axis=0)
-        cost = joining[other, every] - nearest * (counts / np.maximum(counts - 1, 1))[own]
-        if self.trim:
-            cost[~self._kept(nearest[None])[0]] = np.inf
-        movers = np.argsort(cost, kind="stable")[: 2 * _NUDGES[-1]]
-        groups = np.arange(len(centres))[:, None]
-        change = (groups == other[movers]) * 1.0 - (groups == own[movers])
-        # Rows that cross one border in one direction help each other, so they also move as sets.
-        borders = own[movers] * len(centres) + other[movers]
-        busiest = borders[np.sort(np.unique(borders, return_index=True)[1])[:4]]
-        together = borders == busiest[:, None]
-        chosen = np.concatenate(
-            [np.arange(len(movers)) < _NUDGES[:, None]]
-            + [together & (together.cumsum(axis=1) <= size) for size in (2, 5)]
-        )
-        shifted = sums + (chosen[:, None] * change) @ self.columns[:, movers].T
-        return self.update(shifted, squares)[0]
 
 
 def count_kept(n_rows: int, trim: float) -> int:
@@ -209,6 +154,14 @@ def trimming_cutoff(X: Rows, centres: Array, trim: float) -> float:
         return float(np.finfo(np.float64).max)
     border = np.partition(distances, [n_kept - 1, n_kept])[n_kept - 1 : n_kept + 1]
     return float(max(border.mean(), 0.0) * (1 + 1e-9))
+
+
+def draw_rows(weights: Array, count: int, rng: np.random.RandomState) -> Array:
+    """`count` row numbers for each start, drawn in proportion to its weights."""
+    totals = np.cumsum(weights, axis=1)
+    marks = rng.uniform(size=(len(totals), count)) * totals[:, -1:]
+    drawn = [own.searchsorted(at) for own, at in zip(totals, marks, strict=True)]
+    return np.minimum(drawn, totals.shape[1] - 1)
 
 
 def _scores(columns: Array, centres: Array) -> Array:
@@ -236,5 +189,6 @@ def _tally(
     return sums.reshape(*centres.shape[:2], -1), squares
 
 
-def _best(losses: Array) -> int:
-    return int(np.argmax(losses <= losses.min() + _TIE * abs(losses.min())))
+def lowest(losses: Array) -> int:
+    """The first start whose loss is the least but for rounding."""
+    return int(np.argmax(losses <= losses.min() + TIE * abs(losses.min())))

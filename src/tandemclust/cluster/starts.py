@@ -1,5 +1,7 @@
 """Quick clusterings of scores, as starts for EM."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 from scipy.linalg import eigh
@@ -18,12 +20,25 @@ _GRAPH_NEIGHBOURS = 10
 def kmeans_start(scores: Array, rng: np.random.RandomState, n_groups: int) -> Array:
     search = Search(sample_rows(scores, _KMEANS_ROWS, rng), rng)
     centres = search.from_seeds(n_groups, n_starts=16, n_finalists=3)
-    return _squared_distances(scores, centres).argmin(axis=1)
+    return nearest_centres(scores, centres)
 
 
 def ward_start(scores: Array, rng: np.random.RandomState, n_groups: int) -> Array:
     some = sample_rows(scores, PAIRWISE_ROWS, rng)
     return _extend(scores, some, fcluster(ward(some), n_groups, "maxclust") - 1)
+
+
+def ward_centres(rows: Array, counts: Iterable[int]) -> Iterator[Array]:
+    """The group means at each of several cuts of one tree. Tied rows can give fewer groups."""
+    tree = ward(rows)
+    for count in counts:
+        labels = fcluster(tree, count, "maxclust")
+        members = labels == np.unique(labels)[:, None]
+        yield members @ rows / members.sum(axis=1, keepdims=True)
+
+
+def nearest_centres(rows: Array, centres: Array) -> Array:
+    return _squared_distances(rows, centres).argmin(axis=1)
 
 
 def graph_start(scores: Array, rng: np.random.RandomState, n_groups: int) -> Array:
@@ -46,7 +61,7 @@ def _extend(scores: Array, some: Array, labels: Array) -> Array:
     if len(some) == len(scores):
         return labels
     tiles = np.array_split(scores, len(scores) // 256)
-    return np.concatenate([labels[_squared_distances(tile, some).argmin(axis=1)] for tile in tiles])
+    return np.concatenate([labels[nearest_centres(tile, some)] for tile in tiles])
 
 
 def _squared_distances(rows: Array, others: Array) -> Array:

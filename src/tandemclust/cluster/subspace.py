@@ -12,11 +12,16 @@ from tandemclust._settings import check_count
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import column_names
 from tandemclust.cluster.base import CentreClusterer
-from tandemclust.cluster.lloyd import SEARCH_ROWS, Search, group_means
+from tandemclust.cluster.lloyd import SEARCH_ROWS, Search, Update, group_means
+from tandemclust.cluster.polish import polish
+
+_SPARE_AXES = 4
 
 
 class _SubspaceKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CentreClusterer):
     """Both methods work on principal components; `total` is their matrix of cross-products."""
+
+    _rugged = False
 
     def __init__(
         self,
@@ -42,12 +47,11 @@ class _SubspaceKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CentreC
         self._check_shape(len(rows), len(basis), n_groups)
 
         sample = sample_rows(scores, SEARCH_ROWS, rng)
-        search = Search(sample, rng, partial(self._update, sample.T @ sample, n_axes))
+        search = Search(sample, rng, self._update(sample.T @ sample, n_axes))
         n_starts = check_count("n_init", self.n_init)
-        centres = search.polish(
-            search.from_seeds(n_groups, n_starts, max(5, n_starts // 3)), patience=2
-        )
-        sums = search.finish(scores, centres, partial(self._update, total, n_axes))[1]
+        centres = search.from_seeds(n_groups, n_starts, max(5, n_starts // 3))
+        centres = polish(search, centres, patience=2, rugged=self._rugged)
+        sums = search.finish(scores, centres, self._update(total, n_axes))[1]
         axes = np.linalg.eigh(self._criterion(total, _between(sums[0])))[1][:, :n_axes]
 
         weights = orient(axes.T @ basis * reciprocal(self.scale_), rows, self.mean_)
@@ -96,10 +100,8 @@ class _SubspaceKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CentreC
         """The matrix whose eigenvectors of least eigenvalue are the best axes for a partition."""
         raise NotImplementedError
 
-    def _update(
-        self, total: Array, n_axes: int, sums: Array, squares: Array
-    ) -> tuple[Array, Array]:
-        """The group means projected onto each start's best subspace, and the losses."""
+    def _update(self, total: Array, n_axes: int) -> Update:
+        """Gives the group means projected onto each start's best subspace, and the losses."""
         raise NotImplementedError
 
 
@@ -125,17 +127,8 @@ class ReducedKMeans(_SubspaceKMeans):
         # Axes that the centres do not need follow the largest remaining variance.
         return -between - 1e-9 * total
 
-    def _update(
-        self, total: Array, n_axes: int, sums: Array, squares: Array
-    ) -> tuple[Array, Array]:
-        if n_axes >= min(sums.shape[1] - 1, len(total)):
-            return group_means(sums, squares)
-        # The k x k product has the between-group eigenvalues, and is smaller than the p x p one.
-        weights = np.maximum(sums[..., -1:], 1.0) ** -0.5
-        root = sums[..., :-1] * weights
-        values, vectors = np.linalg.eigh(root @ root.mT)
-        leading = vectors[..., -n_axes:]
-        return weights * leading @ (leading.mT @ root), squares - values[:, -n_axes:].sum(axis=1)
+    def _update(self, total: Array, n_axes: int) -> Update:
+        return partial(_reduced_means, n_axes)
 
     def _loss(self, block: Array) -> float:
         outside = self._scaled(block) - self._project(block) @ self.components_
@@ -149,6 +142,8 @@ class FactorialKMeans(_SubspaceKMeans):
     The parameters and attributes are those of `ReducedKMeans`.
     """
 
+    _rugged = True
+
     def _check_shape(self, n_rows: int, rank: int, n_groups: int) -> None:
         if rank > max(n_rows - n_groups, 1):
             raise FitError(
@@ -159,12 +154,51 @@ class FactorialKMeans(_SubspaceKMeans):
     def _criterion(self, total: Array, between: Array) -> Array:
         return total - between
 
-    def _update(
-        self, total: Array, n_axes: int, sums: Array, squares: Array
-    ) -> tuple[Array, Array]:
-        values, vectors = np.linalg.eigh(self._criterion(total, _between(sums)))
-        axes = vectors[..., :n_axes]
-        return group_means(sums, squares)[0] @ axes @ axes.mT, values[:, :n_axes].sum(axis=1)
+    def _update(self, total: Array, n_axes: int) -> Update:
+        return partial(_factorial_means, *np.linalg.eigh(total), n_axes)
+
+
+def _reduced_means(n_axes: int, sums: Array, squares: Array) -> tuple[Array, Array]:
+    if n_axes >= min(sums.shape[1:]) - 1:
+        return group_means(sums, squares)
+    # The k x k product has the between-group eigenvalues, and is smaller than the p x p one.
+    weights = np.maximum(sums[..., -1:], 1.0) ** -0.5
+    root = sums[..., :-1] * weights
+    values, vectors = np.linalg.eigh(root @ root.mT)
+    leading = vectors[..., -n_axes:]
+    return weights * leading @ (leading.mT @ root), squares - values[:, -n_axes:].sum(axis=1)
+
+
+def _factorial_means(
+    totals: Array, turn: Array, n_axes: int, sums: Array, squares: Array
+) -> tuple[Array, Array]:
+    """`totals` and `turn` are the eigenvalues and eigenvectors of the cross-products."""
+    weights = np.maximum(sums[..., -1:], 1.0) ** -0.5
+    root = sums[..., :-1] * weights @ turn
+    basis = _likely_span(totals, root, n_axes)
+    inside = root @ basis
+    values, vectors = np.linalg.eigh(basis.mT * totals @ basis - inside.mT @ inside)
+    least = vectors[..., :n_axes]
+    return weights * inside @ least @ (basis @ least).mT @ turn.T, values[:, :n_axes].sum(axis=1)
+
+
+def _likely_span(totals: Array, root: Array, n_axes: int) -> Array:
+    """A few orthonormal columns that all but hold the least eigenvectors of T - R'R.
+
+    Each is (T - λ)⁻¹ R' c, with λ between 0 and the `n_axes`-th of the totals. So the axes of the
+    least totals are taken whole, and of the others, what the two ends of that range give.
+    """
+    n_starts, n_groups, size = root.shape
+    n_whole = n_axes + _SPARE_AXES
+    if size < 1.5 * (n_whole + 2 * n_groups):
+        return np.eye(size)
+    others, pulls = totals[n_whole:], root[..., n_whole:]
+    beyond = others - totals[n_axes - 1] + 1e-15 * totals[-1]
+    basis = np.zeros((n_starts, size, n_whole + 2 * n_groups))
+    basis[:, :n_whole, :n_whole] = np.eye(n_whole)
+    ends = np.concatenate([pulls / (beyond + totals[n_axes - 1]), pulls / beyond], axis=1)
+    basis[:, n_whole:, n_whole:] = np.linalg.qr(ends.mT)[0]
+    return basis
 
 
 def _between(sums: Array) -> Array:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, ward
 from scipy.spatial.distance import cdist
 
 from tandemclust._errors import FitError
@@ -12,6 +11,7 @@ from tandemclust._typing import Array
 from tandemclust.cluster.density import Form, normalise
 from tandemclust.cluster.em import Family, Fit, Statistics, partition_statistics, run_em
 from tandemclust.cluster.lloyd import Search
+from tandemclust.cluster.starts import ward_centres
 from tandemclust.cluster.structures import STRUCTURES, CommonAxes
 
 _WARD_ROWS = 100
@@ -88,10 +88,8 @@ class Sweep:
     def _random_start(self, view: Array, rng: np.random.RandomState) -> _Start:
         """Ward's groups among a few rows, which vary more in size than those of k-means."""
         size = max(min(_WARD_ROWS, 2 * len(view) // 3), 4 * self.n_groups)
-        some = view[rng.permutation(len(view))[:size]]
-        labels = fcluster(ward(some), self.n_groups, "maxclust")
-        centres = [some[labels == group].mean(axis=0) for group in np.unique(labels)]
-        return self._around(np.array(centres), view)
+        (centres,) = ward_centres(view[rng.permutation(len(view))[:size]], [self.n_groups])
+        return self._around(centres, view)
 
     def _around(self, centres: Array, view: Array) -> _Start:
         distances = cdist(centres, view, "sqeuclidean")
