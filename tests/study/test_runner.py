@@ -10,7 +10,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from tandemclust import InputError
+from tandemclust import FitError, InputError
 from tandemclust.study import run_study
 from tandemclust.study.fitting import Fitter
 from tandemclust.study.folder import read_journal
@@ -40,9 +40,9 @@ def test_two_workers_agree_with_one(one_worker, write_study, tmp_path):
     assert_frame_equal(saved(tmp_path), one_worker)
 
 
-def test_a_dask_cluster_agrees_with_one_worker(one_worker, write_study, tmp_path):
-    distributed = pytest.importorskip("distributed")
-    with distributed.LocalCluster(
+@pytest.fixture
+def cluster():
+    with pytest.importorskip("distributed").LocalCluster(
         n_workers=2,
         threads_per_worker=2,
         processes=False,
@@ -51,10 +51,25 @@ def test_a_dask_cluster_agrees_with_one_worker(one_worker, write_study, tmp_path
         dashboard_address="127.0.0.1:0",
         worker_dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},
-    ) as cluster:
-        run_study(write_study(), tmp_path, scheduler=cluster.scheduler_address)
-        assert sum(worker.state.executed_count for worker in cluster.workers.values()) >= 6
+    ) as started:
+        yield started
+
+
+def test_a_dask_cluster_agrees_with_one_worker(cluster, one_worker, write_study, tmp_path):
+    run_study(write_study(), tmp_path, scheduler=cluster.scheduler_address)
+    assert sum(worker.state.executed_count for worker in cluster.workers.values()) >= 6
     assert_frame_equal(saved(tmp_path), one_worker)
+
+
+def test_a_task_that_kills_dask_workers_is_explained(cluster, write_study, tmp_path, monkeypatch):
+    def give_up(task):
+        from distributed import KilledWorker
+
+        raise KilledWorker("run_task", None, 3)
+
+    monkeypatch.setattr("tandemclust.study.runner.run_task", give_up)
+    with pytest.raises(FitError, match="A worker process died"):
+        run_study(write_study(), tmp_path, scheduler=cluster.scheduler_address)
 
 
 def test_a_killed_run_resumes_to_the_same_results(write_study, tmp_path):

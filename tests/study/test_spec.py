@@ -28,7 +28,16 @@ name = "Plain"
         ("silhouette", "silhuette", "Did you mean 'silhouette'"),
         ("hidden-clusters", "hidden_cluster", "Did you mean 'hidden-clusters'"),
         ("n_samples", "n_sample", "Did you mean 'n_samples'"),
-        ("n_samples = 120", 'n_samples = "many"', "Cannot generate"),
+        ("n_samples = 120", 'n_samples = "many"', "n_samples must be a whole number"),
+        ("n_samples = 120", 'unequal_covariances = "false"', "must be true or false"),
+        ("n_samples = 120", "noise_variance = -1", "noise_variance must be a number"),
+        ("n_samples = 120", "separation = nan", "separation must be a number"),
+        ("n_samples = 120", "noise = [1]", "noise must be one of"),
+        ("n_samples = 120", "heavy_above = 1\nheavy_share = 5", "from 0 to 1"),
+        ("[6, 3, 1]", "[]", "weights must be a list of sizes"),
+        ("[6, 3, 1]", '"80/20"', "weights must be a list of sizes"),
+        ("[6, 3, 1]", "[6, [3, 1]]", "Each of the weights"),
+        ("replicates = 3", 'format = "1"', "format in the study must be a whole number"),
         ("n_samples = 120", 'mixing = "toplitz"', "mixing must be one of"),
         ("n_samples = 120", 'table = "iris"', "exactly one of"),
         ("n_samples = 120", "log = true", "above 0"),
@@ -154,3 +163,15 @@ def test_rows_with_no_value_are_left_out(write_study):
     iris.to_csv(spec.parent / "flowers.csv", index=False)
     rows = load_study(spec).cells[0].source.draw(0).X
     np.testing.assert_array_equal(rows, iris.dropna().iloc[:, :4])
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ('table = "iris"\ncolumns = [["a"]]', "list of names"),
+        ('generator = "storms"\nn_stations = 0', "n_stations must be"),
+    ],
+)
+def test_wrong_data_settings_are_named(write_study, data, message):
+    with pytest.raises(InputError, match=message):
+        load_study(write_study(text=f'[data]\n{data}\n[[methods]]\nname = "Plain"'))

@@ -4,6 +4,7 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from tandemclust._errors import InputError
+from tandemclust._settings import check_count, check_number
 from tandemclust._typing import Array, Seed
 
 _TRACK_RADIUS = 0.35
@@ -40,8 +41,13 @@ def make_storms(
     -------
     rain, labels : a day's label is its pattern, or -1 if it had no storm.
     """
+    check_count("n_days", n_days)
+    check_count("n_stations", n_stations)
+    check_count("n_patterns", n_patterns)
+    check_number("storm_share", storm_share, 0, 1)
+    check_number("cloudburst_share", cloudburst_share, 0, 1)
     n_storms = round(storm_share * n_days)
-    if not 1 <= n_patterns <= n_storms <= n_days:
+    if n_patterns > n_storms:
         raise InputError(f"Cannot plant {n_patterns} patterns in {n_storms} of {n_days} days.")
     rng = check_random_state(random_state)
     labels = np.full(n_days, -1)

@@ -7,6 +7,7 @@ from scipy.linalg import toeplitz
 from sklearn.utils import check_random_state
 
 from tandemclust._errors import InputError
+from tandemclust._settings import check_count, check_number
 from tandemclust._typing import Array, Seed
 
 _Draw = Callable[[np.random.RandomState, int, int], Array]
@@ -66,11 +67,19 @@ def make_hidden_clusters(
     -------
     X, labels
     """
-    n_groups = len(weights)
+    check_count("n_samples", n_samples)
+    check_count("n_features", n_features)
+    check_number("separation", separation, -1e100, 1e100)
+    check_number("noise_variance", noise_variance, 0)
+    check_number("outlier_share", outlier_share, 0, 1)
+    for name, flag in (("unequal_covariances", unequal_covariances), ("shuffle", shuffle)):
+        if flag not in (True, False):  # The text "false" would count as true.
+            raise InputError(f"{name} must be true or false, not {flag!r}.")
+    n_groups = _count_groups(weights)
     if n_features < n_groups - 1:
         raise InputError(f"{n_groups} groups need at least {n_groups - 1} columns.")
     for name, value, known in (("noise", noise, _NOISE), ("mixing", mixing, _MIXING)):
-        if value not in known:
+        if value not in tuple(known):
             raise InputError(f"{name} must be one of {', '.join(known)}, not {value!r}.")
     rng = check_random_state(random_state)
     ends = np.rint(np.cumsum(weights) / np.sum(weights) * n_samples).astype(int)
@@ -88,6 +97,14 @@ def make_hidden_clusters(
         labels[replaced] = -1
     order = rng.permutation(n_samples) if shuffle else np.arange(n_samples)
     return X[order] @ _MIXING[mixing](rng, n_features), labels[order]
+
+
+def _count_groups(weights: Sequence[float]) -> int:
+    for weight in weights if np.iterable(weights) and not isinstance(weights, str) else ():
+        check_number("Each of the weights", weight, 0)
+    if np.ndim(weights) != 1 or not any(weights):
+        raise InputError(f"weights must be a list of sizes, such as [5, 3, 2], not {weights!r}.")
+    return len(weights)
 
 
 def _around_box(low: Array, high: Array, count: int, rng: np.random.RandomState) -> Array:

@@ -10,6 +10,7 @@ from sklearn.utils import check_random_state
 
 from tandemclust._blocks import in_memory
 from tandemclust._errors import FitError, InputError
+from tandemclust._settings import check_count
 from tandemclust._typing import Array, Seed, TableLike
 
 logger = logging.getLogger(__name__)
@@ -29,8 +30,7 @@ def cluster_stability(
     that fails matches nothing. Entry g is for label g, and is NaN if no resample held that group.
     `y` is for a model that is fitted with labels.
     """
-    if n_resamples < 1:
-        raise InputError(f"n_resamples must be at least 1, not {n_resamples!r}.")
+    check_count("n_resamples", n_resamples)
     X = in_memory(X) if hasattr(X, "shape") else np.asarray(X)
     labels = np.asarray(model.predict(X) if hasattr(model, "predict") else model.labels_)
     n_groups = getattr(model, "n_clusters_", labels.max() + 1)

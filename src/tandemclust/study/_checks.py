@@ -43,11 +43,6 @@ def check_table(table: Any, schema: Schema, place: str, required: Collection[str
         raise InputError(f"The key {missing[0]!r} is missing from {place}.")
 
 
-def check_at_least(value: int, least: int, name: str) -> None:
-    if value < least:
-        raise InputError(f"{name} must be at least {least}, not {value}.")
-
-
 def as_list(value: Any) -> list[Any]:
     """One value stands for a list of that value."""
     return list(value) if isinstance(value, list | tuple) else [value]

@@ -8,7 +8,8 @@ from typing import Any
 from tandemclust._choose_k import INDICES
 from tandemclust._errors import InputError
 from tandemclust._parts import Kind, resolve
-from tandemclust.study._checks import Schema, as_list, check_at_least, check_name, check_table
+from tandemclust._settings import check_count
+from tandemclust.study._checks import Schema, as_list, check_name, check_table
 from tandemclust.study.grid import Grid, Labels, check_where, matches
 
 # The name that stands for `AutoTandem` in the place of a clusterer.
@@ -108,7 +109,7 @@ def _check_settings(settings: dict[str, Any], name: str, clusterer: str) -> None
         check_name(settings["index"], INDICES, "index for choosing n_clusters")
     for key, least in (("n_clusters", 1), ("max_clusters", 2), ("max_replicates", 1)):
         if isinstance(settings.get(key), int):
-            check_at_least(settings[key], least, f"{key} in {name!r}")
+            check_count(f"{key} in {name!r}", settings[key], least=least)
     if clusterer == AUTO and (unused := settings.keys() & {"reducer", "index", "standardize"}):
         raise InputError(f'{name!r} has the clusterer "auto", which takes no {min(unused)}.')
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,9 +11,10 @@ from joblib import Parallel, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 
 from tandemclust._errors import FitError, InputError
+from tandemclust._settings import check_count
 from tandemclust.io import csv_text, write_files
 from tandemclust.io.scheduler import connect
-from tandemclust.study._checks import as_list, check_at_least, check_name
+from tandemclust.study._checks import as_list, check_name
 from tandemclust.study.folder import Key, append_to_journal, claim_folder, read_journal
 from tandemclust.study.grid import check_where, matches
 from tandemclust.study.methods import Method
@@ -54,14 +56,14 @@ def run_study(
     """
     study = study if isinstance(study, Study) else load_study(study)
     if replicates is not None:
-        check_at_least(replicates, 1, "replicates")
+        check_count("replicates", replicates)
         study = replace(study, replicates=replicates)
     if jobs is not None:
-        check_at_least(jobs, 1, "jobs")
+        check_count("jobs", jobs)
     wanted = _wanted(study, _chosen_names(study, as_list(methods), as_list(skip)), where or {})
     folder = Path(out)
     with threadpool_limits(1):
-        with connect(scheduler), _backend(jobs, scheduler):
+        with connect(scheduler), _workers(jobs, scheduler):
             claim_folder(folder, study)
             _run(list(_tasks(study, wanted, read_journal(folder))), folder, progress)
         results = tabulate(study, read_journal(folder).values())
@@ -120,18 +122,27 @@ def _run(tasks: list[Task], folder: Path, progress: bool) -> None:
     # Batches would hold finished replicates back from the journal.
     parallel = Parallel(return_as="generator_unordered", batch_size=1, pre_dispatch="3 * n_jobs")
     with show_progress(sum(len(task.methods) for task in tasks), progress) as advance:
-        try:
-            for records in parallel(map(delayed(run_task), tasks)):
-                append_to_journal(folder, records)
-                advance(len(records), sum(bool(record["error"]) for record in records))
-        except BrokenExecutor as error:
-            raise FitError(
-                "A worker process died, perhaps for lack of memory. The finished replicates are "
-                "saved: run again to resume, with fewer jobs if need be."
-            ) from error
+        for records in parallel(map(delayed(run_task), tasks)):
+            append_to_journal(folder, records)
+            advance(len(records), sum(bool(record["error"]) for record in records))
 
 
-def _backend(jobs: int | None, scheduler: str | None) -> parallel_config:
+@contextmanager
+def _workers(jobs: int | None, scheduler: str | None) -> Iterator[None]:
+    """Send joblib's tasks to local processes or to Dask, each of which reports a death its way."""
+    death: type[Exception]
     if scheduler is None:
-        return parallel_config("loky", n_jobs=jobs or -1, inner_max_num_threads=1)
-    return parallel_config("dask", n_jobs=-1)
+        backend = parallel_config("loky", n_jobs=jobs or -1, inner_max_num_threads=1)
+        death = BrokenExecutor
+    else:
+        from distributed import KilledWorker
+
+        backend, death = parallel_config("dask", n_jobs=-1), KilledWorker
+    try:
+        with backend:
+            yield
+    except death as error:
+        raise FitError(
+            "A worker process died, perhaps for lack of memory. The finished replicates are "
+            "saved: run again to resume, with fewer jobs if need be."
+        ) from error

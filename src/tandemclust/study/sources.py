@@ -11,6 +11,7 @@ import numpy as np
 
 from tandemclust._errors import InputError
 from tandemclust._impute import has_values
+from tandemclust._settings import check_number
 from tandemclust._typing import Array
 from tandemclust.datasets import load_table, make_hidden_clusters, make_storms
 from tandemclust.io import read_table
@@ -94,12 +95,7 @@ def make_source(settings: Mapping[str, Any], folder: Path) -> Source:
     if "generator" not in settings:
         return Source(settings, _prepare(_read(settings, folder), settings))
     source = Source(settings)
-    try:
-        source.draw(seed=0)
-    except InputError:
-        raise
-    except (TypeError, ValueError) as error:
-        raise InputError(f"Cannot generate data with {dict(settings)}: {error}.") from error
+    source.draw(seed=0)  # The generator refuses its own bad settings.
     return source
 
 
@@ -111,6 +107,9 @@ def heavy_days(rain: Array, above: float, share: float) -> Array:
 
 def _read(settings: Mapping[str, Any], folder: Path) -> Sample:
     options = {key: settings[key] for key in _READING_KEYS if key in settings}
+    for key in ("columns", "ignore"):
+        if not all(isinstance(name, str | int) for name in options.get(key, ())):
+            raise InputError(f"{key} in [data] must be a list of names, not {options[key]!r}.")
     if "table" in settings:
         table = read_table(load_table(settings["table"]), **{"truth": "class"} | options)
     else:
@@ -135,6 +134,7 @@ def _prepare(sample: Sample, settings: Mapping[str, Any]) -> Sample:
         sample = replace(sample.take(used), notes=(*sample.notes, note))
     if "heavy_above" in settings:
         above, share = settings["heavy_above"], settings.get("heavy_share", 0.02)
+        check_number("heavy_share", share, 0, 1)
         heavy = heavy_days(sample.X, above, share)
         count = (
             f"{heavy.sum()} of {len(heavy)} rows have at least {100 * share:g}% of their values "

@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from tandemclust._errors import InputError
-from tandemclust.study._checks import Schema, as_list, check_at_least, check_name, check_table
+from tandemclust._settings import check_count
+from tandemclust.study._checks import Schema, as_list, check_name, check_table
 from tandemclust.study.builtin import BUILT_IN, built_in_text
 from tandemclust.study.grid import Grid, Labels, check_where, grid_cells, read_grid
 from tandemclust.study.indices import INDICES
@@ -119,7 +120,7 @@ def _read_document(study: str | Path) -> dict[str, Any]:
         raise InputError(f"Cannot read {study}: {error.strerror}.") from error
     except ValueError as error:
         raise InputError(f"{study} is not valid TOML in UTF-8: {error}.") from error
-    if (version := document.get("format", FILE_FORMAT)) != FILE_FORMAT:
+    if isinstance(version := document.get("format"), int) and version != FILE_FORMAT:
         raise InputError(
             f"{study} has format {version!r}, and this tandemclust reads format {FILE_FORMAT}."
         )
@@ -128,8 +129,8 @@ def _read_document(study: str | Path) -> dict[str, Any]:
 
 def _lay_out(document: dict[str, Any], folder: Path) -> Study:
     seed, replicates = document.get("seed", 0), document.get("replicates", 1)
-    check_at_least(seed, 0, "seed")
-    check_at_least(replicates, 1, "replicates")
+    check_count("seed", seed, least=0)
+    check_count("replicates", replicates)
     indices = ["ari", *document.get("indices", [])]
     for index in indices:
         check_name(index, INDICES, "index")
