@@ -10,9 +10,8 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from tandemclust._errors import InputError
-from tandemclust._linalg import reciprocal
 from tandemclust._parts import resolve
-from tandemclust._typing import Array, Seed, TableLike
+from tandemclust._typing import Seed, TableLike
 from tandemclust.plots.choices import INDEX_NAMES
 from tandemclust.plots.sample import Sample
 from tandemclust.plots.sampling import check_lengths, sample_of_model
@@ -21,16 +20,12 @@ from tandemclust.report.contrasts import find_contrasts
 from tandemclust.report.crosstabs import category_tables, truth_table
 from tandemclust.report.outliers import oddest_rows
 from tandemclust.report.stability import measure_stability
-from tandemclust.report.summary import Group, Reduction, Summary, Variable
-from tandemclust.report.wording import counted, listed
+from tandemclust.report.summary import Group, Reduction, Summary
+from tandemclust.report.traits import group_traits, telling_variables
+from tandemclust.report.wording import counted
 
 logger = logging.getLogger(__name__)
 
-_MOST_VARIABLES = 50
-_MOST_TRAITS = 3
-# A trait is a typical value this many within-group standard deviations from the other groups' mean.
-_MARKED = 1.0
-_DIRECTIONS = (("high", 1), ("low", -1))
 _UNFAIR = "The known groups chose the components, so the ARI with them is not a fair test."
 
 
@@ -92,7 +87,7 @@ def summarize(
         measure_stability(model, X, labels, truth, n_resamples, rng) if divided else (None, {})
     )
     silhouette, silhouettes = _silhouettes(sample) if divided else (None, {})
-    traits = _traits(sample.ordinary()) if divided else {}
+    traits = group_traits(sample.ordinary()) if divided else {}
     known, ari = (None, None) if truth is None else truth_table(truth, labels, k)
     evidence = getattr(model, "evidence_", None)
     index_scores = dict(getattr(model, "index_scores_", {}))
@@ -118,7 +113,7 @@ def summarize(
         ),
         silhouette=silhouette,
         stability=stability,
-        variables=_variables(sample.ordinary()) if divided else (),
+        variables=telling_variables(sample.ordinary()) if divided else (),
         contrasts=find_contrasts(sample),
         categories=category_tables(categories, labels, k)
         if divided and categories is not None
@@ -182,42 +177,6 @@ def _silhouettes(sample: Sample) -> tuple[float, dict[int, float]]:
     thinned, widths = sample.silhouettes()
     by_group = {group: float(widths[thinned.labels == group].mean()) for group in thinned.present}
     return float(np.average(widths, weights=thinned.weights)), by_group
-
-
-def _variables(sample: Sample) -> tuple[Variable, ...]:
-    explained = sample.explained()
-    chosen = np.argsort(-explained, kind="stable")[:_MOST_VARIABLES]
-    typical = np.full((len(sample.sizes), len(chosen)), None)
-    typical[sample.present] = sample.only_columns(chosen).typical()
-    return tuple(
-        Variable(sample.columns[column], float(explained[column]), tuple(values))
-        for column, values in zip(chosen, typical.T, strict=True)
-    )
-
-
-def _traits(sample: Sample) -> dict[int, str]:
-    """For each group, the few variables in which it stands out from the other groups."""
-    typical = sample.typical()
-    others = (typical.sum(axis=0) - typical) / (len(typical) - 1)
-    within = sample.variances()[1] + 1e-6 * typical.var(axis=0)
-    distances = (typical - others) * reciprocal(np.sqrt(within)) * (np.ptp(typical, axis=0) > 0)
-    return {
-        group: _in_words(row, sample.columns)
-        for group, row in zip(sample.present, distances, strict=True)
-    }
-
-
-def _in_words(distances: Array, columns: Sequence[str]) -> str:
-    for word, sign in _DIRECTIONS:
-        if len(columns) > _MOST_TRAITS and np.mean(sign * distances >= _MARKED) > 0.8:
-            return f"{word} in all or nearly all variables"
-    marked = np.argsort(-np.abs(distances), kind="stable")[:_MOST_TRAITS]
-    phrases = [
-        f"{word} {listed(names)}"
-        for word, sign in _DIRECTIONS
-        if (names := [columns[column] for column in marked if sign * distances[column] >= _MARKED])
-    ]
-    return "; ".join(phrases) or "no single variable stands out"
 
 
 def _reduction(reducer: Any) -> Reduction | None:
