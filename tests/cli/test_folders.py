@@ -56,7 +56,7 @@ def test_chosen_columns_are_used_whatever_they_look_like(run, sheet):
 
 @pytest.mark.parametrize(("task_bytes", "threads"), [(10**6, 16), (5 * 10**8, 2), (10**10, 1)])
 def test_large_pieces_get_fewer_threads(monkeypatch, task_bytes, threads):
-    monkeypatch.setattr("dask.system.CPU_COUNT", 16)
+    monkeypatch.setattr("joblib.cpu_count", lambda: 16)
     with local_threads(task_bytes):
         assert count_threads() == threads
 

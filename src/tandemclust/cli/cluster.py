@@ -17,6 +17,7 @@ from tandemclust.cli.options import (
     typed_command,
 )
 from tandemclust.cli.recipes import METHODS, Recipe
+from tandemclust.cli.startup import importing
 from tandemclust.cli.terminal import say, status_line
 
 
@@ -82,16 +83,17 @@ def cluster(
 ) -> None:
     """Find the groups in FILE, and write labels, a summary, a model and a report.
 
-    FILE is a CSV, TSV, Excel or Parquet file, a folder of them, - for standard input, or
-    example:wine. Parts take settings, as in --scatters "mcd(alpha=0.75),cov".
+    FILE is a CSV, TSV, Excel or Parquet file, a folder of CSV or Parquet files, - for standard
+    input, or example:wine. Parts take settings, as in --scatters "mcd(alpha=0.75),cov".
     """
     with status_line():
-        from tandemclust.cli.results import RESULT_FILES, print_summary, write_results
-        from tandemclust.cli.source import Source
-        from tandemclust.io.folder import Folder
-        from tandemclust.report.describe import uses_known_groups
+        with importing():
+            from tandemclust.cli.results import RESULT_FILES, print_summary, write_results
+            from tandemclust.cli.source import Source
+            from tandemclust.io.folder import Folder
+            from tandemclust.report.describe import uses_known_groups
 
-        model = Recipe(**choices).build()
+            model = Recipe(**choices).build()
         source = Source(file)
         supervised = uses_known_groups(model)
         if supervised and (source.is_folder or "truth" not in reading):

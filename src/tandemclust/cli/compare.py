@@ -7,6 +7,7 @@ import click
 
 from tandemclust._errors import InputError
 from tandemclust.cli.options import clusters_option, out_option, reading_options, seed_option
+from tandemclust.cli.startup import importing
 from tandemclust.cli.terminal import print_columns, print_table, say, status_line
 
 # The title of each index, and the decimals with which it is shown.
@@ -31,9 +32,10 @@ def compare(
 ) -> None:
     """Run each method with k-means and with EM on FILE, and print their indices."""
     with status_line():
-        from tandemclust.cli.comparison import compare_methods
-        from tandemclust.cli.source import Source
-        from tandemclust.io import csv_text, write_files
+        with importing():
+            from tandemclust.cli.comparison import compare_methods
+            from tandemclust.cli.source import Source
+            from tandemclust.io import csv_text, write_files
 
         source = Source(file)
         if source.is_folder:

@@ -7,6 +7,7 @@ import click
 
 from tandemclust._errors import InputError
 from tandemclust.cli.options import out_option, output_folder, reading_options, scheduler_option
+from tandemclust.cli.startup import importing
 from tandemclust.cli.terminal import print_columns, print_table, say, status_line
 
 
@@ -24,13 +25,14 @@ def predict(
     MODEL is a model.json, or the folder that holds it. Columns are matched by name.
     """
     with status_line():
-        from tandemclust.cli.source import Source
-        from tandemclust.io.labels import write_labels
-        from tandemclust.io.models import read_model
-        from tandemclust.io.output import refuse_overwriting, staged_files
+        with importing():
+            from tandemclust.cli.source import Source
+            from tandemclust.io.labels import write_labels
+            from tandemclust.io.models import read_model
+            from tandemclust.io.output import refuse_overwriting, staged_files
 
-        model_file = model_file / "model.json" if model_file.is_dir() else model_file
-        model, stored = read_model(model_file)
+            model_file = model_file / "model.json" if model_file.is_dir() else model_file
+            model, stored = read_model(model_file)
         if not hasattr(model, "predict"):
             raise InputError(f"{model_file} holds a {type(model).__name__}, which has no groups.")
         source = Source(file)

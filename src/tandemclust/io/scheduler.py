@@ -23,6 +23,7 @@ def connect(address: str | None) -> Iterator[None]:
         yield
         return
     require_dask("--scheduler", "distributed")
+    import dask
     from distributed import Client
 
     try:
@@ -30,9 +31,10 @@ def connect(address: str | None) -> Iterator[None]:
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
     with client:
-        if not client.nthreads():
+        if not (threads := sum(client.nthreads().values())):
             raise InputError(f"The Dask scheduler at {address} has no workers.")
-        yield
+        with dask.config.set(num_workers=threads):
+            yield
 
 
 @contextmanager
@@ -46,11 +48,8 @@ def local_threads(task_bytes: int) -> Iterator[None]:
 
 
 def count_threads() -> int:
-    """How many tasks Dask runs at once."""
+    """How many tasks Dask runs at once, as `connect` or `local_threads` has recorded it."""
     import dask
-    from dask.system import CPU_COUNT
+    import joblib
 
-    client = getattr(dask.base.get_scheduler(), "__self__", None)
-    if hasattr(client, "nthreads"):
-        return max(1, sum(client.nthreads().values()))  # type: ignore[union-attr]
-    return dask.config.get("num_workers", None) or CPU_COUNT
+    return dask.config.get("num_workers", None) or joblib.cpu_count()

@@ -26,24 +26,21 @@ _DTYPES = frozenset(
 
 
 @cache
-def known_classes() -> dict[str, type]:
-    """The closed list of classes, by name."""
-    top = pkgutil.iter_modules(import_module("tandemclust").__path__)
-    modules = [import_module(f"tandemclust.{m.name}") for m in top if m.name not in _NOT_METHODS]
-    modules += [
-        import_module(f"{package.__name__}.{found.name}")
-        for package in modules
-        for found in pkgutil.iter_modules(getattr(package, "__path__", []))
-    ]
-    classes: dict[str, type] = {}
-    for module in modules:
-        for name, value in vars(module).items():
-            if not isinstance(value, type) or value.__module__ != module.__name__:
-                continue
-            if issubclass(value, BaseEstimator) or dataclasses.is_dataclass(value):
-                # The subpackage tells equal names apart, and lets a class move between its files.
-                classes[f"{module.__name__.split('.')[1]}.{name}"] = value
-    return classes
+def known_classes(package: str) -> dict[str, type]:
+    """The closed list of a subpackage's classes, by name. Only that subpackage is imported."""
+    top = {found.name for found in pkgutil.iter_modules(import_module("tandemclust").__path__)}
+    if package not in top.difference(_NOT_METHODS):
+        return {}
+    home = import_module(f"tandemclust.{package}")
+    inner = pkgutil.iter_modules(getattr(home, "__path__", []))
+    # A name holds the subpackage but not the module, so that a class can move between files.
+    return {
+        f"{package}.{name}": value
+        for module in [home, *(import_module(f"{home.__name__}.{found.name}") for found in inner)]
+        for name, value in vars(module).items()
+        if isinstance(value, type) and value.__module__ == module.__name__
+        if issubclass(value, BaseEstimator) or dataclasses.is_dataclass(value)
+    }
 
 
 def encode(value: Any, path: str = "model") -> Any:
@@ -114,8 +111,9 @@ def _decode_array(data: str, dtype: str, shape: list[int], order: Any) -> Array:
 
 def _encode_object(value: Any, path: str) -> dict[str, Any]:
     kind = type(value)
-    name = next((name for name, known in known_classes().items() if known is kind), None)
-    if name is None:
+    package = kind.__module__.removeprefix("tandemclust.").partition(".")[0]
+    name = f"{package}.{kind.__name__}"
+    if known_classes(package).get(name) is not kind:
         raise InputError(
             f"{path} is a {kind.__module__}.{kind.__qualname__}, which cannot be saved: a model "
             "file holds only tandemclust's own parts. Use one of those, or pickle the model."
@@ -142,9 +140,8 @@ def _is_long_list_of_rows(name: str, value: Any) -> bool:
 
 
 def _decode_object(name: str, parameters: dict[str, Any], fitted: dict[str, Any]) -> Any:
-    if name not in known_classes():
+    if (kind := known_classes(name.partition(".")[0]).get(name)) is None:
         raise ValueError(f"{name!r} is not one of tandemclust's classes")
-    kind = known_classes()[name]
     built = kind(**{key: decode(item) for key, item in parameters.items()})
     for key, item in fitted.items():
         if key.startswith("__") or callable(getattr(kind, key, None)):
