@@ -1,13 +1,13 @@
 """Tell measurements from identifiers, dates and text. Files and data frames share these rules."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tandemclust._errors import InputError
+from tandemclust._spelling import MISSING, is_number_like, mostly_numbers
 from tandemclust._typing import Array
 
 EMPTY, TEXT, DATES, LABELS = "empty", "text", "dates or times", "group labels"
@@ -18,24 +18,11 @@ MEASURED = "measurements"
 SAMPLE_CELLS = 1000
 _GLANCE = 12
 
-# Spellings of a missing cell, in lower case.
-MISSING = frozenset(
-    {"", "na", "n/a", "n.a.", "nan", "-nan", "<na>", "null", "\\n", "none", "missing"}
-    | {"-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "?", "n.d.", "k.a."}
-    | {"#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
-)
-# Digits with their marks, in any country's style. Dates such as 31.01.2024 do not match.
-DIGITS = (
-    r"(?:\d+[.,]?\d*|[.,]\d+|\d{1,3}(?:[.,'\u2019\s]\d{3}|,\d\d(?=,))+(?:[.,]\d*)?)"
-    r"(?:[eE][-+]?\d+)?"
-)
-UNIT = r"[%‰$€£¥₹]|°[CF]?|[mck]?[mgl]|m?s|(?<=\s)(?![A-Z][a-z]{2})[^\W\d_][\w/]{0,5}"
-_NUMBER_LIKE = re.compile(
-    rf"[<>≤≥~]?\s?[-+\u2212(]?(?:[$€£¥₹]\s?[-\u2212]?)?(?:{DIGITS}|[Ii]nf(?:inity)?)"
-    rf"[-)]?(?:\s?(?P<unit>{UNIT}))?\)?"
-)
 _DATE_LIKE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b|\d\d?:\d\d|\d\d?[- ]\w{3,9}[- ]\d{2,4}$")
 _FRACTION = re.compile(r"-?\d+[.,]\d*[1-9]\d*")
+_UNNAMED = re.compile(r"(column \d+)?")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_WORD = re.compile(r"[^\W_]+|#")
 _ZERO_PADDED = re.compile(r"0\d+")
 
 # What the words in the name of a column of whole numbers say about it.
@@ -46,15 +33,28 @@ _ID_NAMES = {"sample", "specimen", "subject", "patient", "participant", "custome
 _LABEL_NAMES = {"class", "label", "group", "cluster", "target", "category", "type", "species"}
 _DATE_WORDS = {"date", "datum", "datetime", "timestamp"}
 _CALENDAR_RANGES = {"year": (1000, 2200), "month": (1, 12), "day": (1, 31)}
+_MOMENT_WORDS = {"time", "ts", "at", "epoch", "created", "updated"}
+# The names that pandas gives to an index when it makes a column of it.
+_SAVED_INDEX = re.compile(r"index|level_0|Unnamed: 0(\.\d+)?|__index_level_\d+__")
+_TELLING_WORDS = _ID_WORDS.union(
+    _ID_WORDS_IF_DISTINCT, _ID_NAMES_IF_DISTINCT, _ID_NAMES, _LABEL_NAMES, _CALENDAR_RANGES
+)
+# 1982 to 2050 as a spreadsheet's day numbers, and 2001 to 2049 as Unix seconds.
+_FIRST_DAY, _LAST_DAY = 30_000, 55_000
+_FIRST_SECOND, _LAST_SECOND = 1e9, 2.5e9
 
 
 def columns_to_set_aside(frame: pd.DataFrame, measured: Collection[Any] = ()) -> dict[Any, str]:
     """The columns that are not measurements, each with the reason. `measured` are not judged."""
-    top = frame.iloc[:_GLANCE].to_numpy(dtype=object).T.tolist()
+    names = frame.columns.tolist()
+    labels = list(map(str, names))
+    # pandas and R save their row labels in front, under no name.
+    if labels[:1] in ([""], ["column 1"]) and not all(map(is_unnamed, labels)):
+        labels[0] = "level_0"
     reasons = {
-        name: _reason(str(name), frame[name])
-        for name, dtype, cells in zip(frame.columns.tolist(), frame.dtypes, top, strict=True)
-        if name not in measured and not _plainly_measured(str(name), dtype, cells)
+        names[at]: _reason(labels[at], frame.iloc[:, at])
+        for at in _doubtful(frame, labels)
+        if names[at] not in measured
     }
     # One shuffled numbering identifies the rows; several are ranks, which are measurements.
     ranks = [name for name, reason in reasons.items() if reason == "shuffled"]
@@ -80,44 +80,43 @@ def holds_numbers(column: pd.Series) -> bool:
     return column.dtype.kind in "fiu"
 
 
-def is_missing(cell: str) -> bool:
-    return cell.strip().lower() in MISSING
+def numeric_columns(frame: pd.DataFrame) -> Array:
+    """`holds_numbers` for each column."""
+    return np.array([dtype.kind in "fiu" for dtype in frame.dtypes.tolist()], dtype=bool)
 
 
-def is_number_like(cell: str) -> bool:
-    """Whether the text is meant as a number, even one such as "<0.5" that has no value."""
-    return _NUMBER_LIKE.fullmatch(cell) is not None
+def is_unnamed(name: str) -> bool:
+    """Whether this is what stands in for a blank name."""
+    return _UNNAMED.fullmatch(name) is not None
 
 
-def mostly_numbers(cells: list[str]) -> bool:
-    """Whether at least half of the cells are numbers, bare or with the commonest unit."""
-    units = [match["unit"] for match in map(_NUMBER_LIKE.fullmatch, cells) if match]
-    commonest = max(map(units.count, set(units) - {None}), default=0)
-    return bool(units) and 2 * (units.count(None) + commonest) >= len(cells)
+def _doubtful(frame: pd.DataFrame, names: list[str]) -> list[int]:
+    """The positions of the columns that need a closer look. A wide table has too many for all."""
+    numeric = numeric_columns(frame)
+    is_long = len(frame) > SAMPLE_CELLS
+    top = frame.iloc[:SAMPLE_CELLS] if is_long else frame
+    values = (top if numeric.all() else top.iloc[:, numeric]).to_numpy(np.float64, na_value=np.nan)
+    whole = ~(values[:_GLANCE] > np.floor(values[:_GLANCE])).any(axis=0)
+    values = values[:, whole]
+    plain = ~_may_count_rows(values) & (np.fmin.reduce(values, initial=np.inf) < _FIRST_DAY)
+    if is_long:  # The first values of a column with gaps reach below these rows.
+        plain &= ~np.isnan(values).any(axis=0)
+    doubtful = ~numeric
+    for at, is_plain in zip(np.flatnonzero(numeric)[whole], plain, strict=True):
+        doubtful[at] = not is_plain or _is_telling(names[at])
+    return [at for at, name in enumerate(names) if doubtful[at] or _names_a_date(name)]
 
 
-def plain_numbers(column: pd.Series, place: Callable[[int], str]) -> Array:
-    """A column of numbers or their plain spellings as floats. `place` words a row's position."""
-    if column.dtype.kind in "fiub":
-        return column.to_numpy(dtype=np.float64, na_value=np.nan)
-    cells = column.astype(object)
-    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
-    for row in np.flatnonzero(np.isnan(numbers) & cells.notna().to_numpy()):
-        if not is_missing(cell := str(cells.iloc[row])):
-            raise InputError(
-                f"The value in {place(int(row))}, column {column.name}, is {cell!r}, not a number."
-            )
-    return numbers
+def _is_telling(name: str) -> bool:
+    words = _words(name)
+    return words[0] == "id" or words[-1] in _TELLING_WORDS or bool(_SAVED_INDEX.fullmatch(name))
 
 
-def _plainly_measured(name: str, dtype: Any, cells: list[Any]) -> bool:
-    """Most columns start with fractions, and a wide table has too many for a closer look."""
-    if "dat" in name.lower() or "stamp" in name.lower() or dtype.kind not in "fO":
+def _names_a_date(name: str) -> bool:
+    if "dat" not in name.lower() and "stamp" not in name.lower():
         return False
-    if dtype.kind == "f":
-        return any(type(cell) is float and 0 < cell % 1 < 1 for cell in cells)
-    fractions = sum(type(cell) is str and _FRACTION.fullmatch(cell) is not None for cell in cells)
-    return 4 * fractions > 3 * _GLANCE and not isinstance(dtype, pd.CategoricalDtype)
+    words = _words(name)
+    return words[-1] in _DATE_WORDS and "to" not in words
 
 
 def _reason(name: str, column: pd.Series) -> str | None:
@@ -167,16 +166,15 @@ def _filled(column: pd.Series) -> list[str]:
 
 
 def _words(name: str) -> list[str]:
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return re.findall(r"[^\W_]+|#", spaced.lower()) or [""]
+    return _WORD.findall(_CAMEL_HUMP.sub(" ", name).lower()) or [""]
 
 
 def _reason_for_numbers(name: str, values: Array) -> str | None:
     words = _words(name)
     phrase = " ".join(words)
-    if words[-1] in _DATE_WORDS and "to" not in words and values.min() > 10_000:
+    if _names_a_date(name) and values.min() > 10_000:
         return DATES
-    if _are_serial_dates(values) or _are_compact_dates(values):
+    if _are_serial_dates(values) or _are_compact_dates(values) or _are_unix_times(words, values):
         return DATES
     if (values != np.floor(values)).any() or np.isinf(values).any() or "rank" in words:
         return None
@@ -187,16 +185,26 @@ def _reason_for_numbers(name: str, values: Array) -> str | None:
         return LABELS
     if _named_as_identifier(words, distinct=len(np.unique(values)) == len(values)):
         return IDENTIFIER
-    return _numbering(values)
+    return _numbering(values) or (ROW_NUMBERS if _SAVED_INDEX.fullmatch(name) else None)
 
 
 def _are_serial_dates(values: Array) -> bool:
-    """Whether these are a spreadsheet's day numbers, from 1982 to 2050, at a regular interval."""
-    if len(values) < 8 or values.min() < 30_000 or values.max() > 55_000:
+    """Whether these are a spreadsheet's day numbers at a regular interval."""
+    return values.min() >= _FIRST_DAY and values.max() <= _LAST_DAY and _are_regular(values, 31)
+
+
+def _are_unix_times(words: list[str], values: Array) -> bool:
+    if values.min() < _FIRST_SECOND or values.max() > _LAST_SECOND:
+        return False
+    return words[-1] in _MOMENT_WORDS or _are_regular(values, 86_400)
+
+
+def _are_regular(values: Array, longest_step: float) -> bool:
+    if len(values) < 8:
         return False
     steps = np.diff(values)
     usual = np.median(steps)
-    return bool(0 < abs(usual) <= 31 and np.mean(np.isclose(steps, usual)) > 0.7)
+    return bool(0 < abs(usual) <= longest_step and np.mean(np.isclose(steps, usual)) > 0.7)
 
 
 def _are_compact_dates(values: Array) -> bool:
@@ -220,15 +228,21 @@ def _named_as_identifier(words: list[str], *, distinct: bool) -> bool:
     return distinct and (words[-1] in _ID_WORDS_IF_DISTINCT or phrase in _ID_NAMES_IF_DISTINCT)
 
 
-def _numbering(values: Array) -> str | None:
-    """Whether whole numbers count the rows, which shows in how seldom they repeat."""
-    steps = np.diff(values)
-    if len(values) >= 8 and ((steps == 1).all() or (steps == -1).all()):
-        return ROW_NUMBERS
-    gaps = np.diff(np.sort(values))
-    ties, neighbours = np.count_nonzero(gaps == 0), np.count_nonzero(gaps == 1)
+def _may_count_rows(values: Array) -> Array:
+    """Whether each column's whole numbers lie so close that a measurement would repeat more."""
+    with np.errstate(invalid="ignore"):
+        gaps = np.diff(np.sort(values, axis=0), axis=0)
+    ties, neighbours = (np.count_nonzero(gaps == size, axis=0) for size in (0, 1))
     # A measurement has about one tie for every two pairs of neighbouring values, or more.
-    if neighbours >= 20 + 25 * ties:
-        return ROW_NUMBERS if (steps >= 0).all() else "shuffled"
+    return (neighbours >= 20 + 25 * ties) | ((neighbours >= 7) & ~(abs(gaps - 1) > 0).any(axis=0))
+
+
+def _numbering(values: Array) -> str | None:
+    if _may_count_rows(values):
+        steps = np.diff(values)
+        if (steps >= 0).all() or (steps == -1).all():
+            return ROW_NUMBERS
+        return "shuffled" if len(values) > 20 else None
     same_length = len(str(int(values.min()))) == len(str(int(values.max())))
-    return IDENTIFIER if values.min() >= 1e11 and same_length and not ties else None
+    distinct = len(np.unique(values)) == len(values)
+    return IDENTIFIER if values.min() >= 1e11 and same_length and distinct else None

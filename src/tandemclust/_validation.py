@@ -17,9 +17,9 @@ from tandemclust._columns import (
     columns_to_set_aside,
     from_polars,
     holds_numbers,
-    plain_numbers,
 )
 from tandemclust._errors import InputError
+from tandemclust._spelling import plain_numbers
 from tandemclust._typing import Array, Rows, TableLike
 
 
@@ -55,6 +55,10 @@ def check_rows(
         return _lazy_rows(estimator, X, reset, allow_nan)
     if reset and hasattr(X, "columns"):
         _require_two_rows(X)
+    if isinstance(X, pd.DataFrame) and X.size and all(t.kind in "fiu" for t in set(X.dtypes)):
+        # scikit-learn would look at the type of each column several times over.
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+        return _finite(X.to_numpy(np.float64, na_value=np.nan), estimator, allow_nan)
     rows = validate_data(
         estimator,
         X,
@@ -110,23 +114,27 @@ def _numeric_frame(estimator: Any, X: TableLike, reset: bool, find_measurements:
     if reset and find_measurements:
         estimator.set_aside_ = _find_set_aside(X)
     if not reset and hasattr(estimator, "feature_names_in_"):
-        names = column_names(estimator)
-        if missing := [name for name in names if name not in X.columns]:
-            raise InputError(f"The model needs columns that the table lacks: {', '.join(missing)}.")
-        X = X[names]
+        X = _with_columns(X, column_names(estimator))
     elif set_aside := getattr(estimator, "set_aside_", None):
         X = X[[name for name in X.columns if str(name) not in set_aside]]
-    if all(dtype.kind in "fiubc" for dtype in X.dtypes):
+    if all(dtype.kind in "fiubc" for dtype in set(X.dtypes)):
         return X
     if is_lazy(X):
         return X.map_partitions(_as_numbers, meta=dict.fromkeys(X.columns, np.float64))
     return _as_numbers(X)
 
 
+def _with_columns(X: TableLike, names: list[str]) -> TableLike:
+    if X.columns.tolist() == names:
+        return X
+    if missing := [name for name in names if name not in X.columns]:
+        raise InputError(f"The model needs columns that the table lacks: {', '.join(missing)}.")
+    return X[names]
+
+
 def _find_set_aside(X: TableLike) -> dict[str, str]:
-    reasons = columns_to_set_aside(
-        _first_rows(X) if is_lazy(X) else X, (X._meta if is_lazy(X) else X).attrs.get(MEASURED, ())
-    )
+    chosen = _layout(X).attrs.get(MEASURED, ())
+    reasons = columns_to_set_aside(_first_rows(X) if is_lazy(X) else X, chosen)
     if is_lazy(X):
         # Numbers may begin below the rows that were looked at.
         unseen = [name for name in reasons if reasons[name] == EMPTY and holds_numbers(X[name])]
@@ -135,6 +143,15 @@ def _find_set_aside(X: TableLike) -> dict[str, str]:
         found = ", ".join(f"{name} ({reason})" for name, reason in list(reasons.items())[:8])
         raise InputError(f"No column holds measurements: {found}. To use them, pass an array.")
     return {str(name): reason for name, reason in reasons.items()}
+
+
+def _layout(X: TableLike) -> pd.DataFrame:
+    """A pandas frame with the columns of X, found without computing anything."""
+    if not is_lazy(X):
+        return X
+    from dask.dataframe.utils import make_meta
+
+    return make_meta(X)
 
 
 def _first_rows(X: TableLike) -> pd.DataFrame:
@@ -157,7 +174,7 @@ def _as_numbers(frame: pd.DataFrame) -> pd.DataFrame:
 def _lazy_rows(estimator: Any, X: TableLike, reset: bool, allow_nan: bool) -> Rows:
     if X.ndim != 2:
         raise InputError(f"A table of rows and columns is needed, but X is {X.ndim}-dimensional.")
-    layout = X._meta if hasattr(X, "columns") else np.empty((1, X.shape[1]))
+    layout = _layout(X) if hasattr(X, "columns") else np.empty((1, X.shape[1]))
     validate_data(estimator, layout, reset=reset, skip_check_array=True)
     rows = as_lazy_rows(X, count_rows=reset)
     if reset:

@@ -73,6 +73,7 @@ SAME_AS_CLEAN = {
     ),
     "thousands spaces": styled("weight", lambda x: f"{x:,}".replace(",", "\u202f")),
     "currency": styled("weight", "${:,}".format),
+    "currency code": styled("weight", "EUR {:,}".format),
     "unit in each cell": styled("length", "{} mm".format),
     "percent": styled("change", "{:.1%}".format),
     "brackets": styled("change", lambda x: f"({-x})" if x < 0 else x),
@@ -402,3 +403,88 @@ def test_words_among_the_first_rows_are_not_taken_for_the_header(start):
 def test_details_as_wide_as_the_table_are_skipped():
     table = read("Device,X1\nRuns,3\nGain,2.5\n\na,b\n" + "1.5,2\n2.5,7\n" * 6)
     assert table.measurements.to_dict("list") == {"a": [1.5, 2.5] * 6, "b": [2, 7] * 6}
+
+
+@pytest.mark.parametrize(
+    ("line", "message"), [("1,2,3", "Row 404 has 3 fields"), ('"1,2', "opens in row 404 ")]
+)
+def test_a_file_on_disk_gets_the_right_row_in_its_message(line, message, tmp_path):
+    (path := tmp_path / "t.csv").write_text(
+        "Title\nMore\na,b\n" + "1.5,2\n" * 400 + f"{line}\n1,2\n"
+    )
+    with pytest.raises(InputError, match=message):
+        read_table(path)
+
+
+@pytest.mark.parametrize("index", [RNG.choice(5000, N, replace=False), np.arange(N) % 12])
+@pytest.mark.parametrize("method", ["to_csv", "to_excel", "to_parquet"])
+def test_the_index_of_a_filtered_or_joined_frame_is_not_a_measurement(index, method):
+    getattr(VALUES.set_axis(index), method)(buffer := io.BytesIO())
+    table = read(buffer.getvalue())
+    assert list(table.measurements) == list(VALUES)
+    assert table.row_names.tolist() == list(map(str, index))
+
+
+def test_an_unnamed_first_column_is_used_if_it_is_chosen_or_has_fractions():
+    assert "column 1" in read(VALUES.to_csv(), columns="column 1,length").measurements
+    assert (
+        "column 1" in read(VALUES.rename(columns={"length": ""}).to_csv(index=False)).measurements
+    )
+
+
+def test_names_written_by_numpy_stay_above_their_columns():
+    np.savetxt(buffer := io.BytesIO(), VALUES, header=" ".join(VALUES))
+    table = read(buffer.getvalue())
+    np.testing.assert_allclose(table.measurements[list(VALUES)], VALUES)
+    assert table.set_aside == {}
+
+
+@pytest.mark.parametrize("zero", [" $ -   ", "- $"])
+def test_the_dash_of_an_accounting_format_is_zero(zero):
+    table = read(f"a,b\n $ 1.50 ,2\n{zero},7\n $ 12.25 ,3\n")
+    assert table.measurements["a"].tolist() == [1.5, 0, 12.25]
+
+
+def test_two_codes_for_a_gap_in_one_column():
+    table = read("a,b\n1.5,2\n-999,7\n-9999,3\n2.5,5\n")
+    np.testing.assert_equal(table.measurements["a"].to_numpy(), [1.5, np.nan, np.nan, 2.5])
+
+
+def test_a_code_with_a_thousands_mark_blanks_out_no_other_number():
+    table = read("a,b\n1.5,2\n1,7\n1000,3\n2.5,5\n", missing="1,000")
+    np.testing.assert_equal(table.measurements["a"].to_numpy(), [1.5, 1, np.nan, 2.5])
+
+
+@pytest.mark.parametrize("row", [0, 38])
+def test_a_wide_file_keeps_its_texts_and_finds_its_gaps(row):
+    wide = pd.DataFrame(RNG.poisson(5e4, size=(40, 1100)) / 4).add_prefix("x")
+    wide.iloc[row, 5] = np.nan
+    texts = {"id": [f"{n:03}" for n in range(40)], "site": ["NA", "Oslo", "Rome", ""] * 10}
+    table = read(pd.DataFrame(texts).join(wide).to_csv(index=False, na_rep="NA"))
+    np.testing.assert_array_equal(table.measurements, wide)
+    assert table.carried.fillna("").to_dict("list") == texts
+
+
+def test_a_quoted_separator_does_not_hide_a_short_row():
+    with pytest.raises(InputError, match="Row 12 has too few"):
+        read('name,a,b\n"x,y",1.5,2\n' + "y,1.5,2.5\n" * 9 + "z,7.5\ny,1.5,2.5\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [FULL.to_html(), FULL.to_json(), FULL.to_json(orient="records", lines=True)],
+    ids=["html", "json", "json lines"],
+)
+def test_markup_is_named(text):
+    with pytest.raises(InputError, match="This is JSON, HTML or XML"):
+        read(text)
+
+
+def test_wrong_arguments_are_named():
+    for source in (io.StringIO(CLEAN), VALUES.to_numpy()):
+        with pytest.raises(InputError, match="a stream opened in binary mode"):
+            read_table(source)
+    with pytest.raises(InputError, match="one ASCII character"):
+        read(CLEAN, separator="§")
+    with pytest.raises(InputError, match="cannot be negative"):
+        read(CLEAN, footer_rows=-1)

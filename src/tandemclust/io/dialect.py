@@ -2,10 +2,10 @@
 
 import csv
 import io
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import accumulate
-from typing import BinaryIO, TextIO
+from typing import Any, BinaryIO, TextIO
 
 from tandemclust._errors import InputError
 from tandemclust.io.header import HEAD_ROWS
@@ -13,6 +13,7 @@ from tandemclust.io.options import refuse_above
 
 # Offered every code page, chardet takes a few Western accents among digits for Chinese.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
+_SEPARATORS = ",;\t| "
 _SAMPLE_BYTES = 200_000
 _LONGEST_LINE = 4_000_000
 _JUDGED_CHARACTERS = 1000
@@ -39,12 +40,18 @@ def decoded(file: BinaryIO, encoding: str) -> Iterator[TextIO]:
         yield text
     except UnicodeError as error:
         raise InputError(
-            f"The file is not {encoding} text throughout. Give --encoding, for example cp1252."
+            f"The file is not {encoding} text throughout. Save it as UTF-8, or give its "
+            "--encoding, such as cp1252, cp1251 or shift_jis."
         ) from error
     except csv.Error as error:
         raise InputError(f"The text is not a table; a quote may be unclosed ({error}).") from error
     finally:
         text.detach()
+
+
+def split_rows(lines: Iterable[str], separator: str) -> Any:
+    """A `csv.reader` that ends rows and fields where pandas does."""
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
 def first_lines(text: TextIO) -> list[str]:
@@ -60,21 +67,26 @@ def first_lines(text: TextIO) -> list[str]:
 
 
 def detect_separator(lines: list[str]) -> str:
-    import clevercsv  # Slow to load, and needless for a workbook or a Parquet file.
-
+    """One that most rows have. A table of one column gets a tab, which splits nothing."""
     # The last of the lines are past any title. They must not begin inside a quoted cell.
     quotes = list(accumulate((line.count('"') for line in lines), initial=0))
-    start = max(0, len(lines) - 40)
+    is_wide = any(len(line) > _JUDGED_CHARACTERS for line in lines[-1:])
+    start = max(0, len(lines) - (6 if is_wide else 40))
     while start and quotes[start] % 2:
         start -= 1
+    rows = [line for line in lines[start:] if line.strip()]
+    usual = [mark for mark in _SEPARATORS if 2 * sum(mark in row for row in rows) >= len(rows)]
+    if len(usual) == 1 and usual != [" "]:
+        return usual[0]
+
+    import clevercsv  # Slow to load, and needless when there is nothing to choose.
+
     sample = "".join(map(_shortened, lines[start:]))
     sample = sample.replace("\0", "")  # Fixed-width exports pad with it, and clevercsv refuses it.
-    rows = [line for line in lines[start:] if line.strip()]
-    for candidates in (",;\t|", " "):
+    for candidates in (_SEPARATORS.strip(" "), " "):
         dialect = clevercsv.Detector().detect(sample, delimiters=candidates) if sample else None
-        found = dialect.delimiter if dialect else None
-        if found and 2 * sum(found in line for line in rows) >= len(rows):
-            return found
+        if dialect and dialect.delimiter in usual:
+            return dialect.delimiter
     return "\t"
 
 

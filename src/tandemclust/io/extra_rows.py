@@ -61,7 +61,7 @@ class _Rows:
         self.numbers = numbers
         self.worded = [
             name
-            for name in frame
+            for name in frame.columns.tolist()
             if (numbers[name].faults if name in numbers else not holds_numbers(frame[name]))
         ]
 
@@ -93,9 +93,9 @@ class _Rows:
         """Rows called a total that sum the run of rows above them, or all other rows."""
         called = np.zeros(len(self.frame), dtype=bool)
         for name in self.worded:
-            called |= (
-                self.frame[name].astype(str).str.contains(_TOTAL_OF_PART, na=False).to_numpy(bool)
-            )
+            texts = self.frame[name].astype(str)
+            if _mentions_total(texts):
+                called |= texts.str.contains(_TOTAL_OF_PART, na=False).to_numpy(bool)
         candidates = np.flatnonzero(called).tolist()
         if 2 * len(candidates) > len(called):
             return []
@@ -161,6 +161,14 @@ class _Rows:
     def share_matching(self, row: int, data: Array, statistic: Callable[..., Any]) -> float:
         matches = [_matches(values[row], values[data], statistic) for values in self.filled(row)]
         return float(np.mean(matches)) if matches else 0.0
+
+
+def _mentions_total(texts: pd.Series) -> bool:
+    """A search for plain words, which rules out most columns far sooner than a pattern."""
+    if getattr(texts.dtype, "storage", None) != "pyarrow":
+        texts = pd.Series([texts.str.cat()], dtype=object)  # pandas would loop in Python.
+    lowered = texts.str.lower()
+    return any(lowered.str.contains(word, regex=False).any() for word in ("total", "summe"))
 
 
 def _matches(value: float, others: Array, statistic: Callable[..., Any]) -> bool:

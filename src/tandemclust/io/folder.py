@@ -2,6 +2,7 @@
 
 import io
 import logging
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -14,7 +15,8 @@ import pandas as pd
 from tandemclust._columns import EMPTY, holds_numbers
 from tandemclust._errors import InputError
 from tandemclust.io.cells import Cells
-from tandemclust.io.delimited import TextLayout, inspect_text, read_text
+from tandemclust.io.delimited import read_text
+from tandemclust.io.layout import TextLayout, inspect_text
 from tandemclust.io.options import ReadOptions
 from tandemclust.io.parquet import open_parquet, read_parquet
 from tandemclust.io.reading import DECOMPRESSORS, refuse_unused
@@ -67,14 +69,12 @@ class Folder:
 def open_folder(path: Path, **options: Any) -> Folder:
     """Plan the reading of the folder's files, in the order of their names."""
     require_dask("Reading a folder")
-    from dask.utils import natural_sort_key
-
     chosen = ReadOptions(**options)
     if chosen.transpose:
         raise InputError("--transpose needs a single file, not a folder.")
     logger.info("Looking through the folder")
     pieces = []
-    for file in sorted(_find_files(path), key=lambda file: natural_sort_key(str(file))):
+    for file in sorted(_find_files(path), key=_natural_order):
         name = str(file.relative_to(path))
         cut = _cut_parquet if file.suffix.lower() in _PARQUET_SUFFIXES else _cut_text
         with _naming(name):
@@ -145,6 +145,12 @@ def _find_files(folder: Path) -> list[Path]:
         if files:
             return files
     raise InputError(f"{folder} holds no .parquet, .csv or .tsv file.")
+
+
+def _natural_order(file: Path) -> list[str | int]:
+    """A key that puts part2 before part10."""
+    parts = re.split(r"(\d+)", str(file))
+    return [int(part) if at % 2 else part for at, part in enumerate(parts)]
 
 
 def _is_table(file: Path) -> bool:

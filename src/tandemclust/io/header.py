@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 from statistics import median_low
 
-from tandemclust._columns import is_missing, is_number_like, mostly_numbers
 from tandemclust._errors import InputError
+from tandemclust._spelling import is_missing, is_number_like, mostly_numbers
 from tandemclust.io.cells import shape_of
 from tandemclust.io.options import MAX_COLUMNS, refuse_above
 
@@ -31,7 +31,7 @@ def find_header(head: list[Row], header_row: int | None = None) -> Header:
     """The header of the sheet that starts with these rows. `header_row` counts from 1."""
     width = max(map(len, head), default=0)
     refuse_above(MAX_COLUMNS, width, "columns")
-    rows = [[cell.strip() for cell in row] + [""] * (width - len(row)) for row in head]
+    rows = [[*map(str.strip, row), *[""] * (width - len(row))] for row in head]
     filled = [number for number, row in enumerate(rows) if any(row)]
     if not filled:
         raise InputError("The file is empty.")
@@ -64,11 +64,14 @@ class _Body:
     def __init__(self, rows: list[Row]) -> None:
         self.rows = rows
         self.width = median_low(map(_count, rows))
-        self.cells = [
-            [cell for cell in column if not is_missing(cell)] for column in zip(*rows, strict=True)
-        ]
-        numeric = (at for at, cells in enumerate(self.cells) if mostly_numbers(cells[-9:]))
+        numeric = (at for at in range(len(rows[0])) if mostly_numbers(self.cells(at)[-9:]))
         self.numeric = list(islice(numeric, _COLUMNS_JUDGED))
+
+    def cells(self, at: int) -> list[str]:
+        return [row[at] for row in self.rows if not is_missing(row[at])]
+
+    def shapes(self, at: int) -> set[str]:
+        return set(map(shape_of, self.cells(at)))
 
     def numbers(self, row: Row) -> dict[int, float]:
         return {at: _size(row[at]) for at in self.numeric if is_number_like(row[at])}
@@ -89,7 +92,7 @@ class _Body:
         if not numbers or self.words(row) or not self.is_wide(row):
             return False
         return len(numbers) > 1 or all(
-            shape_of(cell) in map(shape_of, self.cells[at])
+            shape_of(cell) in self.shapes(at)
             for at, cell in enumerate(row)
             if at not in numbers and cell
         )
@@ -100,16 +103,17 @@ class _Body:
         if not self.words(row) and not any(row[at] == "-" for at in self.numeric):
             return False
         return not any(
-            cell in cells or (re.search(r"\d", cell) and shape_of(cell) in map(shape_of, cells))
-            for cell, cells in zip(row, self.cells, strict=True)
+            cell in self.cells(at) or (re.search(r"\d", cell) and shape_of(cell) in self.shapes(at))
+            for at, cell in enumerate(row)
         )
 
     def signs_of_header(self, row: Row) -> int:
         """How many things mark a row of numbers as names, such as years or wavelengths."""
         numbers = self.numbers(row)
-        shapes = [{shape_of(cell) for cell in cells} for cells in self.cells[:_COLUMNS_JUDGED]]
         labelled = bool(self.words(row)) or any(
-            len(shapes[at]) == 1 and len(self.cells[at]) > 2 and shape_of(cell) not in shapes[at]
+            len(shapes := self.shapes(at)) == 1
+            and len(self.cells(at)) > 2
+            and shape_of(cell) not in shapes
             for at, cell in enumerate(row[:_COLUMNS_JUDGED])
             if at not in numbers and not is_missing(cell)
         )
@@ -123,7 +127,7 @@ class _Body:
         return labelled + unlike + (ordered and (unlike or not usual))
 
     def _is_odd(self, at: int, cell: str) -> bool:
-        others = [other for other in self.cells[at] if is_number_like(other)]
+        others = [other for other in self.cells(at) if is_number_like(other)]
         if cell.isdigit() and 4 * sum(map(str.isdigit, others)) < len(others):
             return True
         low, high = min(map(_size, others)), max(map(_size, others))

@@ -9,14 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tandemclust._columns import DIGITS, MISSING, UNIT
+from tandemclust._columns import numeric_columns
 from tandemclust._errors import InputError
+from tandemclust._spelling import CURRENCY, DIGITS, MISSING, UNIT
 from tandemclust._typing import Array
 
 _WRITTEN = re.compile(
-    rf"(?P<open>\()?(?P<sign>[-+])?(?P<currency>[$€£¥₹])?\s?(?(sign)|(?P<inner>-)?)"
+    rf"(?P<open>\()?(?P<sign>[-+])?(?P<currency>{CURRENCY})?\s*(?(sign)|(?P<inner>-)?)"
     rf"(?P<digits>{DIGITS})(?P<trailing>-)?\s?(?P<unit>{UNIT})?(?(open)\))"
 )
+_ACCOUNTING_ZERO = re.compile(rf"({CURRENCY})\s*-|-\s*({CURRENCY})")
 _GROUPED = r"[1-9]\d{0,2}(?:[%s'\u2019\s]\d{3}|,\d\d(?=,))+"
 _VALID = {
     mark: re.compile(rf"(?:\d*|{_GROUPED % other})(?:[{mark}]\d*)?(?:[eE][-+]?\d+)?")
@@ -28,6 +30,7 @@ _TO_PLAIN = {
 }
 # Up to this many rows, copying a column costs less than pandas takes to hand it over.
 SHORT_COLUMN = 5000
+_INFINITE = "is infinite."
 _NOT_A_NUMBER = "is not a number. Correct it, or give it to --missing, or --ignore the column."
 
 
@@ -60,8 +63,7 @@ def read_numbers(
     other columns show, or `usual`, or the `customary` one if each of its numbers has that.
     """
     spellings = MISSING | {_standard(text).lower() for text in missing}
-    is_text = [dtype.kind not in "fiu" for dtype in frame.dtypes]
-    texts = {name: _texts(frame[name]) for name in frame.columns[is_text]}
+    texts = {name: _texts(frame[name]) for name in frame.columns[~numeric_columns(frame)]}
     shown = {name: _commonest_mark(cells) for name, (_, cells) in texts.items()}
     marks = set(shown.values()) - {None}
     overall = decimal or (marks.pop() if len(marks) == 1 else None if marks else usual)
@@ -80,8 +82,9 @@ def refuse_faults(frame: pd.DataFrame, numbers: dict[str, Numbers]) -> None:
     """Raise for the first cell that is unreadable or infinite."""
     found = []
     for name, column in numbers.items():
-        infinite = np.flatnonzero(np.isinf(column.values))[:1]
-        faults = column.faults | dict.fromkeys(infinite.tolist(), "is infinite.")
+        faults = column.faults
+        if np.count_nonzero(infinite := np.isinf(column.values)):
+            faults = faults | {int(infinite.argmax()): _INFINITE}
         found += [(min(faults), name, faults[min(faults)])] if faults else []
     if found:
         row, name, reason = min(found, key=lambda fault: fault[0])
@@ -163,9 +166,10 @@ def _read_column(
 def _read(cell: str, mark: str | None) -> tuple[float | str, str | None]:
     """The value and its unit, or the reason why the cell has no value."""
     if not (match := _WRITTEN.fullmatch(cell)):
-        return "is infinite." if re.fullmatch(
-            r"(?i)[-+]?inf(inity)?", cell
-        ) else _NOT_A_NUMBER, None
+        if zero := _ACCOUNTING_ZERO.fullmatch(cell):
+            return 0.0, zero[1] or zero[2]
+        is_infinite = re.fullmatch(r"(?i)[-+]?inf(inity)?", cell)
+        return _INFINITE if is_infinite else _NOT_A_NUMBER, None
     digits = match["digits"]
     if mark is None and ("." in digits or "," in digits):
         return (

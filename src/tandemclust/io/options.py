@@ -46,8 +46,11 @@ class ReadOptions:
             object.__setattr__(self, field, (value,) if isinstance(value, str) else tuple(value))
         if {self.decimal, self.usual_decimal} - {None, ".", ","}:
             raise InputError('The decimal mark must be "." or ",".')
-        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
-            raise InputError(f"The separator must be one character, not {self.separator!r}.")
+        mark = self.separator
+        if mark is not None and (len(mark) != 1 or mark in '"\r\n' or not mark.isascii()):
+            raise InputError(f"The separator must be one ASCII character, not {mark!r}.")
+        if min(self.header_row or 0, self.footer_rows or 0) < 0:
+            raise InputError("header_row and footer_rows cannot be negative.")
         if self.transpose and self.truth:
             raise InputError("--truth names a column, so it cannot be used with --transpose.")
 

@@ -15,7 +15,8 @@ import pandas as pd
 from tandemclust._columns import from_polars
 from tandemclust._errors import InputError
 from tandemclust.io.cells import Cells, distinct_names
-from tandemclust.io.delimited import inspect_text, read_text
+from tandemclust.io.delimited import read_text
+from tandemclust.io.layout import inspect_text
 from tandemclust.io.options import MAX_TEXT_BYTES, USE_A_FOLDER, ReadOptions, refuse_above
 from tandemclust.io.output import PathLike
 from tandemclust.io.parquet import read_parquet
@@ -48,6 +49,11 @@ def read_table(source: PathLike | BinaryIO | pd.DataFrame, **options: Any) -> Ta
     if isinstance(source, str | os.PathLike):
         with _open(Path(source)) as file:
             return interpret(_read_cells(file, chosen), chosen)
+    if isinstance(source, io.TextIOBase) or not hasattr(source, "read"):
+        raise InputError(
+            "read_table needs a path, a data frame or a stream opened in binary mode, "
+            f"not a {type(source).__name__}."
+        )
     return interpret(_read_cells(source, chosen), chosen)
 
 

@@ -51,6 +51,8 @@ def assign_roles(frame: pd.DataFrame, options: ReadOptions) -> Roles:
 def match_names(wanted: Sequence[str], names: list[str]) -> list[str]:
     """The table's own spelling of each name. "a,b" is two names unless a column is called that."""
     exact = set(names)
+    if exact.issuperset(wanted):
+        return list(dict.fromkeys(wanted))
     folded: dict[str, list[str]] = {}
     for name in names:
         folded.setdefault(name.casefold(), []).append(name)

@@ -1,6 +1,5 @@
 """From cells to a table of measurements."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,15 +16,16 @@ from tandemclust._columns import (
     TEXT,
     columns_to_set_aside,
     holds_numbers,
+    is_unnamed,
+    numeric_columns,
 )
 from tandemclust._errors import InputError
 from tandemclust.io.cells import Cells, distinct_names, text_column
 from tandemclust.io.extra_rows import find_extra_rows
+from tandemclust.io.gap_codes import blank_out_codes
 from tandemclust.io.numbers import SHORT_COLUMN, Numbers, read_numbers, refuse_faults
 from tandemclust.io.options import MAX_COLUMNS, ReadOptions, refuse_above
 from tandemclust.io.roles import Roles, assign_roles, list_names, match_names
-
-_CODES_FOR_MISSING = (-999.0, -999.9, -999.99, -9999.0, -9999.9, -99999.0)
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def interpret(cells: Cells, options: ReadOptions, roles: Roles | None = None) ->
     frame, notes = cells.frame, list(cells.notes)
     if cells.typed:
         frame = _without_empty_rows(frame)
-        frame = frame.iloc[: max(len(frame) - (options.footer_rows or 0), 0)]
+        frame = frame.iloc[: -options.footer_rows] if options.footer_rows else frame
     if frame.empty and roles is None:
         raise InputError("The table has no rows of data.")
 
@@ -92,7 +92,7 @@ def interpret(cells: Cells, options: ReadOptions, roles: Roles | None = None) ->
     refuse_faults(frame, numbers)
 
     values = {name: column.values for name, column in numbers.items()}
-    notes += _blank_out_codes(values, options)
+    notes += blank_out_codes(values, options.missing, decimal)
     kept = [name for name, reason in found.set_aside.items() if reason != EMPTY]
     table = Table(
         measurements=_as_frame(values, frame.index),
@@ -100,7 +100,7 @@ def interpret(cells: Cells, options: ReadOptions, roles: Roles | None = None) ->
         set_aside={
             name: reason
             for name, reason in found.set_aside.items()
-            if reason != EMPTY or not _is_unnamed(name)
+            if reason != EMPTY or not is_unnamed(name)
         },
         ids=found.ids,
         truth_column=found.truth,
@@ -131,8 +131,8 @@ def _as_frame(columns: dict[str, np.ndarray], index: pd.Index) -> pd.DataFrame:
 def _without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
     empty = np.arange(len(frame))
     # Numbers first: they rule out nearly every row at little cost.
-    for name, _ in sorted(frame.dtypes.items(), key=lambda item: item[1].kind not in "fiu"):
-        cells = frame[name].iloc[empty] if len(empty) < len(frame) else frame[name]
+    for at in np.argsort(~numeric_columns(frame), kind="stable"):
+        cells = frame.iloc[empty, at] if len(empty) < len(frame) else frame.iloc[:, at]
         blank = cells.isna().to_numpy()
         if not holds_numbers(cells):
             blank = blank | (cells.astype(str).str.strip() == "").to_numpy(dtype=bool)
@@ -160,10 +160,10 @@ def _second_thoughts(frame: pd.DataFrame, numbers: dict[str, Numbers]) -> dict[s
     reasons = {
         name: "unnamed and mostly empty"
         for name in numbers
-        if _is_unnamed(name) and 4 * frame[name].count() < len(frame)
+        if is_unnamed(name) and 4 * frame[name].count() < len(frame)
     }
     # Numbers that came as text, such as 1,001, may yet be row numbers.
-    if any(dtype.kind not in "fiu" for dtype in frame.dtypes[list(numbers)]):
+    if numbers.keys() & set(frame.columns[~numeric_columns(frame)]):
         readable = {name: column.values for name, column in numbers.items() if not column.faults}
         reasons |= columns_to_set_aside(pd.DataFrame(readable, copy=False))
     return reasons
@@ -180,10 +180,6 @@ def _refuse_short_rows(frame: pd.DataFrame, numbers: dict[str, Numbers], short: 
         )
 
 
-def _is_unnamed(name: str) -> bool:
-    return re.fullmatch(r"column \d+", name) is not None
-
-
 def _describe_rows(kinds: dict[int, str]) -> list[str]:
     sentences = []
     for kind in dict.fromkeys(kinds.values()):
@@ -191,21 +187,6 @@ def _describe_rows(kinds: dict[int, str]) -> list[str]:
         subject = f"Row {rows[0]} holds" if len(rows) == 1 else f"Rows {list_names(rows)} hold"
         sentences.append(f"{subject} {kind}, not data.")
     return sentences
-
-
-def _blank_out_codes(values: dict[str, np.ndarray], options: ReadOptions) -> list[str]:
-    """Make gaps of the numbers given to --missing, and of a -999 far below all other values."""
-    given = pd.to_numeric([text.replace(",", ".") for text in options.missing], errors="coerce")
-    coded: dict[float, list[str]] = {}
-    for name, column in values.items():
-        codes = [code for code in given if code == code]
-        lowest = np.fmin.reduce(column, initial=np.inf)
-        if lowest in _CODES_FOR_MISSING and not ((column > lowest) & (column < lowest / 10)).any():
-            codes.append(lowest)
-            coded.setdefault(lowest, []).append(name)
-        if codes:
-            values[name] = np.where(np.isin(column, codes), np.nan, column)
-    return [f"{code:g} marks a missing cell in {list_names(coded[code])}." for code in coded]
 
 
 def _transposed(table: Table) -> Table:

@@ -7,8 +7,8 @@ from typing import BinaryIO
 import pandas as pd
 from python_calamine import CalamineError, SheetTypeEnum, SheetVisibleEnum
 
-from tandemclust._columns import is_number_like
 from tandemclust._errors import InputError
+from tandemclust._spelling import is_number_like
 from tandemclust.io.cells import Cells, as_text, distinct_names
 from tandemclust.io.header import HEAD_ROWS, find_header
 from tandemclust.io.options import MAX_SHEET_BYTES, MAX_SHEET_CELLS, ReadOptions, refuse_above

@@ -1,0 +1,58 @@
+"""How numbers and gaps are spelled in a cell."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from tandemclust._errors import InputError
+from tandemclust._typing import Array
+
+# Spellings of a missing cell, in lower case.
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "nan", "-nan", "<na>", "null", "\\n", "none", "missing"}
+    | {"-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "?", "n.d.", "k.a."}
+    | {"#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+)
+# Digits with their marks, in any country's style. Dates such as 31.01.2024 do not match.
+DIGITS = (
+    r"(?:\d+[.,]?\d*|[.,]\d+|\d{1,3}(?:[.,'\u2019\s]\d{3}|,\d\d(?=,))+(?:[.,]\d*)?)"
+    r"(?:[eE][-+]?\d+)?"
+)
+UNIT = r"[%‰$€£¥₹]|°[CF]?|[mck]?[mgl]|m?s|(?<=\s)(?![A-Z][a-z]{2})[^\W\d_][\w/]{0,5}"
+CURRENCY = r"(?:US|[ACR])?\$|[€£¥₹]|(?:EUR|USD|GBP|CHF)(?=\s)"
+_NUMBER_LIKE = re.compile(
+    rf"[<>≤≥~]?\s?[-+\u2212(]?(?:(?:{CURRENCY})\s*[-\u2212]?)?(?:{DIGITS}|[Ii]nf(?:inity)?)"
+    rf"[-)]?(?:\s?(?P<unit>{UNIT}))?\)?"
+)
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in MISSING
+
+
+def is_number_like(cell: str) -> bool:
+    """Whether the text is meant as a number, even one such as "<0.5" that has no value."""
+    return _NUMBER_LIKE.fullmatch(cell) is not None
+
+
+def mostly_numbers(cells: list[str]) -> bool:
+    """Whether at least half of the cells are numbers, bare or with the commonest unit."""
+    units = [match["unit"] for match in map(_NUMBER_LIKE.fullmatch, cells) if match]
+    commonest = max(map(units.count, set(units) - {None}), default=0)
+    return bool(units) and 2 * (units.count(None) + commonest) >= len(cells)
+
+
+def plain_numbers(column: pd.Series, place: Callable[[int], str]) -> Array:
+    """A column of numbers or their plain spellings as floats. `place` words a row's position."""
+    if column.dtype.kind in "fiub":
+        return column.to_numpy(dtype=np.float64, na_value=np.nan)
+    cells = column.astype(object)
+    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
+    for row in np.flatnonzero(np.isnan(numbers) & cells.notna().to_numpy()):
+        if not is_missing(cell := str(cells.iloc[row])):
+            raise InputError(
+                f"The value in {place(int(row))}, column {column.name}, is {cell!r}, not a number."
+            )
+    return numbers
