@@ -9,7 +9,7 @@ import pytest
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 
-from tandemclust import InputError, TandemClustering
+from tandemclust import AutoTandem, InputError, TandemClustering
 from tandemclust.report import render_html, summarize
 
 
@@ -132,6 +132,15 @@ def test_stability_is_skipped_where_refits_would_be_slow():
     page = render_html(summary)
     assert "Stability was not measured" in page
     assert "distances span 2,000 coordinates" in page
+
+
+def test_the_default_method_is_not_refitted_on_a_thin_sample_of_many_groups():
+    X, _ = make_blobs(2400, 30, centers=20, random_state=0)
+    refits = [
+        summarize(model.fit(X), X).stability.n_resamples
+        for model in (AutoTandem(20, random_state=0), TandemClustering(20, random_state=0))
+    ]
+    assert refits == [0, 2]
 
 
 def test_a_row_without_values_is_called_empty(blobs, recipe):

@@ -18,6 +18,8 @@ _ROWS_PER_COLUMN = 25
 _MOST_REFITS = 5
 # Each of these repeats the whole comparison of methods, at about half the cost of the fit.
 _MOST_AUTOMATIC_REFITS = 2
+# With fewer rows in a group that comparison seldom ends early, so a smaller sample is no quicker.
+_DECISIVE_GROUP = 100
 _FEWEST_REFITS = 2
 # Work is rows x columns x groups. This much takes about as long as starting the program.
 _WORK_ALLOWED = 700_000
@@ -64,8 +66,11 @@ def _affordable_refits(model: Any, n_sampled: int, n_rows: int) -> int:
     width = model.n_features_in_
     # In a wide table, the cost of scatter matrices takes over.
     row_work = width * max(width / 100, 1) * model.n_clusters_
+    most = _MOST_REFITS
+    if hasattr(model, "candidates_"):
+        most = _MOST_AUTOMATIC_REFITS
+        n_sampled = max(n_sampled, min(n_rows, _DECISIVE_GROUP * model.n_clusters_))
     affordable = int(max(_WORK_ALLOWED / row_work, min(n_rows, _SEARCHED_ROWS)) / n_sampled)
-    most = _MOST_AUTOMATIC_REFITS if hasattr(model, "candidates_") else _MOST_REFITS
     refits = min(most, affordable)
     return refits if refits >= _FEWEST_REFITS else 0
 
