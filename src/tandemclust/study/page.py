@@ -25,7 +25,7 @@ from tandemclust.study.summary import StudyResults
 _PANELS_ACROSS = 3
 _MOST_PANELS = 60
 _CAPTIONS = {
-    "clusters": "the clusters in the first two coordinates",
+    "clusters": "the clusters in the two coordinates that show them best",
     "groups": "the known groups in the coordinates",
     "variance": "the share of variance in the components",
     "silhouette": "the mean silhouette for each number of clusters",
