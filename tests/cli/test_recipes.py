@@ -2,7 +2,9 @@ import pandas as pd
 import pytest
 from support import reference
 
+from tandemclust import read_table
 from tandemclust._parts import PARTS
+from tandemclust.cli.comparison import compare_methods
 from tandemclust.cli.recipes import METHODS, Recipe, comparison
 from tandemclust.datasets import load_table
 from tandemclust.metrics import adjusted_rand_score
@@ -52,3 +54,15 @@ def test_compare_scores_each_method_and_explains_a_failure(run, sheet):
     assert 0.4 < plain["ari"] < plain["rand"] < 1
     reason = results["failure"].dropna().iloc[0]
     assert f"failed: {reason}" in output
+
+
+def test_a_comparison_that_shares_reductions_scores_like_whole_recipes():
+    iris = load_table("iris")
+    iris.iloc[::10, :4] = iris.iloc[3, 1] = float("nan")
+    table = read_table(iris, truth="class")
+    results = compare_methods(table, 3, seed=0)
+    assert results["ari"].count() > 12
+    for (_, recipe), ari in zip(comparison(3, 0), results["ari"], strict=True):
+        if recipe.clusterer == "em" and not pd.isna(ari):
+            labels = recipe.build().fit(table.measurements).labels_
+            assert ari == pytest.approx(adjusted_rand_score(table.truth, labels))
