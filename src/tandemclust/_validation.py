@@ -17,6 +17,7 @@ from tandemclust._columns import (
     columns_to_set_aside,
     from_polars,
     holds_numbers,
+    numeric_columns,
 )
 from tandemclust._errors import InputError
 from tandemclust._spelling import plain_numbers
@@ -43,6 +44,8 @@ def check_rows(
         estimator.n_features_in_ = X.shape[1]
         return _finite(X, estimator, allow_nan)
     if not reset:
+        if _is_frame_of_numbers(X) and _has_fitted_names(estimator, X):
+            return _finite(X.to_numpy(np.float64, na_value=np.nan), estimator, allow_nan)
         check_is_fitted(estimator)
     _refuse_lookalikes(X)
     if not allow_lazy:
@@ -55,7 +58,7 @@ def check_rows(
         return _lazy_rows(estimator, X, reset, allow_nan)
     if reset and hasattr(X, "columns"):
         _require_two_rows(X)
-    if isinstance(X, pd.DataFrame) and X.size and all(t.kind in "fiu" for t in set(X.dtypes)):
+    if _is_frame_of_numbers(X):
         # scikit-learn would look at the type of each column several times over.
         validate_data(estimator, X, reset=reset, skip_check_array=True)
         return _finite(X.to_numpy(np.float64, na_value=np.nan), estimator, allow_nan)
@@ -86,6 +89,14 @@ def _needs_no_conversion(estimator: Any, X: TableLike, reset: bool) -> bool:
     return len(X) > 1 if reset else X.shape[1] == getattr(estimator, "n_features_in_", None)
 
 
+def _is_frame_of_numbers(X: TableLike) -> bool:
+    return isinstance(X, pd.DataFrame) and not X.empty and bool(numeric_columns(X).all())
+
+
+def _has_fitted_names(estimator: Any, X: TableLike) -> bool:
+    return X.columns.tolist() == list(getattr(estimator, "feature_names_in_", ()))
+
+
 def _refuse_lookalikes(X: TableLike) -> None:
     if isinstance(X, str | PathLike):
         raise InputError("X must be a table, not a path: pass read_table(path).measurements.")
@@ -114,7 +125,10 @@ def _numeric_frame(estimator: Any, X: TableLike, reset: bool, find_measurements:
     if reset and find_measurements:
         estimator.set_aside_ = _find_set_aside(X)
     if not reset and hasattr(estimator, "feature_names_in_"):
-        X = _with_columns(X, column_names(estimator))
+        names = column_names(estimator)
+        if missing := [name for name in names if name not in X.columns]:
+            raise InputError(f"The model needs columns that the table lacks: {', '.join(missing)}.")
+        X = X[names]
     elif set_aside := getattr(estimator, "set_aside_", None):
         X = X[[name for name in X.columns if str(name) not in set_aside]]
     if all(dtype.kind in "fiubc" for dtype in set(X.dtypes)):
@@ -122,14 +136,6 @@ def _numeric_frame(estimator: Any, X: TableLike, reset: bool, find_measurements:
     if is_lazy(X):
         return X.map_partitions(_as_numbers, meta=dict.fromkeys(X.columns, np.float64))
     return _as_numbers(X)
-
-
-def _with_columns(X: TableLike, names: list[str]) -> TableLike:
-    if X.columns.tolist() == names:
-        return X
-    if missing := [name for name in names if name not in X.columns]:
-        raise InputError(f"The model needs columns that the table lacks: {', '.join(missing)}.")
-    return X[names]
 
 
 def _find_set_aside(X: TableLike) -> dict[str, str]:

@@ -165,3 +165,13 @@ def test_bad_input_gets_one_message(run, sheet, arguments, message):
     assert message in output
     assert output.count("\n") == 1
     assert [path.name for path in Path().iterdir()] == ["t.csv"]
+
+
+def test_slips_are_refused_before_the_fit(run, sheet, monkeypatch):
+    monkeypatch.delattr("tandemclust.AutoTandem.fit")
+    assert "FILE is an empty text" in run("cluster ''", status=2)
+    assert "t.csv is a file" in run("cluster t.csv --out t.csv/results", status=2)
+    sheet.assign(kind=None).to_csv("t.csv", index=False)
+    assert "kind, given to --truth, is empty" in run("compare t.csv -k 3 --truth kind", status=2)
+    monkeypatch.setattr("os.access", lambda path, mode: False)
+    assert "no permission to write in" in run("cluster t.csv", status=2)

@@ -14,8 +14,8 @@ QUICK = "-k 3 --method pca --components 2 --truth kind --no-report"
 
 @pytest.fixture(autouse=True)
 def small_pieces(monkeypatch):
-    monkeypatch.setattr("tandemclust.io.folder.PIECE_BYTES", 500)
-    monkeypatch.setattr("tandemclust.io.folder.PIECE_CELLS", 200)
+    monkeypatch.setattr("tandemclust.io.pieces.PIECE_BYTES", 500)
+    monkeypatch.setattr("tandemclust.io.pieces.PIECE_CELLS", 200)
     monkeypatch.setattr("tandemclust.io.labels.SAMPLE_ROWS", 50)
 
 
@@ -100,3 +100,29 @@ def test_a_scheduler_does_the_work(run, sheet):
     labels = pd.read_csv("o/labels.csv")
     assert labels["cluster"].equals(sheet["kind"])
     assert labels.loc[50, ["file", "row"]].tolist() == ["part10.parquet", 1]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_columns_that_start_empty_are_judged_where_they_begin(run, sheet, suffix):
+    late = sheet.index >= 70
+    sheet = sheet.assign(c=sheet["c"].where(late), note=np.where(late, "wet", None), never=np.nan)
+    split(sheet, suffix)
+    assert "Set aside (empty): never\n" in run(f"cluster parts {QUICK} --out o")
+    assert json.loads(Path("o/summary.json").read_text())["columns_used"] == ["a", "b", "c"]
+    run("predict o parts --out p")
+    for folder in "op":
+        assert pd.read_csv(f"{folder}/labels.csv")["note"].notna().tolist() == late.tolist()
+
+
+def test_a_partitioned_table_keeps_the_column_in_its_folder_names(run, sheet):
+    sheet["kind"] = sheet["kind"].map({0: "far north", 1: "a/b", 2: None})
+    sheet.to_parquet("parts", partition_cols=["kind"])
+    assert "(ARI): 1.000" in run(f"cluster parts {QUICK} --out o")
+    labels = pd.read_csv("o/labels.csv").sort_values("id")
+    assert labels["kind"].fillna("").tolist() == sheet["kind"].fillna("").tolist()
+
+
+def test_tables_that_are_not_read_are_named(run, sheet):
+    split(sheet, "csv")
+    sheet.to_excel("parts/more.xlsx")
+    assert "neither CSV nor Parquet: more.xlsx" in run(f"cluster parts {QUICK}")

@@ -63,3 +63,8 @@ def test_models_saved_from_python(run, sheet):
     save(ICS().fit(X), "ics.json")
     assert "has no groups" in run("predict ics.json t.csv", status=2)
     assert "not a model file" in run("predict t.csv t.csv", status=2)
+
+
+def test_a_column_with_no_values_is_named(run, fitted):
+    fitted.assign(b=None).to_csv("new.csv", index=False)
+    assert "No values in b;" in run("predict o new.csv")

@@ -353,7 +353,18 @@ def other_archive():
     return buffer.getvalue()
 
 
+def overwritten(content, start):
+    return content[:start] + b"\xff" * 50 + content[start + 50 :]
+
+
+def damaged_sheet():
+    content = workbook(data=SHEET)
+    return overwritten(content, content.index(b"xl/worksheets/sheet1.xml") + 24)
+
+
 UNUSABLE = {
+    "workbook: Error -3": damaged_sheet(),
+    "as Parquet: Couldn't": overwritten(FULL.to_parquet(), 4),
     "is empty": b"",
     "no rows of data": HEADER,
     "No column holds measurements": "a,b\nx,y\nz,w\n",
@@ -488,3 +499,14 @@ def test_wrong_arguments_are_named():
         read(CLEAN, separator="§")
     with pytest.raises(InputError, match="cannot be negative"):
         read(CLEAN, footer_rows=-1)
+
+
+def test_a_row_of_gaps_with_no_name_is_data():
+    assert len(read("n,a,b\nx,1.5,2\n,NA,NA\n,,\ny,3.5,4\nz,2.5,7\n").measurements) == 4
+
+
+def test_whole_numbers_with_gaps_keep_their_digits_in_parquet():
+    columns = {"id": [2**60 + 1, None, 2**60 + 3], "n": [4, None, 9], "k": [7, 1, 4]}
+    table = read(pd.DataFrame(columns, dtype="Int64").to_parquet())
+    assert table.carried["id"].dropna().tolist() == [str(2**60 + 1), str(2**60 + 3)]
+    np.testing.assert_equal(table.measurements.to_numpy().T, [[4, np.nan, 9], [7, 1, 4]])

@@ -30,6 +30,7 @@ def predict(
             from tandemclust.io.labels import write_labels
             from tandemclust.io.models import read_model
             from tandemclust.io.output import refuse_overwriting, staged_files
+            from tandemclust.io.roles import list_names
 
             model_file = model_file / "model.json" if model_file.is_dir() else model_file
             model, stored = read_model(model_file)
@@ -47,6 +48,8 @@ def predict(
 
     used = labelled.table
     print_columns(labelled.n_rows, list(used.measurements.columns), used.set_aside, used.notes)
+    if empty := used.measurements.columns[used.measurements.count() == 0].tolist():
+        say(f"No values in {list_names(empty)}; the groups rest on the other columns.")
     say()
     print_table(("Group", "Rows"), ((g, f"{n:,}") for g, n in sorted(labelled.sizes.items())))
     say()

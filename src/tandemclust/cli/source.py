@@ -2,14 +2,14 @@
 
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from tandemclust._errors import InputError
 from tandemclust.io import Table, read_table
-from tandemclust.io.folder import Folder, open_folder
+from tandemclust.io.folder import Folder, naming, open_folder
 from tandemclust.io.output import refuse_overwriting
 from tandemclust.io.reading import DECOMPRESSORS
 from tandemclust.io.scheduler import connect, local_threads
@@ -22,6 +22,10 @@ class Source:
     """The FILE argument as it was typed."""
 
     text: str
+
+    def __post_init__(self) -> None:
+        if not self.text:  # As a path it would be the current folder.
+            raise InputError("FILE is an empty text. Give the name of a file or a folder.")
 
     @property
     def path(self) -> Path | None:
@@ -56,12 +60,12 @@ class Source:
             yield self.read(options)
 
     def read(self, options: dict[str, Any]) -> Table:
-        if self.path is None:
-            return read_table(sys.stdin.buffer if self.text == "-" else self._example(), **options)
-        try:
-            return read_table(self.path, **options)
-        except InputError as error:
-            raise InputError(f"{self.text}: {error}") from error
+        with naming(self.text) if self.path else nullcontext():
+            stream = sys.stdin.buffer if self.text == "-" else None
+            table = read_table(self.path or stream or self._example(), **options)
+            if table.truth is not None and not table.truth.count():
+                raise InputError(f"Column {table.truth_column}, given to --truth, is empty.")
+        return table
 
     def check_output(self, out: Path, names: tuple[str, ...]) -> None:
         """Refuse, before any work, an output folder whose files would harm the input."""

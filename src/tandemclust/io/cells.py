@@ -8,12 +8,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
+
+from tandemclust._columns import holds_numbers, numeric_columns
+from tandemclust._typing import Array
 
 
 @dataclass
 class Cells:
-    """`frame` is indexed by the row numbers that a spreadsheet would show.
+    """`frame` is indexed by the row numbers that a spreadsheet would show, and has no empty rows.
 
     `decimal` is the mark with which the parser already read numbers, and `customary` the one that
     such files tend to have. `typed` is false for formats that store plain records, in which no row
@@ -26,6 +30,20 @@ class Cells:
     customary: str = "."
     typed: bool = True
     short_rows: list[int] = field(default_factory=list)
+
+
+def empty_rows(frame: pd.DataFrame) -> Array:
+    """The positions of the rows in which every cell is missing or blank."""
+    empty = np.arange(len(frame))
+    # Numbers first: they rule out nearly every row at little cost.
+    for at in np.argsort(~numeric_columns(frame), kind="stable"):
+        cells = frame.iloc[empty, at] if len(empty) < len(frame) else frame.iloc[:, at]
+        blank = cells.isna().to_numpy()
+        if not holds_numbers(cells):
+            blank = blank | (cells.astype(str).str.strip() == "").to_numpy(dtype=bool)
+        if not len(empty := empty[blank]):
+            break
+    return empty
 
 
 def as_text(cell: Any) -> str:

@@ -3,6 +3,7 @@
 import io
 import re
 import warnings
+from collections.abc import Iterator
 from itertools import compress, islice
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
@@ -11,7 +12,8 @@ import numpy as np
 import pandas as pd
 
 from tandemclust._errors import InputError
-from tandemclust.io.cells import Cells
+from tandemclust._typing import Array
+from tandemclust.io.cells import Cells, empty_rows
 from tandemclust.io.dialect import decoded, split_rows
 from tandemclust.io.header import HEAD_ROWS
 from tandemclust.io.layout import COMMON_GAPS, TextLayout, too_many_fields
@@ -30,13 +32,34 @@ def read_text(file: BinaryIO, layout: TextLayout, first_row: int = 0) -> Cells:
     for name, dtype in zip(layout.names, frame.dtypes.tolist(), strict=True):
         if dtype.kind == "b":
             frame[name] = frame[name].astype(str)
+    n_above = 0 if first_row else layout.first_data_row
+    short_rows = _short_rows(file, layout, frame, n_above)
+    if len(empty := empty_rows(frame)):
+        # A row of gaps that are spelled out, such as NA,NA, is data.
+        rows = _rows_as_typed(file, layout, n_above, np.bincount(empty, minlength=len(frame)) > 0)
+        spelled = list(compress(empty, ["".join(row).strip() for row in rows]))
+        frame = frame.drop(index=frame.index[np.setdiff1d(empty, spelled).astype(int)])
     return Cells(
         frame,
         list(layout.notes),
         layout.decimal,
         customary="," if layout.separator == ";" else ".",
-        short_rows=_short_rows(file, layout, frame, 0 if first_row else layout.first_data_row),
+        short_rows=short_rows,
     )
+
+
+def _rows_as_typed(
+    file: BinaryIO, layout: TextLayout, n_above: int, wanted: Array
+) -> Iterator[list[str]]:
+    """The fields of the rows that the mask marks."""
+    with decoded(file, layout.encoding) as text:
+        list(islice(split_rows(text, layout.separator), n_above))
+        lines = list(compress(islice(text, len(wanted)), wanted.tolist()))
+        if text.readline():  # A cell spans lines, so only parsing all of them finds the rows.
+            text.seek(0)
+            yield from compress(islice(split_rows(text, layout.separator), n_above, None), wanted)
+        else:
+            yield from split_rows(lines, layout.separator)
 
 
 def _short_rows(file: BinaryIO, layout: TextLayout, frame: pd.DataFrame, n_above: int) -> list[int]:
@@ -51,16 +74,9 @@ def _short_rows(file: BinaryIO, layout: TextLayout, frame: pd.DataFrame, n_above
         return []
     if _has_every_field(file, layout, n_above + len(frame)):
         return []
-    with decoded(file, layout.encoding) as text:
-        list(islice(split_rows(text, layout.separator), n_above))
-        rows = split_rows(
-            list(compress(islice(text, len(frame)), suspect.tolist())), layout.separator
-        )
-        if text.readline():  # A cell spans lines, so only parsing all of them finds the rows.
-            text.seek(0)
-            rows = compress(islice(split_rows(text, layout.separator), n_above, None), suspect)
-        width = max(numbered[-1] + 1, layout.usual_width)
-        return list(compress(frame.index[suspect].tolist(), (len(row) < width for row in rows)))
+    width = max(numbered[-1] + 1, layout.usual_width)
+    is_short = [len(row) < width for row in _rows_as_typed(file, layout, n_above, suspect)]
+    return list(compress(frame.index[suspect].tolist(), is_short))
 
 
 def _has_every_field(file: BinaryIO, layout: TextLayout, n_rows: int) -> bool:
@@ -123,11 +139,8 @@ def _parse(file: BinaryIO, layout: TextLayout, first_row: int, as_text: set[str]
 
 def _column_options(layout: TextLayout, as_text: set[str]) -> dict[str, Any]:
     """Which cells pandas takes for gaps, and which columns it leaves as text."""
-    numeric = [name for name in layout.names if name in layout.numeric]
-    # With no text column, one keeps its "NA", which tells a row of gaps from an empty line.
-    gappy = numeric[1:] if len(numeric) == len(layout.names) else numeric
     spellings = COMMON_GAPS | layout.gaps
-    gaps = dict.fromkeys(layout.names, ("",)) | dict.fromkeys(gappy, spellings)
+    gaps = dict.fromkeys(layout.names, ("",)) | dict.fromkeys(layout.numeric, spellings)
     if len(layout.names) < _MANY_COLUMNS:
         return {"na_values": gaps, "dtype": dict.fromkeys(as_text, str) or None}
     # Runs of rows, and a dictionary of types or of gaps, each cost time for every column.

@@ -1,9 +1,7 @@
 """A folder of Parquet or CSV files as one table, read piece by piece through Dask."""
 
-import io
 import logging
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,37 +10,18 @@ from typing import Any
 
 import pandas as pd
 
-from tandemclust._columns import EMPTY, holds_numbers
+from tandemclust._columns import EMPTY, columns_to_set_aside
 from tandemclust._errors import InputError
-from tandemclust.io.cells import Cells
-from tandemclust.io.delimited import read_text
-from tandemclust.io.layout import TextLayout, inspect_text
 from tandemclust.io.options import ReadOptions
-from tandemclust.io.parquet import open_parquet, read_parquet
-from tandemclust.io.reading import DECOMPRESSORS, refuse_unused
-from tandemclust.io.roles import Roles, list_names
+from tandemclust.io.pieces import Piece, cut_file, find_files
+from tandemclust.io.roles import NOT_USED, Roles, list_names
 from tandemclust.io.scheduler import require_dask
 from tandemclust.io.table import Table, interpret
 
 logger = logging.getLogger(__name__)
 
-_PARQUET_SUFFIXES = (".parquet", ".pq")
-_TEXT_SUFFIXES = (".csv", ".tsv")
-_PACKED_SUFFIXES = (*DECOMPRESSORS, ".zip", ".zst")
-PIECE_BYTES = 32_000_000
-PIECE_CELLS = 4_000_000
 # A task holds about this many copies of its piece.
 _COPIES = 4
-
-
-@dataclass(frozen=True)
-class Piece:
-    """A run of rows in one file. `cells` reads them, given the only columns that are wanted."""
-
-    name: str
-    cells: Callable[[list[str] | None], Cells]
-    options: ReadOptions
-    n_bytes: int
 
 
 @dataclass(frozen=True)
@@ -73,21 +52,21 @@ def open_folder(path: Path, **options: Any) -> Folder:
     if chosen.transpose:
         raise InputError("--transpose needs a single file, not a folder.")
     logger.info("Looking through the folder")
-    pieces = []
-    for file in sorted(_find_files(path), key=_natural_order):
-        name = str(file.relative_to(path))
-        cut = _cut_parquet if file.suffix.lower() in _PARQUET_SUFFIXES else _cut_text
-        with _naming(name):
-            pieces += [Piece(name, *part) for part in cut(file.resolve(), chosen)]
+    pieces: list[Piece] = []
+    files, unread = find_files(path)
+    for name in files:
+        with naming(str(name)):
+            pieces += cut_file(path, name, chosen)
     if not pieces:
         raise InputError(f"The files in {path} have no rows of data.")
-    first, roles = _read_first(pieces[0])
-    return Folder(pieces, first, roles)
+    first, roles = _read_first(pieces)
+    notes = [f"Not read, as neither CSV nor Parquet: {list_names(unread)}."] if unread else []
+    return Folder(pieces, replace(first, notes=first.notes + notes), roles)
 
 
 def read_piece(piece: Piece, roles: Roles) -> Table:
     wanted = [*roles.measured, *(name for name, why in roles.set_aside.items() if why != EMPTY)]
-    with _naming(piece.name):
+    with naming(piece.name):
         cells = piece.cells(wanted)
         if absent := [name for name in wanted if name not in cells.frame]:
             raise InputError(f"It lacks columns that the first file has: {list_names(absent)}.")
@@ -98,112 +77,42 @@ def _read_measurements(piece: Piece, roles: Roles) -> pd.DataFrame:
     return read_piece(piece, roles).measurements
 
 
-def _read_first(piece: Piece) -> tuple[Table, Roles]:
-    with _naming(piece.name):
-        cells = piece.cells(None)
-        table = interpret(cells, piece.options)
-    # A column of numbers that starts with gaps may have values in later files.
-    late = [
-        name
-        for name, reason in table.set_aside.items()
-        if reason == EMPTY and holds_numbers(cells.frame[name]) and not piece.options.columns
-    ]
-    set_aside = {name: reason for name, reason in table.set_aside.items() if name not in late}
-    roles = Roles([*table.measurements.columns, *late], set_aside, table.ids, table.truth_column)
+def _read_first(pieces: list[Piece]) -> tuple[Table, Roles]:
+    """The first piece without its rows, and the part that each column plays."""
+    with naming(pieces[0].name):
+        cells = pieces[0].cells(None)
+        table = interpret(cells, pieces[0].options)
+    empty = [name for name, reason in table.set_aside.items() if reason == EMPTY]
+    reasons = table.set_aside | _judge_later(empty, pieces[1:])
+    set_aside = {name: reason for name, reason in reasons.items() if reason}
+    measured = [*table.measurements.columns, *(name for name in empty if name not in set_aside)]
     first = replace(
         table,
-        measurements=table.measurements.iloc[:0].reindex(columns=roles.measured).copy(),
+        measurements=table.measurements.iloc[:0].reindex(columns=measured).copy(),
         carried=table.carried.iloc[:0].copy(),
         set_aside=set_aside,
     )
-    return first, roles
+    return first, Roles(measured, set_aside, table.ids, table.truth_column)
+
+
+def _judge_later(names: list[str], pieces: list[Piece]) -> dict[str, str | None]:
+    """Why to set aside each column that starts empty, judged where its values begin, or None."""
+    found: dict[str, str | None] = {}
+    for piece in pieces:
+        if not (unseen := [name for name in names if name not in found]):
+            break
+        with naming(piece.name):
+            frame = piece.cells(unseen).frame.filter(unseen)
+        reasons = columns_to_set_aside(frame)
+        otherwise = NOT_USED if piece.options.columns else None
+        found |= {n: reasons.get(n, otherwise) for n in frame if reasons.get(n) != EMPTY}
+    return found
 
 
 @contextmanager
-def _naming(file: str) -> Iterator[None]:
+def naming(file: str) -> Iterator[None]:
+    """Put the name of the file in front of an error's message."""
     try:
         yield
     except InputError as error:
         raise InputError(f"{file}: {error}") from error
-
-
-def _find_files(folder: Path) -> list[Path]:
-    """The tables in the folder or, if it has none, in the folders below it."""
-    for pattern in ("*", "**/*"):
-        visible = [
-            file
-            for file in folder.glob(pattern)
-            if file.is_file()
-            and not any(part.startswith((".", "_")) for part in file.relative_to(folder).parts)
-        ]
-        for file in visible:
-            if file.suffix.lower() in _PACKED_SUFFIXES and _is_table(file.with_suffix("")):
-                raise InputError(f"{file} is compressed. Unpack the files of a folder first.")
-        files = list(filter(_is_table, visible))
-        if len({file.suffix.lower() in _PARQUET_SUFFIXES for file in files}) > 1:
-            raise InputError(f"{folder} holds both Parquet and CSV files. Keep one kind in it.")
-        if files:
-            return files
-    raise InputError(f"{folder} holds no .parquet, .csv or .tsv file.")
-
-
-def _natural_order(file: Path) -> list[str | int]:
-    """A key that puts part2 before part10."""
-    parts = re.split(r"(\d+)", str(file))
-    return [int(part) if at % 2 else part for at, part in enumerate(parts)]
-
-
-def _is_table(file: Path) -> bool:
-    return file.suffix.lower() in _PARQUET_SUFFIXES + _TEXT_SUFFIXES
-
-
-def _cut_parquet(file: Path, options: ReadOptions) -> Iterator[tuple[Any, ReadOptions, int]]:
-    refuse_unused(options, "a Parquet file")
-    with open_parquet(file) as parquet:
-        facts = parquet.metadata
-    groups: list[int] = []
-    above = n_rows = 0
-    for group in range(facts.num_row_groups):
-        groups.append(group)
-        n_rows += facts.row_group(group).num_rows
-        is_last = group == facts.num_row_groups - 1
-        if n_rows and (is_last or 2 * n_rows * facts.num_columns >= PIECE_CELLS):
-            yield (
-                partial(read_parquet, file, groups, above),
-                options,
-                8 * n_rows * facts.num_columns,
-            )
-            groups, above, n_rows = [], above + n_rows, 0
-
-
-def _cut_text(file: Path, options: ReadOptions) -> Iterator[tuple[Any, ReadOptions, int]]:
-    refuse_unused(options, "text")
-    if not (size := file.stat().st_size):
-        return
-    with file.open("rb") as stream:
-        layout = inspect_text(stream, options)
-        if not layout.has_rows:
-            return
-        # In UTF-16 the byte for a line end is also half of other characters.
-        can_cut = "a\n".encode(layout.encoding).endswith(b"a\n")
-        start = above = 0
-        while can_cut and size - start > 1.5 * PIECE_BYTES:
-            block = stream.read(PIECE_BYTES) + stream.readline()
-            quotes = block.count(b'"')
-            while quotes % 2 and len(block) < 1.1 * PIECE_BYTES and (line := stream.readline()):
-                block, quotes = block + line, quotes + line.count(b'"')
-            stop = start + len(block)
-            if stop == size:
-                break
-            read = partial(_read_bytes, file, layout, start, stop, above)
-            yield read, replace(options, footer_rows=0), 2 * len(block)
-            start, above = stop, above + block.count(b"\n")
-    yield partial(_read_bytes, file, layout, start, size, above), options, 2 * (size - start)
-
-
-def _read_bytes(
-    file: Path, layout: TextLayout, start: int, stop: int, above: int, columns: list[str] | None
-) -> Cells:
-    with file.open("rb") as stream:
-        stream.seek(start)
-        return read_text(io.BytesIO(stream.read(stop - start)), layout, above)

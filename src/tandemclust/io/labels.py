@@ -12,8 +12,9 @@ import pandas as pd
 
 from tandemclust._errors import InputError
 from tandemclust._typing import Array
-from tandemclust.io.folder import Folder, Piece, read_piece
+from tandemclust.io.folder import Folder, read_piece
 from tandemclust.io.output import csv_text
+from tandemclust.io.pieces import Piece
 from tandemclust.io.roles import Roles
 from tandemclust.io.scheduler import count_threads
 from tandemclust.io.table import Table, with_columns

@@ -56,9 +56,12 @@ def staged_files(folder: PathLike, *, replaces: Collection[str] = ()) -> Iterato
 
 
 def refuse_overwriting(folder: PathLike, names: Iterable[str], inputs: Iterable[PathLike]) -> None:
-    """Raise if writing these names into the folder would destroy an input or a folder."""
-    if Path(folder).exists() and not Path(folder).is_dir():
-        raise InputError(f"{folder} is a file, but the results need a folder.")
+    """Raise if writing these names into the folder would fail, or would destroy an input."""
+    place = next(path for path in (Path(folder), *Path(folder).parents) if path.exists())
+    if not place.is_dir():
+        raise InputError(f"{place} is a file, but the results need a folder.")
+    if not os.access(place, os.W_OK):
+        raise InputError(f"There is no permission to write in {place.absolute()}.")
     sources = [source for source in inputs if Path(source).exists()]
     for target in (Path(folder, name) for name in names):
         if target.is_dir():

@@ -29,8 +29,8 @@ def open_parquet(file: BinaryIO | Path) -> Iterator[Any]:
         # Reading ahead would hold a second copy of each row group.
         with pyarrow.parquet.ParquetFile(file, pre_buffer=False, buffer_size=1 << 20) as parquet:
             yield parquet
-    except pyarrow.ArrowException as error:
-        raise InputError(f"The file cannot be read as Parquet: {error}") from error
+    except (pyarrow.ArrowException, OSError) as error:  # A damaged page is an OSError.
+        raise InputError(f"The file cannot be read as Parquet: {error}".strip()) from error
 
 
 def read_parquet(
@@ -41,6 +41,8 @@ def read_parquet(
 ) -> Cells:
     """The cells of a whole file, or of some row groups that have `first_row` rows above them."""
     with open_parquet(file) as parquet:
+        from pyarrow.types import is_integer
+
         facts = parquet.metadata
         refuse_above(MAX_COLUMNS, facts.num_columns, "columns")
         if row_groups is None:
@@ -53,8 +55,11 @@ def read_parquet(
         renaming = dict(zip(stored, names, strict=True))
         wanted = [name for name in stored if columns is None or renaming[name] in columns]
         table = parquet.read_row_groups(row_groups, columns=wanted, use_threads=False)
+        # As floats, long identifiers in a column with gaps would lose digits.
+        gappy = {column.type for column in table.columns if column.null_count}
+        exact = {kind: pd.ArrowDtype(kind) for kind in gappy if is_integer(kind)}
         # Without pandas's metadata a stored index is a column like any other.
-        frame = table.to_pandas(ignore_metadata=True, integer_object_nulls=True, split_blocks=True)
+        frame = table.to_pandas(ignore_metadata=True, types_mapper=exact.get, split_blocks=True)
     frame.columns = [renaming[name] for name in frame]
     frame.index = pd.RangeIndex(first_row + 1, first_row + 1 + len(frame))
     return Cells(frame, typed=False)

@@ -67,7 +67,7 @@ def match_names(wanted: Sequence[str], names: list[str]) -> list[str]:
         for part in ([text] if find(tidy_name(text)) else text.split(","))
     ]
     if absent := [part for part in parts if not find(part)]:
-        near = get_close_matches(absent[0], names, n=1)
+        near = get_close_matches(absent[0], names, n=1, cutoff=0.7)
         hint = f"Did you mean {near[0]!r}?" if near else f"It has: {list_names(names)}."
         raise InputError(f"The table has no column named {list_names(absent)}. {hint}")
     return list(dict.fromkeys(filter(None, map(find, parts))))

@@ -15,7 +15,6 @@ from tandemclust._columns import (
     MEASURED,
     TEXT,
     columns_to_set_aside,
-    holds_numbers,
     is_unnamed,
     numeric_columns,
 )
@@ -68,9 +67,8 @@ class Table:
 def interpret(cells: Cells, options: ReadOptions, roles: Roles | None = None) -> Table:
     """The table in these cells. `roles` are given for a piece of a table that is already known."""
     frame, notes = cells.frame, list(cells.notes)
-    if cells.typed:
-        frame = _without_empty_rows(frame)
-        frame = frame.iloc[: -options.footer_rows] if options.footer_rows else frame
+    if options.footer_rows:
+        frame = frame.iloc[: -options.footer_rows]
     if frame.empty and roles is None:
         raise InputError("The table has no rows of data.")
 
@@ -126,19 +124,6 @@ def _as_frame(columns: dict[str, np.ndarray], index: pd.Index) -> pd.DataFrame:
     if len(index) > SHORT_COLUMN:
         return pd.DataFrame(columns, index=index, copy=False)
     return pd.DataFrame(np.array(list(columns.values())).T, index, list(columns), copy=False)
-
-
-def _without_empty_rows(frame: pd.DataFrame) -> pd.DataFrame:
-    empty = np.arange(len(frame))
-    # Numbers first: they rule out nearly every row at little cost.
-    for at in np.argsort(~numeric_columns(frame), kind="stable"):
-        cells = frame.iloc[empty, at] if len(empty) < len(frame) else frame.iloc[:, at]
-        blank = cells.isna().to_numpy()
-        if not holds_numbers(cells):
-            blank = blank | (cells.astype(str).str.strip() == "").to_numpy(dtype=bool)
-        if not len(empty := empty[blank]):
-            return frame
-    return frame.drop(index=frame.index[empty])
 
 
 def _read_columns(

@@ -2,6 +2,7 @@
 
 import re
 import zipfile
+import zlib
 from typing import BinaryIO
 
 import pandas as pd
@@ -9,7 +10,7 @@ from python_calamine import CalamineError, SheetTypeEnum, SheetVisibleEnum
 
 from tandemclust._errors import InputError
 from tandemclust._spelling import is_number_like
-from tandemclust.io.cells import Cells, as_text, distinct_names
+from tandemclust.io.cells import Cells, as_text, distinct_names, empty_rows
 from tandemclust.io.header import HEAD_ROWS, find_header
 from tandemclust.io.options import MAX_SHEET_BYTES, MAX_SHEET_CELLS, ReadOptions, refuse_above
 from tandemclust.io.roles import list_names
@@ -27,14 +28,15 @@ def read_workbook(file: BinaryIO, options: ReadOptions) -> Cells:
             name = _choose_sheet(book, options.sheet)
             sheet = _read_sheet(book, name)
             notes = [f"The table is on sheet {name}."] if len(book.sheet_names) > 1 else []
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"The file cannot be opened as a workbook: {error}. If it is a zip archive, unpack it."
         ) from error
     header = find_header(_text_rows(sheet), options.header_row)
     frame = sheet.iloc[header.first_data_row :].set_axis(distinct_names(header.names), axis=1)
     frame.index += 1
-    return Cells(frame.where(frame != "", None).infer_objects(), notes + header.notes)
+    frame = frame.where(frame != "", None).infer_objects()
+    return Cells(frame.drop(index=frame.index[empty_rows(frame)]), notes + header.notes)
 
 
 def _read_sheet(book: pd.ExcelFile, name: str, n_rows: int | None = None) -> pd.DataFrame:
