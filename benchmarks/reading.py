@@ -1,30 +1,20 @@
-"""Time `read_table` beside a bare `pandas.read_csv`, `csv_text` beside `to_csv`, and the commands.
+"""Time `read_table` beside a bare `pandas.read_csv`, and `csv_text` beside `to_csv`.
 
 python benchmarks/reading.py [--rows 1000000] [--columns 20] [JOB ...]
 """
 
 import argparse
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from harness import CPU_CLOCK, print_ratio, time_python
+from harness import print_ratio, time_python
 
 from tandemclust.io import csv_text, read_table
 
-JOBS = ("numbers", "labelled", "european", "writing", "commands")
-COMMANDS = (
-    "--help",
-    "cluster example:wine --no-report",
-    "cluster example:wine --out fit",
-    "predict fit example:wine",
-    "compare example:vehicle -k 4",
-)
+JOBS = ("numbers", "labelled", "european", "wide", "counts", "writing")
+WIDE = (200, 5000)
 
 
 def sample_file(job, frame):
@@ -61,37 +51,22 @@ def time_writing(frame):
     print_ratio("Write CSV", frame.shape, ours, "DataFrame.to_csv", theirs, quality)
 
 
-def time_commands():
-    """Whole runs in a new process, start-up included, beside importing scikit-learn."""
-    import_only = _seconds("-c", "import pandas, sklearn.cluster")
-    with tempfile.TemporaryDirectory() as folder:
-        for line in COMMANDS:
-            ours = _seconds("-m", "tandemclust", *line.split(), folder=folder)
-            print_ratio(f"tandemclust {line}", (), ours, "import of scikit-learn", import_only)
-
-
-def _seconds(*arguments, folder=None):
-    def now():
-        return sum(os.times()[2:4]) if CPU_CLOCK else time.perf_counter()
-
-    start = now()
-    subprocess.run([sys.executable, *arguments], cwd=folder, check=True, capture_output=True)
-    return now() - start
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", default=JOBS, help=", ".join(JOBS))
     parser.add_argument("--rows", type=int, default=1_000_000)
     parser.add_argument("--columns", type=int, default=20)
     arguments = parser.parse_args()
-    values = np.random.default_rng(0).normal(size=(arguments.rows, arguments.columns))
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(arguments.rows, arguments.columns))
     frame = pd.DataFrame(values).add_prefix("x")
     for job in arguments.jobs:
         if job == "writing":
             time_writing(frame.iloc[:, :4])
-        elif job == "commands":
-            time_commands()
+        elif job == "wide":
+            time_reading(job, pd.DataFrame(rng.normal(size=WIDE)).add_prefix("x"))
+        elif job == "counts":
+            time_reading(job, pd.DataFrame(rng.poisson(5, size=WIDE)).add_prefix("x"))
         else:
             time_reading(job, frame)
 
