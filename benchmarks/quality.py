@@ -1,6 +1,6 @@
 """How often the default method finds the groups, and how often it invents them.
 
-python benchmarks/quality.py thesis hard follow-up one-population [--runs 10] [--seed 0]
+python benchmarks/quality.py thesis hard follow-up many one-population [--runs 10] [--seed 0]
 python benchmarks/quality.py frontier [--runs 4]
 python benchmarks/quality.py tables --data FOLDER [--runs 3] [--mclust]
 
@@ -16,6 +16,7 @@ import pandas as pd
 from harness import print_row, time_r
 from joblib import Parallel, delayed
 from sklearn.cluster import KMeans
+from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import scale
 
@@ -39,6 +40,7 @@ FOLLOW_UP_WEIGHTS = [
     *([50, 50], [70, 30], [80, 20], [90, 10], [95, 5]),
     *([1, 1, 1], [20, 50, 30], [10, 80, 10], [1] * 5, [10, 10, 20, 20, 40]),
 ]
+LATTICES = [(8, 1), (4, 2), (3, 3), (2, 2, 2), (4, 4), (6, 5)]
 POPULATION_SHAPES = [
     *((100, 2), (100, 10), (100, 100), (300, 5), (300, 30)),
     *((1000, 2), (1000, 20), (1000, 100), (5000, 10), (5000, 100)),
@@ -87,6 +89,25 @@ def follow_up(options):
         design = {"weights": weights, "separation": 10, "mixing": "none"}
         scores = [runs(options, design | {"outlier_share": s}, True)[0] for s in (0, 0.02, 0.05)]
         print_row(weights, *(f"{score.mean():.3f}" for score in scores))
+
+
+def count_lattice(shape, n_noise, seed):
+    """The number of groups found among 60 rows at each point of a lattice of spacing 7."""
+    centres = 7.0 * np.pad(list(np.ndindex(*shape)), ((0, 0), (0, n_noise)))
+    X = make_blobs(60 * len(centres), centers=centres, random_state=seed)[0]
+    X = X @ np.random.default_rng(seed).normal(size=(X.shape[1], X.shape[1]))
+    return AutoTandem(max_clusters=max(10, 2 * len(centres)), random_state=seed).fit(X).n_clusters_
+
+
+def many(options):
+    print_row("Lattice", "k found", "With 3 columns of noise")
+    for shape in LATTICES:
+        cells = []
+        for n_noise in (0, 3):
+            seeds = range(options.seed, options.seed + options.runs)
+            found = options.parallel(delayed(count_lattice)(shape, n_noise, s) for s in seeds)
+            cells.append(f"{found.count(np.prod(shape))} of {len(found)}")
+        print_row(" x ".join(map(str, shape)), *cells)
 
 
 def one_population(options):
@@ -143,7 +164,7 @@ def tables(options):
 
 
 def main():
-    parts = (thesis, hard, follow_up, one_population, frontier, tables)
+    parts = (thesis, hard, follow_up, many, one_population, frontier, tables)
     by_name = {part.__name__.replace("_", "-"): part for part in parts}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="+", choices=by_name)

@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import bandwidth
+from scipy.linalg import bandwidth, qr
 from scipy.linalg.blas import dtrmm
 from scipy.linalg.lapack import dpotrf, dtrtri
 
@@ -14,7 +15,7 @@ from tandemclust._typing import Array, Rows
 
 EPS = float(np.finfo(np.float64).eps)
 # Above this ratio of extreme eigenvalues, one pass over the rows whitens to about 1e-10.
-_WELL_CONDITIONED = 1e-6
+WELL_CONDITIONED = 1e-6
 # Above this ratio, that pass is still a good start for a second one.
 _REFINABLE = 1e-11
 # From this many columns, skipping the zeros of a triangular matrix pays.
@@ -43,6 +44,21 @@ class Whitening:
     def apply(self, X: Rows) -> Rows:
         return map_blocks(lambda block: project(block, self.location, self.matrix), X)
 
+    def independent_columns(self, n_rows: int) -> Array:
+        """A mask of the columns that vary, less one for each exact dependence, such as a total.
+
+        With no more rows than columns, dependence says nothing and all are kept.
+        """
+        kept = self.scale > 0
+        columns, scale = np.flatnonzero(kept), self.scale[kept]
+        if self.rank < len(columns) < n_rows:
+            inside = self.matrix[kept] @ self.inverse[:, kept] * (scale[:, None] / scale)
+            # Of two copies, the later one goes.
+            outside = (np.eye(len(columns)) - inside) * np.linspace(1, 1.01, len(columns))
+            pivots = qr(outside, mode="r", pivoting=True)[1]
+            kept[columns[pivots[: len(columns) - self.rank]]] = False
+        return kept
+
     def dropped(self, names: Sequence[str], *, dependent: bool = True) -> list[str]:
         """One sentence for each kind of direction that has no spread, naming its columns."""
         varying = self.scale > 0
@@ -55,6 +71,21 @@ class Whitening:
             directions = "one direction was" if lost == 1 else f"{lost} directions were"
             notes.append(f"Linearly dependent, so {directions} left out: {tied}.")
         return notes
+
+
+class PrincipalAxes(NamedTuple):
+    """The correlation matrix's eigenvectors (columns), and the decreasing spreads along them."""
+
+    location: Array
+    scale: Array
+    spread: Array
+    axes: Array
+
+    def whitening(self) -> Whitening:
+        matrix, inverse = self.axes / self.spread, (self.axes * self.spread).T
+        matrix *= reciprocal(self.scale)[:, None]
+        inverse *= self.scale
+        return Whitening(self.location, self.scale, matrix, inverse, self.spread)
 
 
 def project(block: Array, location: Array, matrix: Array) -> Array:
@@ -101,28 +132,30 @@ def whiten(X: Rows, *, principal: bool = True) -> Whitening:
     Without `principal`, Z may be any rotation of the principal components, which is quicker, and
     only the product of `spread` has a meaning.
     """
-    n_rows, n_columns = X.shape
-    if n_rows <= n_columns:
-        mean, scale = mean_and_scale(X)
-        root = (in_memory(X) - mean) * (reciprocal(scale) / np.sqrt(n_rows - 1))
-        # Centring takes one direction away. The others come from the small matrix of row products.
-        variances, rows = np.linalg.eigh(root @ root.T)
-        if variances[1] > _WELL_CONDITIONED * variances[-1]:
-            spread = np.sqrt(variances[:0:-1])
-            return _whitening(mean, scale, spread, root.T @ (rows[:, :0:-1] / spread))
-        if variances[1] > _REFINABLE * variances[-1]:
-            return _real_part(X, mean, scale, *_refined_axes(root, variances[1:], rows[:, 1:]))
-    else:
-        mean, covariance = _centred_products(X, diagonal=False)
-        scale = _scale(mean, covariance.diagonal())
-        weight = reciprocal(scale)
-        correlation = covariance * weight * weight[:, None]
-        if not principal and (quick := _triangular_whitening(X, mean, scale, correlation)):
-            return quick
-        variances, axes = np.linalg.eigh(correlation)
-        if variances[0] > _WELL_CONDITIONED * variances[-1]:
-            return _whitening(mean, scale, np.sqrt(variances[::-1]), axes[:, ::-1])
-        root = _refined_root(X, mean, weight, variances, axes)
+    if principal or len(X) <= X.shape[1]:
+        return principal_axes(X).whitening()
+    moments = _correlation(X)
+    return _triangular_whitening(X, *moments) or _tall_axes(X, *moments, rough=False).whitening()
+
+
+def principal_axes(X: Rows, *, rough: bool = False) -> PrincipalAxes:
+    """The directions that `whiten` keeps.
+
+    With `rough`, a second pass is made only where the rank is in doubt. Variances below
+    WELL_CONDITIONED times the largest then have fewer than ten correct digits.
+    """
+    if len(X) > X.shape[1]:
+        return _tall_axes(X, *_correlation(X), rough=rough)
+    mean, scale = mean_and_scale(X)
+    root = in_memory(X) - mean
+    root *= reciprocal(scale) / np.sqrt(len(X) - 1)
+    # Centring takes one direction away. The others come from the small matrix of row products.
+    variances, rows = np.linalg.eigh(root @ root.T)
+    if _one_pass_will_do(variances[1:], mean, scale, rough):
+        spread = np.sqrt(variances[:0:-1])
+        return PrincipalAxes(mean, scale, spread, ((rows[:, :0:-1] / spread).T @ root).T)
+    if variances[1] > _REFINABLE * variances[-1]:
+        return _real_part(X, mean, scale, *_refined_axes(root, variances[1:], rows[:, 1:]))
     axes, spread, _ = np.linalg.svd(root.T, full_matrices=False)
     return _real_part(X, mean, scale, spread, axes)
 
@@ -179,6 +212,34 @@ def _scale(mean: Array, variances: Array) -> Array:
     return np.where(scale > 4 * EPS * np.abs(mean), scale, 0.0)
 
 
+def _correlation(X: Rows) -> tuple[Array, Array, Array]:
+    mean, covariance = _centred_products(X, diagonal=False)
+    scale = _scale(mean, covariance.diagonal())
+    weight = reciprocal(scale)
+    return mean, scale, covariance * weight * weight[:, None]
+
+
+def _tall_axes(
+    X: Rows, mean: Array, scale: Array, correlation: Array, *, rough: bool
+) -> PrincipalAxes:
+    variances, axes = np.linalg.eigh(correlation)
+    if _one_pass_will_do(variances, mean, scale, rough):
+        return PrincipalAxes(mean, scale, np.sqrt(variances[::-1]), axes[:, ::-1])
+    root = _refined_root(X, mean, reciprocal(scale), variances, axes)
+    axes, spread, _ = np.linalg.svd(root.T, full_matrices=False)
+    return _real_part(X, mean, scale, spread, axes)
+
+
+def _one_pass_will_do(variances: Array, mean: Array, scale: Array, rough: bool) -> bool:
+    if variances[0] > WELL_CONDITIONED * variances[-1]:
+        return True
+    if not (rough and variances[0] > _REFINABLE * variances[-1]):
+        return False
+    # More than `_rounding_spread` could come to along any axis.
+    rounding = np.finfo(np.float32).eps * np.hypot(mean, scale) * reciprocal(scale)
+    return bool(np.sqrt(variances[0]) > 5 * rounding.max())
+
+
 def _triangular_whitening(
     X: Rows, mean: Array, scale: Array, correlation: Array
 ) -> Whitening | None:
@@ -194,7 +255,7 @@ def _triangular_whitening(
     if condition_bound > 1e14 or not (unexplained > 10 * rounding).all():
         return None
     matrix /= scale[:, None]
-    if unexplained.min() ** 2 < _WELL_CONDITIONED * len(root):
+    if unexplained.min() ** 2 < WELL_CONDITIONED * len(root):
         remaining = dpotrf(_score_products(X, mean, matrix))[0]
         root, matrix = remaining @ root, matrix @ dtrtri(remaining)[0]
     return Whitening(mean, scale, matrix, root * scale, root.diagonal())
@@ -228,10 +289,12 @@ def _refined_axes(root: Array, variances: Array, rows: Array) -> tuple[Array, Ar
     return spread, rough @ (dtrtri(remaining)[0] @ rotation)
 
 
-def _real_part(X: Rows, mean: Array, scale: Array, spread: Array, axes: Array) -> Whitening:
-    if not (real := spread > _rounding_spread(X, mean, scale, axes)).all():
+def _real_part(X: Rows, mean: Array, scale: Array, spread: Array, axes: Array) -> PrincipalAxes:
+    if not (real := spread > _rounding_spread(X, mean, scale, axes)).any():
+        raise InputError("Every column is constant, so there is nothing to cluster.")
+    if not real.all():
         spread, axes = spread[real], axes[:, real]
-    return _whitening(mean, scale, spread, axes)
+    return PrincipalAxes(mean, scale, spread, axes)
 
 
 def _rounding_spread(X: Rows, mean: Array, scale: Array, axes: Array) -> Array:
@@ -244,12 +307,3 @@ def _rounding_spread(X: Rows, mean: Array, scale: Array, axes: Array) -> Array:
     precision = np.where(single, np.finfo(np.float32).eps, EPS)
     rounding = precision * np.hypot(mean, scale) * reciprocal(scale)
     return 1e-13 * np.sqrt(len(mean)) + 4 * np.sqrt(rounding**2 @ axes**2)
-
-
-def _whitening(mean: Array, scale: Array, spread: Array, axes: Array) -> Whitening:
-    if not len(spread):
-        raise InputError("Every column is constant, so there is nothing to cluster.")
-    matrix, inverse = axes / spread, (axes * spread).T
-    matrix *= reciprocal(scale)[:, None]
-    inverse *= scale
-    return Whitening(mean, scale, matrix, inverse, spread)

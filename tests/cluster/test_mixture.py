@@ -124,3 +124,12 @@ def test_noise_that_leaves_no_groups_is_left_out():
         assert bool(model.notes_) == (model.mixture_.noise_weight == 0)
         fallbacks += bool(model.notes_)
     assert fallbacks
+
+
+def test_a_copied_row_costs_a_wide_table_none_of_its_columns():
+    X = np.random.default_rng(0).normal(size=(30, 80))
+    X[:15, 60:] += 4
+    X[1] = X[0]
+    model = MixtureClustering(2, random_state=0).fit(X)
+    assert len(model.columns_used_) == 80
+    assert set(model.labels_[:15]).isdisjoint(model.labels_[15:])

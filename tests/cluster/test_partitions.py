@@ -122,3 +122,22 @@ def test_medoids_beyond_the_matrix_limit_are_each_groups_most_central_row():
     for group, medoid in enumerate(model.cluster_centers_):
         members = X[model.labels_ == group]
         np.testing.assert_array_equal(medoid, members[cdist(members, members).sum(axis=0).argmin()])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_kmeans_gives_each_of_many_separate_groups_a_centre(seed):
+    X, truth = make_hidden_clusters(2000, 30, weights=[1] * 25, mixing="none", random_state=seed)
+    model = KMeansClustering(25, random_state=seed).fit(X)
+    assert adjusted_rand_score(truth, model.labels_) > 0.99
+    means = [X[model.labels_ == group].mean(axis=0) for group in range(25)]
+    np.testing.assert_allclose(model.cluster_centers_, means, atol=1e-9)
+
+
+@pytest.mark.parametrize("mixing", ["none", "toeplitz", "dense"])
+def test_the_factorial_step_for_many_columns_matches_the_whole_eigenproblem(mixing):
+    X, labels = make_hidden_clusters(400, 40, mixing=mixing, random_state=0)
+    Z, members = standardised(X), labels == np.arange(3)[:, None]
+    within = Z - (members @ Z / members.sum(axis=1, keepdims=True))[labels]
+    sums = members @ np.c_[Z, np.ones(len(Z))]
+    _, (loss,) = FactorialKMeans()._update(Z.T @ Z, 2)(sums[None], None)
+    assert loss == pytest.approx(np.linalg.eigvalsh(within.T @ within)[:2].sum(), rel=1e-3)

@@ -37,6 +37,17 @@ def test_biweight_scores_come_from_medians_mads_and_the_biweight_matrix(correlat
     assert (scores.mean(axis=0) >= np.median(scores, axis=0)).all()
 
 
+@pytest.mark.parametrize("shape", [(200, 6), (7, 40)])
+@pytest.mark.parametrize("count", [2, 6])
+def test_kept_eigenvalues_are_accurate_on_a_nearly_collinear_table(shape, count):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(shape[0], 6)) * np.logspace(0, -4, 6) @ rng.normal(size=(6, shape[1]))
+    exact = np.linalg.svd(zscore(X, ddof=1), compute_uv=False)[:6] ** 2 / (len(X) - 1)
+    model = CorrelationPCA(n_components=count).fit(X)
+    np.testing.assert_allclose(model.explained_variance_, exact[:count], rtol=1e-10)
+    np.testing.assert_allclose(model.eigenvalues_, exact, rtol=1e-4)
+
+
 def test_breakdown_0_is_pearson():
     found = CorrelationPCA("biweight(breakdown=0)").fit_transform(VEHICLE)
     assert np.array_equal(found, CorrelationPCA().fit_transform(VEHICLE))

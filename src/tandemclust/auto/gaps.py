@@ -18,6 +18,7 @@ from tandemclust.reduce.pursuit_splits import TIED_T
 
 _FOLDS = 3
 _REPEATS = 4
+_FEW_GROUPS = 4
 _IN_DOUBT = (1.0, 5.0)
 _SCRAMBLED_SHARE = 0.5
 # Some overfitting survives the folds, and more with each doubling of the columns beyond a few.
@@ -46,15 +47,24 @@ def neighbour_gaps(
     added to each column.
     """
     members = labels == np.arange(labels.max() + 1)[:, None]
-    scores = Z @ (members @ Z).T
-    pairs = _neighbours(scores @ _discriminant_map(scores, members, Z.shape[1]), members)
+    versions = np.array([Z, unblurred])
+
+    def spaces(scores: Array) -> Array:
+        return scores @ _discriminant_map(scores[0], members, Z.shape[1])
+
+    fitted = spaces(versions @ (members @ Z).T)
+    pairs = [members[[a, b]] for a, b in _neighbours(fitted[0], members)]
     allowance = _ALLOWANCE * max(np.log2(Z.shape[1] / _FREE_COLUMNS), 0)
+    if len(members) > max(Z.shape[1], _FEW_GROUPS):
+        # So many groups span all the columns, and do not recover from being scrambled.
+        space, sharp = fitted
+        seen = np.array([_gap_between(space, sharp, blur, pair) for pair in pairs])
+        return seen - allowance - _ALLOWANCE
     gaps = np.zeros((_REPEATS, len(pairs)))
     for count, repeat in enumerate(gaps, start=1):
         with suppress(FitError):
-            scores = _held_out_scores(np.array([Z, unblurred]), labels, rng)
-            space, sharp = scores @ _discriminant_map(scores[0], members, Z.shape[1])
-            repeat[:] = [_gap_between(space, sharp, blur, members[[a, b]]) for a, b in pairs]
+            space, sharp = spaces(_held_out_scores(versions, labels, rng))
+            repeat[:] = [_gap_between(space, sharp, blur, pair) for pair in pairs]
         mean = gaps[:count].mean(axis=0) - allowance
         # The random folds move a gap by about 1, which matters in small tables and near the bars.
         in_doubt = (mean > _IN_DOUBT[0]) & (mean < _IN_DOUBT[1])

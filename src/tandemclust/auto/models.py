@@ -11,6 +11,7 @@ from tandemclust.auto.shrinkage import Shrunk
 from tandemclust.auto.view import View
 from tandemclust.cluster.density import Form, Mixture
 from tandemclust.cluster.em import Family, m_step, partition_statistics, refine, run_em
+from tandemclust.cluster.starts import pilot_rows
 from tandemclust.reduce.pursuit_splits import TIED_T
 
 _MOST_FREE_COLUMNS = 40
@@ -18,7 +19,6 @@ _CLUMP_ROWS = 10
 _CLOUD_SHARE = 0.1
 _CLOUD_WIDTH = 3
 _PILOT_ROWS = 2000
-_PILOT_ROWS_A_GROUP = 30
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Model:
         """EM from the labels. Of many rows, all but the last step use a pilot sample."""
         if self.family is None:
             return self.estimate(labels)
-        pilot = _pilot(labels, max(_PILOT_ROWS, 20 * self.scores.shape[1]))
+        pilot = pilot_rows(labels, max(_PILOT_ROWS, 20 * self.scores.shape[1]))
         fit = run_em(self.scores[pilot], labels[pilot], self.family, max_iter=40, tol=5e-4)
         return fit.mixture if pilot.all() else refine(self.scores, fit.mixture, self.family)
 
@@ -142,13 +142,3 @@ def _model(view: View, form: Form, axes: Array, detail: str = "") -> Model:
         if axes.shape[1] < view.whitening.rank:
             name += f" in {axes.shape[1]} principal components{detail}"
     return Model(name, view, axes, replace(TIED_T, structure=Shrunk(form, floor), floor=0.0))
-
-
-def _pilot(labels: Array, size: int) -> Array:
-    """A mask of about `size` rows, evenly spaced in each group, that keeps small groups."""
-    chosen = np.zeros(len(labels), bool)
-    for group in range(labels.max() + 1):
-        members = np.flatnonzero(labels == group)
-        step = min(len(labels) // size, len(members) // _PILOT_ROWS_A_GROUP)
-        chosen[members[:: max(step, 1)]] = True
-    return chosen

@@ -49,11 +49,18 @@ def _coarsest_step(mantissas: Array) -> Array:
     """The largest power of ten of which all of a column's mantissas are multiples."""
     gaps, steps = np.diff(np.sort(mantissas, axis=0), axis=0), np.zeros(mantissas.shape[1])
     n_gaps = np.count_nonzero(gaps > 1e-14, axis=0)
-    for step in 10.0 ** np.arange(-_MOST_DIGITS, 1):
-        whole = (np.abs(mantissas / step - np.rint(mantissas / step)) < 1e-3).all(axis=0)
-        # Beside a large offset or a wild value, all the variation hides within that tolerance.
-        steps[whole & (2 * np.count_nonzero(gaps > step / 2, axis=0) > n_gaps)] = step
+    for step in 10.0 ** np.arange(0, -_MOST_DIGITS - 1, -1):
+        # A few rows rule out most columns.
+        columns = np.flatnonzero(_all_whole(mantissas[:4] / step) & (steps == 0))
+        columns = columns[_all_whole(mantissas[:, columns] / step)]
+        # Beside a large offset or a wild value, all the variation hides within the tolerance.
+        varied = 2 * np.count_nonzero(gaps[:, columns] > step / 2, axis=0) > n_gaps[columns]
+        steps[columns[varied]] = step
     return steps
+
+
+def _all_whole(values: Array) -> Array:
+    return np.asarray((np.abs(values - np.rint(values)) < 1e-3).all(axis=0))
 
 
 def _lattice_steps(ordered: Array) -> Array:

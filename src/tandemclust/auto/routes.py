@@ -19,7 +19,7 @@ from tandemclust.auto.models import (
     shared_model,
 )
 from tandemclust.auto.view import View
-from tandemclust.cluster.em import Fit
+from tandemclust.cluster.density import Mixture
 from tandemclust.cluster.starts import PAIRWISE_ROWS, graph_start, kmeans_start, ward_start
 from tandemclust.reduce.ics import ICS
 from tandemclust.reduce.pca import CorrelationPCA
@@ -28,6 +28,7 @@ from tandemclust.reduce.pursuit_splits import grow_partitions
 # Above this many columns, scatter matrices are mostly noise and pairwise correlations are slow.
 _MOST_SCATTER_COLUMNS = 30
 _STANDARDISED = "k-means with no reduction"
+_TREE = "a cut of Ward's tree"
 _RANGED = "k-means on columns scaled by range"
 
 Route = Callable[[int], Array]
@@ -40,25 +41,42 @@ class Routes:
         self.view, self.rng, self.effort = view, rng, effort
         self._standardised = nearest_centre_model(view, view.values.std(axis=0))
         self._ranged = nearest_centre_model(view, view.ranges)
-        self._pursued: list[Fit] = []
+        self._pursued: dict[int, Array] = {}
+        self._adopted: dict[int, Array] = {}
 
     def quick_pool(self, n_groups: int) -> list[Partition]:
         """The three routes that settle most tables, polished with one shared covariance."""
-        starts = _run(self._quick_routes(), n_groups)
+        starts = _run(self._quick_routes(n_groups), n_groups)
         return self._pool(starts, [shared_model(self.view, n_groups)])
 
     def full_pool(self, n_groups: int) -> list[Partition]:
         """Every route that suits the shape of the table, polished with every model."""
-        starts = _run(self._quick_routes() | self._further_routes(), n_groups)
+        starts = _run(self._quick_routes(n_groups) | self._further_routes(), n_groups)
         models = [shared_model(self.view, n_groups), *free_models(self.view, n_groups)]
         return self._pool(starts, models)
 
-    def _quick_routes(self) -> dict[str, Route]:
-        routes: dict[str, Route] = {
+    def leap_pool(self, labels: Array) -> list[Partition]:
+        """The labels of a leap beside k-means, without the pursuit of every number below."""
+        n_groups = labels.max() + 1
+        starts = _run({_TREE: lambda _: labels, **self._kmeans_routes()}, n_groups)
+        return self._pool(starts, [shared_model(self.view, n_groups)])
+
+    def resume(self, labels: Array) -> None:
+        """Go on from these groups: they join their pool, and pursuit splits them further."""
+        self._adopted[labels.max() + 1] = labels
+        self._splits = grow_partitions(self.view.whitened, self.rng, self.effort, start=labels)
+
+    def _quick_routes(self, n_groups: int) -> dict[str, Route]:
+        routes = self._kmeans_routes()
+        if n_groups in self._adopted:
+            return {_TREE: self._adopted.__getitem__, **routes}
+        return routes | ({"pursuit": self._pursuit} if self.view.tall else {})
+
+    def _kmeans_routes(self) -> dict[str, Route]:
+        return {
             _STANDARDISED: partial(kmeans_start, self._standardised.scores, self.rng),
             "whitened PCA": lambda k: kmeans_start(self.view.whitened[:, :k], self.rng, k),
         }
-        return routes | ({"pursuit": self._pursuit} if self.view.tall else {})
 
     def _further_routes(self) -> dict[str, Route]:
         view, rng = self.view, self.rng
@@ -100,7 +118,7 @@ class Routes:
         return kmeans_start(reducer.transform(self.view.blurred), self.rng, n_groups)
 
     @cached_property
-    def _splits(self) -> Iterator[Fit]:
+    def _splits(self) -> Iterator[Mixture]:
         whitening = self.view.whitening
         # Real groups often show in one column, in one component, or in what the other columns
         # leave unexplained of a column, so the search also starts from each of those.
@@ -114,7 +132,7 @@ class Routes:
 
     def _leading_pursuit(self, n_groups: int) -> Array:
         leading = self.view.whitened[:, : self.view.n_leading(n_groups)]
-        return _pursue(grow_partitions(leading, self.rng, self.effort), [], leading, n_groups)
+        return _pursue(grow_partitions(leading, self.rng, self.effort), {}, leading, n_groups)
 
 
 def _run(routes: dict[str, Route], n_groups: int) -> dict[str, Array]:
@@ -141,9 +159,11 @@ def _polished(starts: dict[str, Array], model: Model) -> Iterator[Partition]:
             yield replace(results[first], route=route)
 
 
-def _pursue(splits: Iterator[Fit], found: list[Fit], rows: Array, n_groups: int) -> Array:
-    while len(found) < n_groups - 1:
-        if (fit := next(splits, None)) is None:
+def _pursue(
+    splits: Iterator[Mixture], found: dict[int, Array], rows: Array, n_groups: int
+) -> Array:
+    while n_groups not in found:
+        if (mixture := next(splits, None)) is None:
             raise FitError("no group is left to split")
-        found.append(fit)
-    return found[n_groups - 2].mixture.labels(rows)
+        found[len(mixture.means)] = mixture.labels(rows)
+    return found[n_groups]

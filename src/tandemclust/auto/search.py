@@ -18,6 +18,7 @@ from tandemclust.auto.finding import (
     show_groups,
 )
 from tandemclust.auto.gaps import neighbour_gaps
+from tandemclust.auto.leap import Leaps
 from tandemclust.auto.models import Partition, shared_model, yardstick
 from tandemclust.auto.routes import Routes
 from tandemclust.auto.screening import gapped_columns
@@ -28,6 +29,8 @@ log = logging.getLogger(__name__)
 
 # The scan ends this many groups past the last number that the gaps bore out.
 _PATIENCE = 3
+# Pursuit adds one group at a time, so for more than this a leap is tried before it.
+_MOST_GROWN_FIRST = 10
 # With fewer rows, columns of noise can hide a gap that a single column shows plainly.
 _ROWS_A_COLUMN_TO_SETTLE = 6
 
@@ -42,7 +45,11 @@ class GroupFinder:
     def find(self, given: int | None, most: int) -> Finding:
         """The best partition into `given` groups, or into as many as the gaps bear out."""
         if given is not None and given > 1:
-            choice = self._thorough(self._quick(given))
+            labels = None
+            if given > _MOST_GROWN_FIRST:
+                labels = Leaps(given, self.rng).beyond(self._one_group(), given)
+            (quick,) = self._leap(labels, []) or [self._quick(given)]
+            choice = self._thorough(quick)
             return Finding(choice.winner, choice, [choice], self._supported([choice]))
         examined = self._scan(most)
         supported = self._supported(examined)
@@ -59,11 +66,16 @@ class GroupFinder:
         """The quick choice for 2, 3, ... groups, for as long as more groups show promise."""
         choices: list[Choice] = []
         n_rows = len(self.views[0].values)
-        for n_groups in range(2, min(most, n_rows // LEAST_GROUP_ROWS) + 1):
+        most = min(most, n_rows // LEAST_GROUP_ROWS)
+        leaps, n_groups = Leaps(most, self.rng), 1
+        while n_groups < most:
             try:
-                choices.append(self._quick(n_groups))
+                choices.append(self._quick(n_groups + 1))
             except FitError:
                 break
+            if (last := choices[-1]).n_groups > _PATIENCE:
+                choices += self._leap(leaps.beyond(last.winner, last.n_groups + 1), choices)
+            n_groups = choices[-1].n_groups
             if show_groups(choices) and self._pays(choices, np.log(n_rows) / 2):
                 continue
             if supported := self._supported(choices):
@@ -72,6 +84,22 @@ class GroupFinder:
             elif n_groups > _PATIENCE and not show_groups(choices):
                 break
         return choices
+
+    def _leap(self, labels: Array | None, earlier: list[Choice]) -> list[Choice]:
+        """The choice that starts from the labels, if the gaps bear it out."""
+        if labels is None:
+            return []
+        log.info("Looking for %d groups", labels.max() + 1)
+        try:
+            choice = self._choose([p for routes in self.routes for p in routes.leap_pool(labels)])
+        except FitError:
+            return []
+        clear = choice.gaps.narrowest >= GAP_FOR_GROUPS
+        if not (clear and choice in self._supported([*earlier, choice])):
+            return []
+        for routes in self.routes:
+            routes.resume(choice.winner.labels)
+        return [choice]
 
     def _supported(self, choices: list[Choice]) -> list[Choice]:
         """Those whose every pair of neighbours is parted, given that groups exist at all.
@@ -83,7 +111,7 @@ class GroupFinder:
             return []
         supported: list[Choice] = []
         for end, choice in enumerate(choices, start=1):
-            next_step = end == 1 or choices[end - 2] in supported
+            next_step = end == 1 or choice.n_groups - 1 in [each.n_groups for each in supported]
             bar = GAP_FOR_PAIR if next_step else GAP_FOR_GROUPS
             if choice.gaps.narrowest >= (bar if self._pays(choices[:end], 1) else GAP_WITHOUT_FIT):
                 supported.append(choice)

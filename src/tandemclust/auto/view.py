@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import qr
 
 from tandemclust._linalg import Whitening, whiten
 from tandemclust._typing import Array
@@ -75,7 +74,7 @@ def prepare(sample: Array, least_rows: int, rng: np.random.RandomState) -> Prepa
     if count_distinct_rows(X[kept], least_rows) < least_rows:
         kept[:] = True
     whitening = whiten(X[kept])
-    columns = _independent_columns(whitening, int(kept.sum()))
+    columns = np.flatnonzero(whitening.independent_columns(int(kept.sum())))
     X, steps, noise = (cells[..., kept, :][..., columns] for cells in (X, steps, noise))
     logs = choose_logs(X)
     readings = [NO_LOGS, logs] if len(logs.columns) else [NO_LOGS]
@@ -109,17 +108,3 @@ def _without_copies(X: Array) -> Array:
     levels = np.count_nonzero(np.diff(np.sort(X, axis=0), axis=0), axis=0) + 1.0
     by_chance = levels.max() <= 20 or np.log(levels).sum() < 1.5 * np.log(len(first))
     return X if by_chance else X[first]
-
-
-def _independent_columns(whitening: Whitening, n_rows: int) -> Array:
-    """The columns that vary, less one for each exact dependence, such as a total of others."""
-    columns = np.flatnonzero(whitening.scale)
-    n_redundant = len(columns) - whitening.rank
-    if not n_redundant or n_rows <= len(columns):
-        return columns
-    outside = np.eye(len(columns)) - whitening.matrix[columns] @ whitening.inverse[:, columns] * (
-        whitening.scale[columns, None] / whitening.scale[columns]
-    )
-    # Of two copies, the later one goes.
-    pivots = qr(outside * np.linspace(1, 1.01, len(columns)), mode="r", pivoting=True)[1]
-    return np.delete(columns, pivots[:n_redundant])

@@ -35,7 +35,7 @@ class Statistics(NamedTuple):
     # Sums of squares and products, in the shape that the structure's form asks for.
     products: Array
     noise_count: float
-    # The sum of u - log u - 1, which grows with the weight of the tails.
+    # The sum of u - log u - 1, which grows with the weight of the tails; 0 unless asked for.
     tails: float
     log_likelihood: float
 
@@ -91,7 +91,7 @@ def run_em(
     if isinstance(start, Fit):
         mixture, statistics, done = start.mixture, start.statistics, start.n_iter
     elif isinstance(start, Mixture):
-        statistics = e_step(X, start, form)._replace(log_likelihood=-np.inf)
+        statistics = e_step(X, start, form, family.estimate_df)._replace(log_likelihood=-np.inf)
     elif isinstance(start, Statistics):
         statistics = start._replace(log_likelihood=-np.inf)
     else:
@@ -102,7 +102,7 @@ def run_em(
         if form == "tied" and _weighs_rows_equally(earlier, family, len(X)):
             statistics = _linear_e_step(X, mixture, earlier)
         else:
-            statistics = e_step(X, mixture, form)
+            statistics = e_step(X, mixture, form, family.estimate_df)
         if statistics.log_likelihood - earlier.log_likelihood < tol * len(X):
             return Fit(mixture, statistics, done + step, converged=True)
     assert mixture is not None
@@ -114,7 +114,7 @@ def refine(X: Rows, mixture: Mixture, family: Family) -> Mixture:
     return m_step(e_step(X, mixture, family.structure.form), family)
 
 
-def e_step(X: Rows, mixture: Mixture, form: Form) -> Statistics:
+def e_step(X: Rows, mixture: Mixture, form: Form, with_tails: bool = False) -> Statistics:
     """The sufficient statistics of X under a mixture, and its log-likelihood."""
     n_groups, n_columns = mixture.means.shape
 
@@ -127,7 +127,8 @@ def e_step(X: Rows, mixture: Mixture, form: Form) -> Statistics:
         weights, tails = shares[:n_groups], 0.0
         if mixture.df is not None:
             pull = (mixture.df + n_columns) / (mixture.df + distances)
-            tails = np.vdot(weights, pull - np.log(pull) - 1)
+            if with_tails:
+                tails = np.vdot(weights, pull - np.log(pull) - 1)
             weights = weights * pull
         return counts, *_moments(columns, weights, form, squares), tails, log_density.sum()
 
@@ -188,8 +189,10 @@ def m_step(statistics: Statistics, family: Family, previous: Mixture | None = No
 
 
 def _weighs_rows_equally(statistics: Statistics, family: Family, n_rows: int) -> bool:
-    plain = family.df is None and family.noise_log_density is None and not statistics.tails
-    return plain and abs(statistics.counts.sum() - n_rows) < 1e-12 * n_rows
+    if family.df is not None or family.noise_log_density is not None:
+        return False
+    totals = (statistics.counts.sum(), statistics.sums[:, -1].sum())
+    return all(abs(total - n_rows) < 1e-12 * n_rows for total in totals)
 
 
 def _linear_e_step(X: Rows, mixture: Mixture, earlier: Statistics) -> Statistics:

@@ -17,12 +17,7 @@ from tandemclust._validation import column_names
 from tandemclust.cluster.base import Clusterer
 from tandemclust.cluster.density import normalise
 from tandemclust.cluster.em import Family
-from tandemclust.cluster.mixture_setup import (
-    column_spreads,
-    independent_columns,
-    log_volume,
-    start_views,
-)
+from tandemclust.cluster.mixture_setup import column_spreads, log_volume, start_views
 from tandemclust.cluster.ranking import Ranking
 from tandemclust.cluster.structures import STRUCTURES, Tied
 from tandemclust.cluster.sweep import Sweep
@@ -95,7 +90,7 @@ class MixtureClustering(Clusterer):
     def _fit(self, rows: Rows, n_groups: int, rng: np.random.RandomState) -> None:
         self._check_settings()
         whitening = whiten(rows)
-        independent = independent_columns(whitening, len(rows))
+        independent = whitening.independent_columns(len(rows))
         self.columns_used_ = np.flatnonzero(independent)
         self.notes_ = []
         if left_out := name_columns(column_names(self), ~independent):

@@ -1,7 +1,6 @@
-"""What a mixture takes from the table before EM: columns, spreads, scalings and a noise box."""
+"""What a mixture takes from the table before EM: spreads, scalings and a noise box."""
 
 import numpy as np
-from scipy.linalg import qr
 
 from tandemclust._blocks import sum_blocks
 from tandemclust._linalg import Whitening, whiten
@@ -9,17 +8,6 @@ from tandemclust._typing import Array, Rows
 
 # The distance between the first and last deciles of a standard normal.
 _DECILE_RANGE = 2.56
-
-
-def independent_columns(whitening: Whitening, n_rows: int) -> Array:
-    """A mask without the columns that add no direction, and would make covariances singular."""
-    used = whitening.scale > 0
-    if whitening.rank < min(used.sum(), n_rows - 1):
-        # A copy or a total usually comes after its sources, so earlier columns are preferred.
-        preference = np.geomspace(1.0, 1e-3, len(used))
-        pivots = qr(whitening.matrix.T * whitening.scale * preference, mode="r", pivoting=True)[1]
-        used[pivots[whitening.rank :]] = False
-    return used
 
 
 def column_spreads(sample: Array, fallback: Array) -> Array:

@@ -15,6 +15,7 @@ _KMEANS_ROWS = 2000
 # Methods that compare all pairs of rows see this many.
 PAIRWISE_ROWS = 1000
 _GRAPH_NEIGHBOURS = 10
+_PILOT_ROWS_A_GROUP = 30
 
 
 def kmeans_start(scores: Array, rng: np.random.RandomState, n_groups: int) -> Array:
@@ -54,6 +55,16 @@ def graph_start(scores: Array, rng: np.random.RandomState, n_groups: int) -> Arr
     leading = eigh(links * scale * scale[:, None], subset_by_index=[size - n_groups, size - 1])[1]
     leading /= np.sqrt(squared_norms(leading))[:, None]
     return _extend(scores, some, kmeans_start(leading, rng, n_groups))
+
+
+def pilot_rows(labels: Array, size: int) -> Array:
+    """A mask of about `size` rows, evenly spaced in each group, that keeps small groups."""
+    chosen = np.zeros(len(labels), bool)
+    for group in range(labels.max() + 1):
+        members = np.flatnonzero(labels == group)
+        step = min(len(labels) // size, len(members) // _PILOT_ROWS_A_GROUP)
+        chosen[members[:: max(step, 1)]] = True
+    return chosen
 
 
 def _extend(scores: Array, some: Array, labels: Array) -> Array:

@@ -8,11 +8,12 @@ import numpy as np
 from tandemclust._blocks import sum_blocks
 from tandemclust._errors import InputError
 from tandemclust._linalg import (
+    WELL_CONDITIONED,
     column_sums,
     name_columns,
     orient,
+    principal_axes,
     reciprocal,
-    whiten,
 )
 from tandemclust._parts import offer, resolve
 from tandemclust._settings import check_count
@@ -71,13 +72,8 @@ class CorrelationPCA(Projection):
     def _fit(self, X: Rows, names: list[str]) -> Self:
         biweight = self._biweight()
         if biweight is None:
-            whitening = whiten(X)
-            self.location_, self.scale_ = whitening.location, whitening.scale
-            self.eigenvalues_ = whitening.spread**2
-            self.axes_ = whitening.inverse * reciprocal(self.scale_) / whitening.spread[:, None]
-            self.notes_, mean = whitening.dropped(names), self.location_
-            if whitening.rank == len(X) - 1 < np.count_nonzero(self.scale_):
-                self.notes_.pop()  # That more columns than rows are dependent is no news.
+            self._fit_pearson(X, names)
+            mean = self.location_
         else:
             self._fit_biweight(biweight, X, names)
             mean = sum_blocks(column_sums, X) / len(X)
@@ -106,6 +102,20 @@ class CorrelationPCA(Projection):
             raise InputError(f"correlation must be pearson or biweight, not {self.correlation!r}.")
         biweight = offer(resolve("scatter", self.correlation), random_state=self.random_state)
         return None if biweight.breakdown == 0 else biweight
+
+    def _fit_pearson(self, X: Rows, names: list[str]) -> None:
+        # Only a small component that is kept is worth a second pass over the rows.
+        for rough in (self.n_components is not None or self.max_components is not None, False):
+            found = principal_axes(X, rough=rough)
+            self.eigenvalues_ = variances = found.spread**2
+            if not rough or variances[self._count() - 1] > WELL_CONDITIONED * variances[0]:
+                break
+        self.location_, self.scale_ = found.location, found.scale
+        self.axes_ = found.axes.T
+        # That more columns than rows are dependent is no news.
+        dependent = len(variances) < min(len(X) - 1, int(np.count_nonzero(self.scale_)))
+        lost = dependent or not self.scale_.all()
+        self.notes_ = found.whitening().dropped(names, dependent=dependent) if lost else []
 
     def _fit_biweight(self, biweight: Biweight, X: Rows, names: list[str]) -> None:
         biweight.fit_checked(X, names)

@@ -83,7 +83,7 @@ class ClusterPursuit(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clustere
     def _search(self, Z: Array, n_groups: int, rng: np.random.RandomState) -> Mixture:
         fits = list(islice(grow_partitions(Z, rng, self.effort), n_groups - 1))
         if n_groups > 1 and len(fits) == n_groups - 1:
-            return fits[-1].mixture
+            return fits[-1]
         # One group needs no search, and the groups of a tiny table are too small to be cut.
         start = kmeans_start(Z, rng, n_groups)
         if len(np.unique(start)) < n_groups:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from math import ceil
 
 import numpy as np
@@ -11,7 +12,7 @@ from tandemclust._linalg import squared_norms
 from tandemclust._typing import Array
 from tandemclust.cluster.density import Mixture
 from tandemclust.cluster.em import Family, Fit, run_em
-from tandemclust.cluster.starts import kmeans_start
+from tandemclust.cluster.starts import kmeans_start, pilot_rows
 from tandemclust.cluster.structures import STRUCTURES
 from tandemclust.reduce.discriminant import discriminant_axes
 from tandemclust.reduce.pursuit_directions import LEAST_GROUP_ROWS, Cut, GroupSearch
@@ -19,20 +20,27 @@ from tandemclust.reduce.pursuit_directions import LEAST_GROUP_ROWS, Cut, GroupSe
 # t components keep stray rows, and groups not found yet, from inflating the covariance.
 TIED_T = Family(STRUCTURES["EEE"], floor=1e-8, stop_at_floor=False, df=10.0)
 _BATCH = 256
+_GROUPS_A_BATCH = 4
 _POLISHED_CUTS = 3
 
 
 def grow_partitions(
-    Z: Array, rng: np.random.RandomState, effort: float = 1.0, hints: Array | None = None
-) -> Iterator[Fit]:
-    """Fits with 2, 3, ... groups to whitened rows, until no group can be split.
+    Z: Array,
+    rng: np.random.RandomState,
+    effort: float = 1.0,
+    hints: Array | None = None,
+    start: Array | None = None,
+) -> Iterator[Mixture]:
+    """Fits to whitened rows with one more group each time, until no group can be split.
 
-    `hints` are further starting directions for the first split, one a row.
+    `hints` are further starting directions for the first split, one a row. `start` holds the
+    labels to grow from, if not one group.
     """
-    fit = run_em(Z, np.zeros(len(Z), int), TIED_T, max_iter=3)
-    while fits := list(_split_once(Z, fit.mixture, rng, effort, hints)):
-        fit, hints = max(fits, key=lambda fit: fit.log_likelihood), None
-        yield fit
+    labels = np.zeros(len(Z), int) if start is None else start
+    mixture = run_em(Z, labels, TIED_T, max_iter=3).mixture
+    while fits := list(_split_once(Z, mixture, rng, effort, hints)):
+        mixture, hints = max(fits, key=lambda fit: fit.log_likelihood).mixture, None
+        yield mixture
 
 
 def _split_once(
@@ -64,10 +72,13 @@ def _split_once(
 
 def _polish(Z: Array, labels: Array) -> Fit:
     """EM from the labels, unless that would dissolve a group, as it does a slice of noise."""
-    first = run_em(Z, labels, TIED_T, max_iter=1)
-    for fit in (run_em(Z, first, TIED_T, max_iter=15, tol=1e-3), first):
-        if len(np.unique(fit.mixture.labels(Z))) == len(fit.mixture.means):
-            return fit
+    pilot = pilot_rows(labels, 2 * _searched_rows(Z))
+    rows = Z[pilot]
+    first = run_em(rows, labels[pilot], TIED_T, max_iter=1)
+    for fit in (run_em(rows, first, TIED_T, max_iter=15, tol=1e-3), first):
+        if len(np.unique(fit.mixture.labels(rows))) == len(fit.mixture.means):
+            # A tiny group gains less than two pilots differ by, so all the rows must judge.
+            return fit if pilot.all() else run_em(Z, fit.mixture, TIED_T, max_iter=1)
     raise FitError("a group lost all its rows")
 
 
@@ -79,9 +90,13 @@ def _pulled_in(residuals: Array) -> Array:
     return residuals * (limit / np.maximum(lengths, limit))[:, None]
 
 
+def _searched_rows(Z: Array) -> int:
+    return max(2000, 40 * Z.shape[1])
+
+
 def _subsample(residuals: Array, rng: np.random.RandomState) -> Array:
     """A mask of the rows to search. The farthest come along: they hold the smallest groups."""
-    size = max(2000, 40 * residuals.shape[1])
+    size = _searched_rows(residuals)
     if len(residuals) <= size:
         return np.ones(len(residuals), bool)
     searched = rng.random_sample(len(residuals)) < size / len(residuals)
@@ -92,20 +107,23 @@ def _subsample(residuals: Array, rng: np.random.RandomState) -> Array:
 def _best_cuts(
     rows: Array, labels: Array, rng: np.random.RandomState, effort: float, hints: Array | None
 ) -> list[Cut]:
-    """Search every group in batches of starts, and stop at the first cut that is clear."""
-    searches = [
-        GroupSearch(int(group), rows[labels == group], len(rows))
-        for group in np.flatnonzero(np.bincount(labels) >= 2 * LEAST_GROUP_ROWS)
-    ]
-    if not searches:
+    """Search the groups in batches, the most spread first, and stop at a cut that is clear."""
+    sizes = np.bincount(labels)
+    groups = np.argsort(-np.bincount(labels, squared_norms(rows)), kind="stable")
+    groups = groups[sizes[groups] >= 2 * LEAST_GROUP_ROWS].tolist()
+    if not groups:
         return []
-    n_outside = len(rows) - max(len(search.rows) for search in searches)
-    n_starts, n_steps = _budget(len(rows), rows.shape[1], n_outside)
+
+    @cache
+    def search(group: int) -> GroupSearch:
+        return GroupSearch(group, rows[labels == group], len(rows))
+
+    n_starts, n_steps = _budget(len(rows), rows.shape[1], len(rows) - sizes.max())
     n_starts = ceil(effort * n_starts / 8) * 8
-    cuts = [] if hints is None else searches[0].cuts(hints, n_steps // 2, _POLISHED_CUTS)
-    for _ in range(ceil(n_starts / _BATCH)):
-        for search in searches:
-            cuts += search.cuts(search.starts(min(n_starts, _BATCH), rng), n_steps, _POLISHED_CUTS)
+    cuts = [] if hints is None else search(groups[0]).cuts(hints, n_steps // 2, _POLISHED_CUTS)
+    for first in [*range(0, len(groups), _GROUPS_A_BATCH)] * ceil(n_starts / _BATCH):
+        for each in map(search, sorted(groups[first : first + _GROUPS_A_BATCH])):
+            cuts += each.cuts(each.starts(min(n_starts, _BATCH), rng), n_steps, _POLISHED_CUTS)
         cuts.sort(key=lambda cut: -cut.gain)
         if cuts[0].clear and cuts[0].gain > _chance_gain(*rows.shape):
             return cuts[:1]
