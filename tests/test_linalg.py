@@ -5,8 +5,9 @@ import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from tandemclust import InputError
-from tandemclust._linalg import orient, whiten
+from tandemclust._linalg import orient
 from tandemclust._threads import one_blas_thread
+from tandemclust._whitening import whiten
 
 
 @pytest.fixture

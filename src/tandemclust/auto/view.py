@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tandemclust._linalg import Whitening, whiten
 from tandemclust._typing import Array
+from tandemclust._whitening import Whitening, whiten
 from tandemclust.auto.logs import NO_LOGS, ColumnLogs, choose_logs
 from tandemclust.auto.rounding import rounding_steps, spikes
 from tandemclust.cluster.base import count_distinct_rows

@@ -10,10 +10,11 @@ from scipy.special import chdtri, fdtri
 
 from tandemclust._blocks import map_blocks, sample_rows
 from tandemclust._errors import FitError, InputError
-from tandemclust._linalg import name_columns, whiten
+from tandemclust._linalg import name_columns
 from tandemclust._settings import check_count
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import column_names
+from tandemclust._whitening import whiten
 from tandemclust.cluster.base import Clusterer
 from tandemclust.cluster.density import normalise
 from tandemclust.cluster.em import Family

@@ -3,8 +3,9 @@
 import numpy as np
 
 from tandemclust._errors import InputError
-from tandemclust._linalg import mean_and_scale, reciprocal, squared_norms, whiten
+from tandemclust._linalg import mean_and_scale, reciprocal, squared_norms
 from tandemclust._typing import Array
+from tandemclust._whitening import whiten
 
 _NEIGHBOURS = 3
 _PROBES = 256

@@ -7,10 +7,11 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from tandemclust._blocks import map_blocks, sample_rows, sum_blocks
 from tandemclust._errors import FitError
-from tandemclust._linalg import orient, reciprocal, squared_norms, whiten
+from tandemclust._linalg import orient, reciprocal, squared_norms
 from tandemclust._settings import check_count
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import column_names
+from tandemclust._whitening import whiten
 from tandemclust.cluster.base import CentreClusterer
 from tandemclust.cluster.lloyd import SEARCH_ROWS, Search, Update, group_means
 from tandemclust.cluster.polish import polish

@@ -7,12 +7,13 @@ import numpy as np
 
 from tandemclust._blocks import is_lazy
 from tandemclust._errors import FitError, InputError
-from tandemclust._linalg import orient, whiten
+from tandemclust._linalg import orient
 from tandemclust._parts import offer, resolve
 from tandemclust._settings import check_count
 from tandemclust._threads import one_blas_thread
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import check_rows, column_names
+from tandemclust._whitening import whiten
 from tandemclust.reduce.projection import Projection
 from tandemclust.reduce.rules import Components, MedianRule, Selection
 from tandemclust.scatter import Biweight

@@ -7,10 +7,11 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from tandemclust._blocks import sample_rows
 from tandemclust._errors import FitError
-from tandemclust._linalg import orient, whiten
+from tandemclust._linalg import orient
 from tandemclust._settings import check_number
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import column_names
+from tandemclust._whitening import whiten
 from tandemclust.cluster.base import Clusterer
 from tandemclust.cluster.density import Mixture
 from tandemclust.cluster.em import refine, run_em

@@ -10,10 +10,11 @@ from sklearn.utils import check_random_state
 
 from tandemclust._blocks import sample_rows, sum_blocks
 from tandemclust._errors import FitError
-from tandemclust._linalg import Whitening, name_columns, project, whiten
+from tandemclust._linalg import name_columns, project
 from tandemclust._threads import one_blas_thread
 from tandemclust._typing import Array, Rows, Seed, TableLike
 from tandemclust._validation import check_rows, column_names
+from tandemclust._whitening import Whitening, whiten
 from tandemclust.scatter.ties import median_and_mad
 
 T = TypeVar("T")
