@@ -53,11 +53,6 @@ def rank_pool(pool: list[Partition], views: list[View]) -> Ranking:
     return Ranking(pool, fits, agreement, agreement @ weights / weights.sum())
 
 
-def first_alike(labelings: list[Array]) -> list[int]:
-    """For each labeling, the index of the first that has the very same groups."""
-    return (agreements(labelings) > 1 - 1e-9).argmax(axis=1).tolist() if labelings else []
-
-
 def agreements(labelings: list[Array]) -> Array:
     """The adjusted Rand index of every two labelings, from one matrix product."""
     members = _members(labelings).astype(np.float32)

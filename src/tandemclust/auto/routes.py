@@ -10,7 +10,6 @@ import numpy as np
 from tandemclust._blocks import sample_rows
 from tandemclust._errors import FitError
 from tandemclust._typing import Array
-from tandemclust.auto.choice import first_alike
 from tandemclust.auto.models import (
     Model,
     Partition,
@@ -20,7 +19,13 @@ from tandemclust.auto.models import (
 )
 from tandemclust.auto.view import View
 from tandemclust.cluster.density import Mixture
-from tandemclust.cluster.starts import PAIRWISE_ROWS, graph_start, kmeans_start, ward_start
+from tandemclust.cluster.starts import (
+    PAIRWISE_ROWS,
+    are_alike,
+    graph_start,
+    kmeans_start,
+    ward_start,
+)
 from tandemclust.reduce.ics import ICS
 from tandemclust.reduce.pca import CorrelationPCA
 from tandemclust.reduce.pursuit_splits import grow_partitions
@@ -148,15 +153,15 @@ def _run(routes: dict[str, Route], n_groups: int) -> dict[str, Array]:
 
 def _polished(starts: dict[str, Array], model: Model) -> Iterator[Partition]:
     """A partition for each start. Starts that are alike share one run of EM."""
-    labelings = list(starts.values())
-    results: dict[int, Partition] = {}
-    for index, (route, first) in enumerate(zip(starts, first_alike(labelings), strict=True)):
-        if first == index:
-            with suppress(FitError):
-                mixture = model.polish(labelings[index])
-                results[index] = Partition(route, model, mixture, mixture.labels(model.scores))
-        if first in results:
-            yield replace(results[first], route=route)
+    done: list[tuple[Array, Partition]] = []
+    for route, labels in starts.items():
+        if earlier := next((found for start, found in done if are_alike(start, labels)), None):
+            yield replace(earlier, route=route)
+            continue
+        with suppress(FitError):
+            mixture = model.polish(labels)
+            done.append((labels, Partition(route, model, mixture, mixture.labels(model.scores))))
+            yield done[-1][1]
 
 
 def _pursue(

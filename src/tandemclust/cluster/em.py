@@ -177,13 +177,16 @@ def m_step(statistics: Statistics, family: Family, previous: Mixture | None = No
                 float(noise / total),
                 family.noise_log_density,
             )
+            roots = mixture.roots
+            if not family.stop_at_floor:
+                return mixture
             # The floor's share of the variance, summed over all directions.
-            floored = (mixture.roots**2 * family.floor).reshape(len(covariances), -1).sum(axis=1)
+            floored = (roots**2 * family.floor).reshape(len(covariances), -1).sum(axis=1)
             if getattr(family.structure, "magnifies", False):
                 floored *= traces(covariances) * counts / traces(scatter)
     except (np.linalg.LinAlgError, FloatingPointError) as error:
         raise FitError("a covariance matrix became singular") from error
-    if family.stop_at_floor and not floored.max() < 0.5:
+    if not floored.max() < 0.5:
         raise FitError("a component collapsed onto the variance floor")
     return mixture
 

@@ -16,6 +16,8 @@ _KMEANS_ROWS = 2000
 PAIRWISE_ROWS = 1000
 _GRAPH_NEIGHBOURS = 10
 _PILOT_ROWS_A_GROUP = 30
+# Two partitions are the same start if every group keeps this share of its rows.
+_SAME = 0.9
 
 
 def kmeans_start(scores: Array, rng: np.random.RandomState, n_groups: int) -> Array:
@@ -55,6 +57,13 @@ def graph_start(scores: Array, rng: np.random.RandomState, n_groups: int) -> Arr
     leading = eigh(links * scale * scale[:, None], subset_by_index=[size - n_groups, size - 1])[1]
     leading /= np.sqrt(squared_norms(leading))[:, None]
     return _extend(scores, some, kmeans_start(leading, rng, n_groups))
+
+
+def are_alike(labels: Array, others: Array) -> bool:
+    """Whether two starts are so close that EM need only run from one."""
+    size = max(labels.max(), others.max()) + 1
+    table = np.bincount(labels * size + others, minlength=size**2).reshape(size, size)
+    return all((table.max(axis) >= _SAME * table.sum(axis)).all() for axis in (0, 1))
 
 
 def pilot_rows(labels: Array, size: int) -> Array:

@@ -11,12 +11,10 @@ from tandemclust._typing import Array
 from tandemclust.cluster.density import Form, normalise
 from tandemclust.cluster.em import Family, Fit, Statistics, partition_statistics, run_em
 from tandemclust.cluster.lloyd import Search
-from tandemclust.cluster.starts import ward_centres
+from tandemclust.cluster.starts import are_alike, ward_centres
 from tandemclust.cluster.structures import STRUCTURES, CommonAxes
 
 _WARD_ROWS = 100
-# Two partitions are the same start if every group keeps this share of its rows.
-_SAME = 0.9
 # A structure tries this many of the latest optima that others have found.
 _POOL = 4
 # A run is given up when this many times its last gain would not take it into the lead.
@@ -34,10 +32,7 @@ class _Start:
     tried_by: set[str] = field(default_factory=set)
 
     def resembles(self, other: "_Start") -> bool:
-        size = self.memberships.shape[1]
-        table = np.bincount(self.labels * size + other.labels, minlength=size**2)
-        table = table.reshape(size, size)
-        return all((table.max(axis) >= _SAME * table.sum(axis)).all() for axis in (0, 1))
+        return are_alike(self.labels, other.labels)
 
 
 class Sweep:
