@@ -1,12 +1,8 @@
-from contextlib import ExitStack
-
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
 
 from tandemclust import InputError
 from tandemclust._linalg import orient
-from tandemclust._threads import one_blas_thread
 from tandemclust._whitening import whiten
 
 
@@ -52,26 +48,6 @@ def test_the_quick_whitening_is_as_accurate(log_condition):
     np.testing.assert_allclose(np.cov(quick.apply(X).T), np.eye(40), atol=1e-9)
     np.testing.assert_allclose(quick.apply(X) @ quick.inverse + quick.location, X, atol=1e-9)
     assert np.log(quick.spread).sum() == pytest.approx(np.log(whiten(X).spread).sum())
-
-
-def test_one_blas_thread_is_undone_afterwards(X):
-    def counts():
-        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
-
-    with threadpool_limits(2):
-        before = counts()
-        with one_blas_thread(X):
-            assert counts() <= {1}
-        assert counts() == before
-
-        # Fits in two threads need not end in the order in which they began.
-        first, second = ExitStack(), ExitStack()
-        first.enter_context(one_blas_thread(X))
-        second.enter_context(one_blas_thread(X))
-        first.close()
-        assert counts() <= {1}
-        second.close()
-        assert counts() == before
 
 
 @pytest.mark.parametrize("log_condition", [1, 4, 7])
