@@ -1,9 +1,10 @@
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from multiprocessing import get_context
 
 import numpy as np
-import pytest
 from threadpoolctl import threadpool_info
 
 from tandemclust._threads import one_blas_thread
@@ -32,12 +33,18 @@ def threads_that_end_in_the_order_they_began():
         other.submit(second.__exit__, None, None, None).result()
 
 
-@pytest.mark.parametrize("work", [nested_work_that_fails, threads_that_end_in_the_order_they_began])
-def test_the_limit_is_lifted_afterwards(work, monkeypatch):
+def test_the_limit_is_lifted_afterwards():
     # This process has one thread from its start, so it could not show a limit that stays.
-    monkeypatch.setenv("OMP_NUM_THREADS", "2")
-    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "2")
-    with ProcessPoolExecutor(1, get_context("spawn")) as process:
-        before = process.submit(counts).result()
-        process.submit(work).result()
-        assert process.submit(counts).result() == before
+    two = {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"}
+    run = subprocess.run(
+        [sys.executable, __file__], env=os.environ | two, capture_output=True, text=True, check=True
+    )
+    before, *later = run.stdout.splitlines()
+    assert later == [before, before]
+
+
+if __name__ == "__main__":
+    print(counts())
+    for work in (nested_work_that_fails, threads_that_end_in_the_order_they_began):
+        work()
+        print(counts())
