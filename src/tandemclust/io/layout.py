@@ -26,10 +26,8 @@ from tandemclust.io.roles import assign_roles
 
 _WORD = re.compile(r"[^\W\d_]|\d[-/:]\d")
 # Lines that are empty or hold one number, with no leading zero and at most one mark.
-_BARE_NUMBERS = re.compile(
-    r"(?:(?:-?+(?:0|[1-9][0-9]*+)(?:[.,][0-9]++)?+(?:e[-+]?[0-9]++)?+|NA)?+\n)*+"
-)
-_MARKUP = re.compile(r'(?i)\s*(<(!doctype|\?xml|html|table)\b|\[\s*\{|\{\s*\n|(\{".*\n?)++\Z)')
+_BARE_NUMBERS = re.compile(r"(?:(?:-?(?:0|[1-9][0-9]*)(?:[.,][0-9]+)?(?:e[-+]?[0-9]+)?|NA)?\n)*")
+_MARKUP = re.compile(r'(?i)\s*(<(!doctype|\?xml|html|table)\b|\[\s*\{|\{\s*\n|(\{".*(\n|\Z))+\Z)')
 _CELLS_JUDGED = 5000
 COMMON_GAPS = frozenset({"", "NA", "NaN", "nan"})
 
@@ -103,7 +101,7 @@ def _with_numbers(head: np.ndarray, names: list[str]) -> pd.DataFrame:
     bare = np.array([_BARE_NUMBERS.fullmatch(text) is not None for text in columns])
     bare &= np.array([text.count("\n") for text in columns]) == len(head)
     cells = "".join(compress(columns, bare)).replace(",", ".").replace("NA", "").splitlines()
-    values = np.array([cell or "nan" for cell in cells], dtype=np.float64)
+    values = np.array([float(cell) if cell else np.nan for cell in cells])
     labels = pd.Index(names)
     numbers = pd.DataFrame(values.reshape(bare.sum(), len(head)).T, columns=labels[bare])
     texts = pd.DataFrame(head[:, ~bare], columns=labels[~bare], dtype=object)
