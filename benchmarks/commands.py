@@ -75,7 +75,12 @@ FITTING = ("labels.csv", "GaussianMixture script", READ + MODELS + FIT + LABEL)
 JOBS = {
     "cluster --no-report": (f"{CLUSTER} --no-report", *FITTING),
     "cluster": (CLUSTER, *FITTING),
-    "predict": ("predict out t.csv --out out/new", "new/labels.csv", "pickle", READ + LOAD + LABEL),
+    "predict": (
+        "predict out t.csv --out out/new",
+        "new/labels.csv",
+        "unpickling script",
+        READ + LOAD + LABEL,
+    ),
     "compare": (
         "compare t.csv -k {k} --truth kind --out out",
         "comparison.csv",
