@@ -45,6 +45,6 @@ def test_the_limit_is_lifted_afterwards():
 
 if __name__ == "__main__":
     print(counts())
-    for work in (nested_work_that_fails, threads_that_end_in_the_order_they_began):
+    for work in (threads_that_end_in_the_order_they_began, nested_work_that_fails):
         work()
         print(counts())
