@@ -67,3 +67,11 @@ def test_a_resample_of_one_row_matches_nothing():
     X = np.array([[0.0], [1.0]])
     overlaps = cluster_stability(AutoTandem(2, random_state=0).fit(X), X, 8, random_state=0)
     assert ((overlaps > 0) & (overlaps < 1)).all()
+
+
+@pytest.mark.parametrize("n_clusters", [2, "auto"])
+def test_one_telling_column_is_found_among_four_rows_a_column_of_noise(n_clusters):
+    X, truth = np.random.default_rng(0).normal(size=(400, 110)), np.arange(400) % 2
+    X[:, 7] += 6 * truth
+    model = AutoTandem(n_clusters, random_state=0).fit(X)
+    assert adjusted_rand_score(truth, model.labels_) > 0.95

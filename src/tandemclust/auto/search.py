@@ -182,11 +182,8 @@ def search(
     prepared = prepare(sample, max(given or 2, 2), rng)
     finding = GroupFinder(prepared.views, rng, effort).find(given, most)
     view = prepared.views[0]
-    if given is None:
-        settled = len(view.values) > _ROWS_A_COLUMN_TO_SETTLE * len(prepared.columns)
-    else:
-        settled = view.tall or bool(finding.supported)
-    if settled:
+    many_rows = len(view.values) > _ROWS_A_COLUMN_TO_SETTLE * len(prepared.columns)
+    if many_rows or (given is not None and finding.supported):
         return prepared, finding
     columns = prepared.columns[gapped_columns(view)]
     if not len(columns):
