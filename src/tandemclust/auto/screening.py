@@ -6,7 +6,7 @@ from tandemclust._typing import Array
 from tandemclust.auto.gaps import dip_score
 from tandemclust.auto.view import View
 
-_MOST_COLUMNS = 20
+MOST_SCREENED = 20
 
 
 def gapped_columns(view: View) -> Array:
@@ -20,7 +20,7 @@ def gapped_columns(view: View) -> Array:
     between = ordered.cumsum(axis=0)[below - 1] ** 2 / (below * (n_rows - below))[:, None]
     cuts, bar = below[between.argmax(axis=0)], np.sqrt(2 * np.log(20 * n_columns))
     found = []
-    for column in np.argsort(-between.max(axis=0), kind="stable")[:_MOST_COLUMNS]:
+    for column in np.argsort(-between.max(axis=0), kind="stable")[:MOST_SCREENED]:
         low, high = map(np.median, np.split(ordered[:, column], [cuts[column]]))
         if high > low and dip_score((ordered[:, column] - low) / (high - low)) >= bar:
             found.append(column)

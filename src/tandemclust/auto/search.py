@@ -21,7 +21,7 @@ from tandemclust.auto.gaps import neighbour_gaps
 from tandemclust.auto.leap import Leaps
 from tandemclust.auto.models import Partition, shared_model, yardstick
 from tandemclust.auto.routes import Routes
-from tandemclust.auto.screening import gapped_columns
+from tandemclust.auto.screening import MOST_SCREENED, gapped_columns
 from tandemclust.auto.view import Prepared, View, prepare
 from tandemclust.reduce.pursuit_directions import LEAST_GROUP_ROWS
 
@@ -183,7 +183,8 @@ def search(
     finding = GroupFinder(prepared.views, rng, effort).find(given, most)
     view = prepared.views[0]
     many_rows = len(view.values) > _ROWS_A_COLUMN_TO_SETTLE * len(prepared.columns)
-    if many_rows or (given is not None and finding.supported):
+    plain = view.tall and len(prepared.columns) <= MOST_SCREENED
+    if many_rows or (given is not None and (plain or finding.supported)):
         return prepared, finding
     columns = prepared.columns[gapped_columns(view)]
     if not len(columns):
