@@ -133,3 +133,17 @@ def test_a_copied_row_costs_a_wide_table_none_of_its_columns():
     model = MixtureClustering(2, random_state=0).fit(X)
     assert len(model.columns_used_) == 80
     assert set(model.labels_[:15]).isdisjoint(model.labels_[15:])
+
+
+def test_each_of_many_separate_groups_gets_a_component():
+    X, truth = make_hidden_clusters(2000, 24, weights=[1] * 25, mixing="none", random_state=0)
+    labels = MixtureClustering(25, "EEI", n_init=0, random_state=0).fit_predict(X)
+    assert adjusted_rand_score(truth, labels) > 0.99
+
+
+def test_a_long_table_is_ranked_on_a_larger_sample_and_finished_on_all_rows():
+    X, truth = make_hidden_clusters(130_000, 3, mixing="dense", random_state=0)
+    model = MixtureClustering(3, random_state=0).fit(X)
+    assert (model.covariance_type_, model.candidates_[0].n_rows) == ("EEE", len(X))
+    assert model.log_likelihood_ == pytest.approx(model.score_samples(X).sum())
+    assert adjusted_rand_score(truth, model.labels_) > 0.99

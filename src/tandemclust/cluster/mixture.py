@@ -24,6 +24,7 @@ from tandemclust.cluster.structures import STRUCTURES, Tied
 from tandemclust.cluster.sweep import Sweep
 
 _SEARCH_ROWS = 3000
+_NEXT_SAMPLE = 10
 _FIRST_DF = 10.0
 _OUTLIER_RATE = 0.001
 _NOISE_LEFT_OUT = (
@@ -109,6 +110,10 @@ class MixtureClustering(Clusterer):
             ranking = Ranking(n_groups, family, self.criterion)
             for name in names:
                 ranking.enter(name, sweep.fits.get(name) or sweep.failures[name], sample)
+            if len(used) > 4 * _NEXT_SAMPLE * len(sample):
+                # A larger sample rules out most contenders for a fraction of a pass over all rows.
+                larger = sample_rows(used, _NEXT_SAMPLE * len(sample), rng)
+                ranking.finish(larger, self.max_iter, self._tolerance())
             if len(sample) < len(used):
                 ranking.finish(used, self.max_iter, self._tolerance())
             return ranking

@@ -71,10 +71,11 @@ class Ranking:
         return sorted(self._candidates.values(), key=rank)
 
     def finish(self, X: Rows, max_iter: int, tol: float) -> None:
-        """Carry the structures that may still win from a sample on to all the rows."""
-        bar = -inf
-        for row in self.table():
-            if row.failure or (promise := self._promise(row, len(X))) < bar:
+        """Carry the structures that may still win from a sample on to the rows of X."""
+        bar, table = -inf, self.table()
+        for row in table:
+            outrun = row.n_rows < table[0].n_rows and bar > -inf
+            if row.failure or outrun or (promise := self._promise(row, len(X))) < bar:
                 continue
             self.fit(row.covariance, X, self.fits[row.covariance].mixture, max_iter, tol)
             # The sample's winner sets the bar, because promise flatters the larger models.

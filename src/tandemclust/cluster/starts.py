@@ -10,8 +10,10 @@ from tandemclust._blocks import sample_rows
 from tandemclust._linalg import squared_norms
 from tandemclust._typing import Array
 from tandemclust.cluster.lloyd import Search
+from tandemclust.cluster.polish import polish
 
 _KMEANS_ROWS = 2000
+_FEW_GROUPS = 10
 # Methods that compare all pairs of rows see this many.
 PAIRWISE_ROWS = 1000
 _GRAPH_NEIGHBOURS = 10
@@ -21,9 +23,16 @@ _SAME = 0.9
 
 
 def kmeans_start(scores: Array, rng: np.random.RandomState, n_groups: int) -> Array:
-    search = Search(sample_rows(scores, _KMEANS_ROWS, rng), rng)
-    centres = search.from_seeds(n_groups, n_starts=16, n_finalists=3)
-    return nearest_centres(scores, centres)
+    some = sample_rows(scores, _KMEANS_ROWS, rng)
+    return nearest_centres(scores, kmeans_centres(some, rng, n_groups, n_starts=16))
+
+
+def kmeans_centres(rows: Array, rng: np.random.RandomState, n_groups: int, n_starts: int) -> Array:
+    """Of many groups, the best start still puts two centres in one, which EM would not undo."""
+    search, many = Search(rows, rng), n_groups > _FEW_GROUPS
+    n_starts = min(n_starts, 5) if many else n_starts
+    centres = search.from_seeds(n_groups, n_starts, n_finalists=n_starts // 5)
+    return polish(search, centres) if many else centres
 
 
 def ward_start(scores: Array, rng: np.random.RandomState, n_groups: int) -> Array:

@@ -10,8 +10,7 @@ from tandemclust._errors import FitError
 from tandemclust._typing import Array
 from tandemclust.cluster.density import Form, normalise
 from tandemclust.cluster.em import Family, Fit, Statistics, partition_statistics, run_em
-from tandemclust.cluster.lloyd import Search
-from tandemclust.cluster.starts import are_alike, ward_centres
+from tandemclust.cluster.starts import are_alike, kmeans_centres, ward_centres
 from tandemclust.cluster.structures import STRUCTURES, CommonAxes
 
 _WARD_ROWS = 100
@@ -57,7 +56,7 @@ class Sweep:
             return
         standard: list[_Start] = []
         for view in views:
-            start = self._around(Search(view, rng).from_seeds(self.n_groups, 6, 1), view)
+            start = self._around(kmeans_centres(view, rng, self.n_groups, n_starts=6), view)
             if not any(map(start.resembles, standard)):
                 standard.append(start)
         # Common axes are the slowest to fit, so they leave the scouting to the others.
