@@ -13,6 +13,7 @@ from tandemclust._typing import Array
 from tandemclust.auto.models import Partition
 from tandemclust.auto.view import View
 from tandemclust.cluster.starts import PAIRWISE_ROWS, nearest_centres, ward_centres
+from tandemclust.reduce.pursuit_directions import LEAST_GROUP_ROWS
 
 _JUDGED_ROWS = 2000
 _TREE_ROWS_A_GROUP = 30
@@ -24,7 +25,7 @@ class Leaps:
     """Cuts of Ward's trees that explain the rows better than any partition seen so far."""
 
     def __init__(self, most: int, rng: np.random.RandomState) -> None:
-        self.most, self.rng = most, rng
+        self.most, self.rng = min(most, PAIRWISE_ROWS // LEAST_GROUP_ROWS), rng
         self._bar, self._seen = -np.inf, list[View]()
 
     def beyond(self, partition: Partition, least: int) -> Array | None:
