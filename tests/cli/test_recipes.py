@@ -66,3 +66,10 @@ def test_a_comparison_that_shares_reductions_scores_like_whole_recipes():
         if recipe.clusterer == "em" and not pd.isna(ari):
             labels = recipe.build().fit(table.measurements).labels_
             assert ari == pytest.approx(adjusted_rand_score(table.truth, labels))
+
+
+@pytest.mark.parametrize("method", ["pca", "reduced-kmeans", "ics --select median"])
+def test_more_components_than_columns_are_reported(method, run):
+    line = f"cluster example:iris -k 3 --no-report --method {method} --components"
+    assert "kept 4 of the 9 components" in run(f"{line} 9")
+    assert "asked for" not in run(f"{line} 4")

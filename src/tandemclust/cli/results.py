@@ -38,7 +38,7 @@ def write_results(
     with staged_files(out, replaces=RESULT_FILES) as stage:
         labelled = write_labels(model, source, stage / "labels.csv", model.random_state)
         table = labelled.table
-        texts, notes = {}, list(table.notes)
+        texts, notes = {}, [*table.notes, *_fewer_components(model)]
         try:
             texts["model.json"] = model_text(model, _for_new_tables(reading, table))
         except InputError as error:  # A plug-in part: its labels are still worth having.
@@ -70,6 +70,14 @@ def write_results(
         for name, text in texts.items():
             (stage / name).write_bytes(text.encode(errors="replace"))
     return summary
+
+
+def _fewer_components(model: Any) -> list[str]:
+    """A count of components is the most to keep: the rank or a rule can leave fewer."""
+    asked = getattr(getattr(model, "reducer", None), "n_components", None)
+    if not isinstance(asked, int) or asked <= model.n_components_:
+        return []
+    return [f"The method kept {model.n_components_} of the {asked} components asked for."]
 
 
 def _for_new_tables(reading: Mapping[str, Any], table: Table) -> dict[str, Any]:
