@@ -34,6 +34,7 @@ _LABEL_NAMES = {"class", "label", "group", "cluster", "target", "category", "typ
 _DATE_WORDS = {"date", "datum", "datetime", "timestamp"}
 _CALENDAR_RANGES = {"year": (1000, 2200), "month": (1, 12), "day": (1, 31)}
 _MOMENT_WORDS = {"time", "ts", "at", "epoch", "created", "updated"}
+_DURATION_WORDS = {"elapsed", "cpu", "wall", "run", "response", "execution", "total", "mean"}
 # The names that pandas gives to an index when it makes a column of it.
 _SAVED_INDEX = re.compile(r"index|level_0|Unnamed: 0(\.\d+)?|__index_level_\d+__")
 _TELLING_WORDS = _ID_WORDS.union(
@@ -196,6 +197,9 @@ def _are_serial_dates(values: Array) -> bool:
 def _are_unix_times(words: list[str], values: Array) -> bool:
     if values.min() < _FIRST_SECOND or values.max() > _LAST_SECOND:
         return False
+    # A second or two, in nanoseconds, looks just the same.
+    if words[-1] == "time" and _DURATION_WORDS.intersection(words):
+        return False
     return words[-1] in _MOMENT_WORDS or _are_regular(values, 86_400)
 
 
@@ -245,4 +249,5 @@ def _numbering(values: Array) -> str | None:
         return "shuffled" if len(values) > 20 else None
     same_length = len(str(int(values.min()))) == len(str(int(values.max())))
     distinct = len(np.unique(values)) == len(values)
-    return IDENTIFIER if values.min() >= 1e11 and same_length and distinct else None
+    rounded = not (values % 1000).any() and values.max() < 1e15  # Sums of money, such as GDP.
+    return IDENTIFIER if values.min() >= 1e11 and same_length and distinct and not rounded else None

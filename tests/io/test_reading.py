@@ -75,6 +75,9 @@ SAME_AS_CLEAN = {
     "currency": styled("weight", "${:,}".format),
     "currency code": styled("weight", "EUR {:,}".format),
     "unit in each cell": styled("length", "{} mm".format),
+    "unit with no space": styled("length", "{}Hz".format),
+    "unit of one letter": styled("change", "{}A".format),
+    "unit with a stroke": styled("count", "{}µg/m³".format),
     "percent": styled("change", "{:.1%}".format),
     "brackets": styled("change", lambda x: f"({-x})" if x < 0 else x),
     "typographic minus": styled("change", lambda x: str(x).replace("-", "\u2212")),
@@ -87,6 +90,7 @@ SAME_AS_CLEAN = {
     "empty rows": HEADER + "\n" + "".join(LINES[:9]) + ",,,,,\n  \n" + "".join(LINES[9:]) + "\n",
     "empty columns": "".join(f",{line[:-1]},\n" for line in [HEADER, *LINES]),
     "header again": HEADER + "".join(LINES[:5]) + HEADER + "".join(LINES[5:]),
+    "comment in a workbook": workbook(data=[*SHEET[:9], ["# second batch"], *SHEET[9:]]),
     "totals": CLEAN + summary_line("Total", VALUES.sum()),
     "totals first": HEADER + summary_line("Total", VALUES.sum()) + BODY,
     "unlabelled totals": CLEAN + summary_line("", VALUES.sum()),
@@ -510,3 +514,15 @@ def test_whole_numbers_with_gaps_keep_their_digits_in_parquet():
     table = read(pd.DataFrame(columns, dtype="Int64").to_parquet())
     assert table.carried["id"].dropna().tolist() == [str(2**60 + 1), str(2**60 + 3)]
     np.testing.assert_equal(table.measurements.to_numpy().T, [[4, np.nan, 9], [7, 1, 4]])
+
+
+def test_numbers_with_units_can_be_names_or_fill_a_table():
+    names = ["450nm", "24h", "10Hz", "5V"]
+    assert list(read(VALUES.to_csv(index=False, header=names)).measurements) == names
+    bare = VALUES.map("{}kPa".format).to_csv(index=False, header=False)
+    np.testing.assert_allclose(read(bare).measurements, VALUES)
+
+
+def test_a_stray_unit_with_no_space_is_named():
+    with pytest.raises(InputError, match=r"Row 32, column length: '1\.2kHz' is not in the unit"):
+        read(styled("length", "{}Hz".format) + "9,x,1.2kHz,1.5,2,3\n")

@@ -14,6 +14,7 @@ import pandas as pd
 from tandemclust._errors import InputError
 from tandemclust._typing import Array
 from tandemclust.io.cells import Cells, empty_rows
+from tandemclust.io.comments import with_short_comments
 from tandemclust.io.dialect import decoded, split_rows
 from tandemclust.io.header import HEAD_ROWS
 from tandemclust.io.layout import COMMON_GAPS, TextLayout, too_many_fields
@@ -23,6 +24,8 @@ _MANY_COLUMNS = 1000
 
 def read_text(file: BinaryIO, layout: TextLayout, first_row: int = 0) -> Cells:
     """The cells of a whole file, or of a later piece of it that has `first_row` rows above it."""
+    n_above = 0 if first_row else layout.first_data_row
+    file = with_short_comments(file, layout.encoding, layout.separator, len(layout.names), n_above)
     texts = {name for name in layout.names if name not in layout.numeric}
     # pandas is quicker when it finds for itself that a column is text, but a long run of digits
     # in one would lose its spelling.
@@ -32,7 +35,6 @@ def read_text(file: BinaryIO, layout: TextLayout, first_row: int = 0) -> Cells:
     for name, dtype in zip(layout.names, frame.dtypes.tolist(), strict=True):
         if dtype.kind == "b":
             frame[name] = frame[name].astype(str)
-    n_above = 0 if first_row else layout.first_data_row
     short_rows = _short_rows(file, layout, frame, n_above)
     if len(empty := empty_rows(frame)):
         # A row of gaps that are spelled out, such as NA,NA, is data.

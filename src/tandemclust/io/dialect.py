@@ -2,13 +2,14 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import accumulate
 from typing import Any, BinaryIO, TextIO
 
 from tandemclust._errors import InputError
-from tandemclust.io.header import HEAD_ROWS
+from tandemclust.io.header import HEAD_ROWS, is_comment
 from tandemclust.io.options import refuse_above
 
 # Offered every code page, chardet takes a few Western accents among digits for Chinese.
@@ -55,19 +56,25 @@ def split_rows(lines: Iterable[str], separator: str) -> Any:
 
 
 def first_lines(text: TextIO) -> list[str]:
+    """Enough lines to judge the table by, however many comments come with them."""
     lines: list[str] = []
-    size = 0
-    while len(lines) < HEAD_ROWS and (size < _SAMPLE_BYTES or len(lines) < 20):
+    count = size = comment_size = 0
+    while count < HEAD_ROWS and (size < _SAMPLE_BYTES or count < 20):
         if not (line := text.readline(_LONGEST_LINE)):
             break
         refuse_above(_LONGEST_LINE - 1, len(line), "characters or more in a line")
         lines.append(line)
-        size += len(line)
+        if is_comment(line) and comment_size < _SAMPLE_BYTES:
+            comment_size += len(line)
+        else:
+            count, size = count + 1, size + len(line)
     return lines
 
 
 def detect_separator(lines: list[str]) -> str:
     """One that most rows have. A table of one column gets a tab, which splits nothing."""
+    plain = [line for line in lines if not is_comment(line)]
+    lines = plain if any(re.search(r"\d", line) for line in plain) else lines
     # The last of the lines are past any title. They must not begin inside a quoted cell.
     quotes = list(accumulate((line.count('"') for line in lines), initial=0))
     is_wide = any(len(line) > _JUDGED_CHARACTERS for line in lines[-1:])

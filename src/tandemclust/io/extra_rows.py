@@ -9,6 +9,7 @@ import pandas as pd
 
 from tandemclust._columns import holds_numbers
 from tandemclust._errors import InputError
+from tandemclust._spelling import MISSING
 from tandemclust._typing import Array
 from tandemclust.io.cells import as_text, shape_of, tidy_name
 from tandemclust.io.numbers import Numbers
@@ -32,6 +33,22 @@ _STATISTICS: list[Callable[..., Any]] = [
 ]
 # Summaries and notes are looked for in this many rows at the end.
 _LAST_ROWS = 20
+
+
+def find_comments(frame: pd.DataFrame, numbers: dict[str, Numbers]) -> dict[int, str]:
+    """The rows that start with "#" and have no number, unless records are named in that way."""
+    if holds_numbers(first := frame.iloc[:, 0]):
+        return {}
+    rows = np.arange(len(frame))
+    for column in numbers.values():
+        if not len(rows := rows[np.isnan(column.values[rows])]):
+            return {}
+    names = first.iloc[np.setdiff1d(np.arange(min(len(frame), 1000)), rows)].astype(str)
+    names = names[names.str.startswith("#", na=False) & ~names.str.lower().isin(MISSING)]
+    texts = first.iloc[rows].astype(str)
+    found = texts.str.match(r"#+( \D|$)" if len(names) else "#", na=False)
+    found &= ~texts.str.lower().isin(MISSING)
+    return dict.fromkeys(rows[found.to_numpy(bool)].tolist(), "a comment")
 
 
 def find_extra_rows(frame: pd.DataFrame, numbers: dict[str, Numbers]) -> dict[int, str]:

@@ -6,7 +6,7 @@ from itertools import islice, pairwise
 from statistics import median_low
 
 from tandemclust._errors import InputError
-from tandemclust._spelling import is_missing, is_number_like, mostly_numbers
+from tandemclust._spelling import is_missing, is_number_like, mostly_numbers, shared_symbol
 from tandemclust.io.cells import shape_of
 from tandemclust.io.options import MAX_COLUMNS, refuse_above
 
@@ -15,6 +15,7 @@ Row = list[str]
 HEAD_ROWS = 300
 _BODY_ROWS = 30
 _COLUMNS_JUDGED = 50
+_COMMENT = re.compile(r"#(#|$| (?!\d+[,;\t|])|[^\W\d_]{2}(?!.*[,;\t|]\W*\d))")
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,15 @@ class Header:
     notes: list[str]
 
 
+def is_comment(line: str) -> bool:
+    """Whether the line reads as a comment, and not as a record such as "#12,5" or "#red,5"."""
+    return _COMMENT.match(line) is not None
+
+
+def _is_comment(row: Row) -> bool:
+    return row[0] == "#" or is_comment(",".join(row))
+
+
 def find_header(head: list[Row], header_row: int | None = None) -> Header:
     """The header of the sheet that starts with these rows. `header_row` counts from 1."""
     width = max(map(len, head), default=0)
@@ -35,9 +45,13 @@ def find_header(head: list[Row], header_row: int | None = None) -> Header:
     filled = [number for number, row in enumerate(rows) if any(row)]
     if not filled:
         raise InputError("The file is empty.")
-    body = _Body([rows[number] for number in filled[len(filled) // 2 :][-_BODY_ROWS:]])
+    plain = [number for number in filled if not _is_comment(rows[number])]
+    if not any(re.search(r"\d", "".join(rows[number])) for number in reversed(plain)):
+        plain = filled
+    body = _Body([rows[number] for number in plain[len(plain) // 2 :][-_BODY_ROWS:]])
+    prose = {number for number in set(filled) - set(plain) if not body.is_wide(rows[number])}
     if header_row is None:
-        named, first = _locate(rows, filled, body)
+        named, first = _locate(rows, [number for number in filled if number not in prose], body)
     elif header_row > len(rows):
         raise InputError(f"--header-row is {header_row}, but there are only {len(rows)} rows.")
     else:
@@ -47,14 +61,22 @@ def find_header(head: list[Row], header_row: int | None = None) -> Header:
         return Header([""] * width, None, first, [*notes, "No header row was found."])
 
     notes = [f"The header is in row {named + 1}."] if filled[0] < named else []
-    below = next((number for number in filled if number >= first), None)
-    if below is not None and body.is_units(rows[below]):
+    names = rows[named]
+    above = rows[named - 1]
+    if named and _count(above) > 1 and body.is_wordy(above) and not _is_comment(above):
+        # In a header of two rows, a name that spans both is stored in the upper one.
+        names = [name or upper for name, upper in zip(names, above, strict=True)]
+    below = next((number for number in plain if number >= first), None)
+    if below is not None and not _names_index(rows, below, body) and body.is_units(rows[below]):
         notes.append(f"Row {below + 1} holds units, not data.")
         first = below + 1
-    names = rows[named]
-    if named and _count(rows[named - 1]) > 1 and body.is_wordy(rows[named - 1]):
-        # In a header of two rows, a name that spans both is stored in the upper one.
-        names = [name or upper for name, upper in zip(names, rows[named - 1], strict=True)]
+    elif _names_index(rows, first + 1, body) and body.signs_of_header(rows[first]):
+        notes.append(f"Row {first + 1} holds a second level of names, not data.")
+        first += 1
+    if _names_index(rows, first, body):
+        notes.append(f"Row {first + 1} names the row labels.")
+        names = [label or name for label, name in zip(rows[first], names, strict=True)]
+        first += 1
     return Header(names, named, first, notes)
 
 
@@ -66,6 +88,7 @@ class _Body:
         self.width = median_low(map(_count, rows))
         numeric = (at for at in range(len(rows[0])) if mostly_numbers(self.cells(at)[-9:]))
         self.numeric = list(islice(numeric, _COLUMNS_JUDGED))
+        self.symbols = {at: shared_symbol(self.cells(at)[-9:]) for at in self.numeric}
 
     def cells(self, at: int) -> list[str]:
         return [row[at] for row in self.rows if not is_missing(row[at])]
@@ -73,12 +96,16 @@ class _Body:
     def shapes(self, at: int) -> set[str]:
         return set(map(shape_of, self.cells(at)))
 
+    def is_number(self, at: int, cell: str) -> bool:
+        """Above bare numbers, "450nm" is a name."""
+        return is_number_like(cell.removesuffix(self.symbols[at]))
+
     def numbers(self, row: Row) -> dict[int, float]:
-        return {at: _size(row[at]) for at in self.numeric if is_number_like(row[at])}
+        return {at: _size(row[at]) for at in self.numeric if self.is_number(at, row[at])}
 
     def words(self, row: Row) -> list[str]:
-        cells = (row[at] for at in self.numeric)
-        return [cell for cell in cells if not is_missing(cell) and not is_number_like(cell)]
+        filled = (at for at in self.numeric if not is_missing(row[at]))
+        return [row[at] for at in filled if not self.is_number(at, row[at])]
 
     def is_wordy(self, row: Row) -> bool:
         return len(self.words(row)) > len(self.numbers(row))
@@ -127,7 +154,7 @@ class _Body:
         return labelled + unlike + (ordered and (unlike or not usual))
 
     def _is_odd(self, at: int, cell: str) -> bool:
-        others = [other for other in self.cells(at) if is_number_like(other)]
+        others = [other for other in self.cells(at) if self.is_number(at, other)]
         if cell.isdigit() and 4 * sum(map(str.isdigit, others)) < len(others):
             return True
         low, high = min(map(_size, others)), max(map(_size, others))
@@ -164,6 +191,23 @@ def _locate(rows: list[Row], filled: list[int], body: _Body) -> tuple[int | None
             f"Give --header-row {first + 1}, or --header-row 0 if the table has no header."
         )
     return (first, first + 1) if signs else (None, first)
+
+
+def _names_index(rows: list[Row], number: int, body: _Body) -> bool:
+    """Whether this is the row in which pandas names its index, below two levels of names."""
+    if not 2 <= number < len(rows):
+        return False
+    upper, lower, row = rows[number - 2 : number + 1]
+    n_labels = _count(row)
+    if not n_labels or any(row[n_labels:]) or _is_comment(row) or body.numbers(row):
+        return False
+    groups = upper[n_labels:]
+    if not groups or not groups[0] or not all(lower[n_labels:]):
+        return False
+    # A first record with no values has a label like the others, or a name above it.
+    if row[0] in body.cells(0) or (re.search(r"\d", row[0]) and shape_of(row[0]) in body.shapes(0)):
+        return False
+    return not (upper[0] or lower[0]) or (all(groups) and len(set(groups)) < len(groups))
 
 
 def _best_names(rows: list[Row], wordy: list[int], body: _Body) -> int:

@@ -12,12 +12,12 @@ import pandas as pd
 from tandemclust._errors import InputError
 from tandemclust._spelling import is_missing
 from tandemclust.io.cells import distinct_names
+from tandemclust.io.comments import head_rows, without_comments
 from tandemclust.io.dialect import (
     decoded,
     detect_encoding,
     detect_separator,
     first_lines,
-    split_rows,
 )
 from tandemclust.io.header import HEAD_ROWS, Header, find_header
 from tandemclust.io.numbers import marks_shown
@@ -61,9 +61,9 @@ def inspect_text(file: BinaryIO, options: ReadOptions) -> TextLayout:
         if not options.separator and _MARKUP.match("".join(lines)):
             raise InputError("This is JSON, HTML or XML. Save the table as CSV or as a workbook.")
         separator = options.separator or detect_separator(lines)
-        rows = list(split_rows(lines, separator))
+        rows = head_rows(lines, separator)
     file.seek(0)
-    header = find_header(rows, options.header_row)
+    header, rows = without_comments(find_header(rows, options.header_row), rows, separator)
     names = distinct_names(_aligned_names(header, rows, separator, options))
     data_rows = rows[header.first_data_row :]
     body = [row + [""] * (len(names) - len(row)) for row in data_rows]
@@ -85,7 +85,7 @@ def inspect_text(file: BinaryIO, options: ReadOptions) -> TextLayout:
         padded=separator == " " or any(" " in line and f"{separator} " in line for line in lines),
         names=names,
         first_data_row=header.first_data_row,
-        has_rows=any(map(any, body)) or len(lines) == HEAD_ROWS,
+        has_rows=any(map(any, body)) or len(lines) >= HEAD_ROWS,
         usual_width=median_low([len(row) for row in data_rows if any(row)] or [0]),
         numeric=numeric,
         wordy=frozenset(names[at] for at in others if any(map(_WORD.search, head[:, at]))),

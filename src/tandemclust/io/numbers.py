@@ -11,12 +11,12 @@ import pandas as pd
 
 from tandemclust._columns import numeric_columns
 from tandemclust._errors import InputError
-from tandemclust._spelling import CURRENCY, DIGITS, MISSING, UNIT
+from tandemclust._spelling import CURRENCY, DIGITS, MISSING, SYMBOL, UNIT
 from tandemclust._typing import Array
 
 _WRITTEN = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+])?(?P<currency>{CURRENCY})?\s*(?(sign)|(?P<inner>-)?)"
-    rf"(?P<digits>{DIGITS})(?P<trailing>-)?\s?(?P<unit>{UNIT})?(?(open)\))"
+    rf"(?P<digits>{DIGITS})(?P<trailing>-)?\s?(?P<unit>{UNIT}|{SYMBOL})?(?(open)\))"
 )
 _ACCOUNTING_ZERO = re.compile(rf"({CURRENCY})\s*-|-\s*({CURRENCY})")
 _GROUPED = r"[1-9]\d{0,2}(?:[%s'\u2019\s]\d{3}|,\d\d(?=,))+"

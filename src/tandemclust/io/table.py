@@ -20,7 +20,7 @@ from tandemclust._columns import (
 )
 from tandemclust._errors import InputError
 from tandemclust.io.cells import Cells, distinct_names, text_column
-from tandemclust.io.extra_rows import find_extra_rows
+from tandemclust.io.extra_rows import find_comments, find_extra_rows
 from tandemclust.io.gap_codes import blank_out_codes
 from tandemclust.io.numbers import SHORT_COLUMN, Numbers, read_numbers, refuse_faults
 from tandemclust.io.options import MAX_COLUMNS, ReadOptions, refuse_above
@@ -81,10 +81,12 @@ def interpret(cells: Cells, options: ReadOptions, roles: Roles | None = None) ->
         missing=options.missing,
     )
     found, numbers, decimal = _read_columns(frame, options, roles, read)
-    if cells.typed and options.footer_rows is None and (extra := find_extra_rows(frame, numbers)):
-        notes += _describe_rows({frame.index[row]: kind for row, kind in extra.items()})
-        frame = frame.drop(index=frame.index[list(extra)])
-        found, numbers, decimal = _read_columns(frame, options, roles, read)
+    searches = [find_comments, find_extra_rows] if options.footer_rows is None else [find_comments]
+    for search in searches if cells.typed else []:
+        if extra := search(frame, numbers):
+            notes += _describe_rows({frame.index[row]: kind for row, kind in extra.items()})
+            frame = frame.drop(index=frame.index[list(extra)])
+            found, numbers, decimal = _read_columns(frame, options, roles, read)
     if cells.short_rows and not options.short_rows:
         _refuse_short_rows(frame, numbers, cells.short_rows)
     refuse_faults(frame, numbers)
