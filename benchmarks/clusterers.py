@@ -15,6 +15,7 @@ from peers import limit_for, print_comparison, python_peer, r_peer
 from sklearn import metrics as their_metrics
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
+from sklearn.ensemble import IsolationForest
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
@@ -154,6 +155,13 @@ def tandem(X, labels, k, limit):
 
     peer = in_python(agreement(theirs), limit)
     compare("PCA, k-means and outliers", X, agreement(ours), "Pipeline, no outliers", peer, "ARI")
+
+    def with_outliers():
+        IsolationForest(random_state=0).fit_predict(X)
+        return agreement(theirs)()
+
+    peer = in_python(with_outliers, limit)
+    compare("The same", X, agreement(ours), "Pipeline and IsolationForest", peer, "ARI")
 
 
 JOBS = {

@@ -1,13 +1,14 @@
-"""Time AutoTandem and ClusterPursuit beside R's Mclust on the same question.
+"""Time AutoTandem and ClusterPursuit beside R's Mclust and scikit-learn's GaussianMixture.
 
 python benchmarks/default_method.py --sizes 1000x50 1000x100 10000x20 --clusters 3
 """
 
 import argparse
 
-from harness import print_row, time_python
+from harness import print_ratio, print_row, time_python
 from peers import limit_for, print_comparison, r_peer
 from sklearn.metrics import adjusted_rand_score
+from sklearn.mixture import GaussianMixture
 
 from tandemclust import AutoTandem, ClusterPursuit
 from tandemclust.datasets import make_hidden_clusters
@@ -21,6 +22,17 @@ def compare(X, truth, models, counts, least_limit):
     for job, (seconds, labels) in zip(models, timings, strict=True):
         quality = f"ARI {adjusted_rand_score(truth, labels):.2f}{theirs}"
         print_comparison(job, X.shape, seconds, f"Mclust(G = {counts})", peer, quality)
+    return timings[0]
+
+
+def compare_with_one_mixture(X, truth, k, seconds, labels):
+    form = "full" if len(X) > X.shape[1] else "diag"
+    peer = GaussianMixture(k, covariance_type=form, n_init=3, random_state=0)
+    theirs, other = time_python(lambda: peer.fit_predict(X))
+    quality = " against ".join(f"{adjusted_rand_score(truth, y):.2f}" for y in (labels, other))
+    print_ratio(
+        "AutoTandem, k given", X.shape, seconds, "GaussianMixture", theirs, f"ARI {quality}"
+    )
 
 
 def main():
@@ -42,7 +54,7 @@ def main():
         given = {"AutoTandem, k given": AutoTandem(k, random_state=0)}
         if n_rows > n_columns:
             given["ClusterPursuit"] = ClusterPursuit(k, random_state=0)
-        compare(X, truth, given, k, options.limit)
+        compare_with_one_mixture(X, truth, k, *compare(X, truth, given, k, options.limit))
         most = max(9, k)
         unknown = {"AutoTandem, k unknown": AutoTandem(max_clusters=most + 1, random_state=0)}
         compare(X, truth, unknown, f"1:{most}", options.limit)
