@@ -11,7 +11,7 @@ from tandemclust.auto.results import Candidate, Evidence, Split
 
 # One gap of this many standard errors shows that there are groups. The largest gap that the
 # whole search finds in one uniform or lognormal population seldom reaches it.
-GAP_FOR_GROUPS = 2.7
+GAP_FOR_GROUPS = 2.5
 # Once groups are known to exist, each neighbouring pair needs only this much to count as two.
 GAP_FOR_PAIR = 1.5
 # Groups that fit no better than fewer do, such as a clump in a tail, need this much.

@@ -152,8 +152,10 @@ def provenance(summary: Summary) -> Section:
 
 def _rule(evidence: Evidence, n_clusters: int) -> str:
     """The two steps of the test, as far as they went for this table."""
+    # A saved model carries the bar that it was held to.
+    bar = max(evidence.gap_needed, GAP_FOR_GROUPS)
     first = (
-        f"One gap of {GAP_FOR_GROUPS:.1f} standard errors, between any two neighbouring groups, "
+        f"One gap of {bar:.1f} standard errors, between any two neighbouring groups, "
         "shows that there are groups."
     )
     if evidence.gap_needed >= GAP_FOR_GROUPS:
