@@ -1,6 +1,6 @@
 """Cluster a Parquet folder under a memory cap, and time AutoTandem on a long table in memory.
 
-    python benchmarks/scale.py --rows 20000000 --work /tmp/scale
+    python benchmarks/scale.py --rows 20000000 --work FOLDER
 
 The folder job runs `tandemclust cluster` on all the rows and on a tenth of them, shuffled and then
 sorted by group. A run whose resident memory passes the cap is killed. It needs a POSIX system and
