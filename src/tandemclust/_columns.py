@@ -184,9 +184,11 @@ def _reason_for_numbers(name: str, values: Array) -> str | None:
         return DATES
     if phrase in _LABEL_NAMES:
         return LABELS
-    if _named_as_identifier(words, distinct=len(np.unique(values)) == len(values)):
+    distinct = len(np.unique(values)) == len(values)
+    if _named_as_identifier(words, distinct=distinct):
         return IDENTIFIER
-    return _numbering(values) or (ROW_NUMBERS if _SAVED_INDEX.fullmatch(name) else None)
+    numbering = _numbering(values, distinct=distinct)
+    return numbering or (ROW_NUMBERS if _SAVED_INDEX.fullmatch(name) else None)
 
 
 def _are_serial_dates(values: Array) -> bool:
@@ -241,13 +243,12 @@ def _may_count_rows(values: Array) -> Array:
     return (neighbours >= 20 + 25 * ties) | ((neighbours >= 7) & ~(abs(gaps - 1) > 0).any(axis=0))
 
 
-def _numbering(values: Array) -> str | None:
+def _numbering(values: Array, *, distinct: bool) -> str | None:
     if _may_count_rows(values):
         steps = np.diff(values)
         if (steps >= 0).all() or (steps == -1).all():
             return ROW_NUMBERS
         return "shuffled" if len(values) > 20 else None
     same_length = len(str(int(values.min()))) == len(str(int(values.max())))
-    distinct = len(np.unique(values)) == len(values)
     rounded = not (values % 1000).any() and values.max() < 1e15  # Sums of money, such as GDP.
     return IDENTIFIER if values.min() >= 1e11 and same_length and distinct and not rounded else None

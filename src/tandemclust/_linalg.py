@@ -41,6 +41,12 @@ def squared_norms(block: Array) -> Array:
     return np.einsum("...j,...j->...", block, block)
 
 
+def central_point(rows: Array, n_used: int) -> Array:
+    """The medians of about `n_used` evenly spaced rows, which no outlier drags away."""
+    some = np.sort(rows[:: len(rows) // n_used + 1], axis=0)
+    return some[len(some) // 2]
+
+
 def mean_and_scale(X: Rows) -> tuple[Array, Array]:
     """Column means and n - 1 standard deviations, exactly 0 for a constant column."""
     mean, squares = centred_products(X, diagonal=True)

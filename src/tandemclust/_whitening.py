@@ -26,6 +26,7 @@ from tandemclust._typing import Array, Rows
 WELL_CONDITIONED = 1e-6
 # Above this ratio, that pass is still a good start for a second one.
 _REFINABLE = 1e-11
+_SINGLE_EPS = float(np.finfo(np.float32).eps)
 
 
 @dataclass(frozen=True)
@@ -153,7 +154,7 @@ def _one_pass_will_do(variances: Array, mean: Array, scale: Array, rough: bool) 
     if not (rough and variances[0] > _REFINABLE * variances[-1]):
         return False
     # More than `_rounding_spread` could come to along any axis.
-    rounding = np.finfo(np.float32).eps * np.hypot(mean, scale) * reciprocal(scale)
+    rounding = _column_rounding(mean, scale)
     return bool(np.sqrt(variances[0]) > 5 * rounding.max())
 
 
@@ -167,7 +168,7 @@ def _triangular_whitening(
     matrix = dtrtri(root)[0]
     # The spread of what the other columns leave unexplained of each column.
     unexplained = squared_norms(matrix) ** -0.5
-    rounding = np.finfo(np.float32).eps * np.hypot(mean, scale) / scale
+    rounding = _column_rounding(mean, scale)
     condition_bound = len(root) * (unexplained**-2).sum()
     if condition_bound > 1e14 or not (unexplained > 10 * rounding).all():
         return None
@@ -214,6 +215,11 @@ def _real_part(X: Rows, mean: Array, scale: Array, spread: Array, axes: Array) -
     return PrincipalAxes(mean, scale, spread, axes)
 
 
+def _column_rounding(mean: Array, scale: Array, precision: Array | float = _SINGLE_EPS) -> Array:
+    """The rounding of each column's numbers at this precision, in its standard deviations."""
+    return precision * np.hypot(mean, scale) * reciprocal(scale)
+
+
 def _rounding_spread(X: Rows, mean: Array, scale: Array, axes: Array) -> Array:
     """The spread along each axis that rounding the stored numbers could account for."""
     head = in_memory(X[:64])
@@ -221,6 +227,5 @@ def _rounding_spread(X: Rows, mean: Array, scale: Array, axes: Array) -> Array:
         # Whole numbers and simple fractions fit in float32 too, but are exact.
         fine = head * 256
         single = (head == head.astype(np.float32)).all(axis=0) & (np.rint(fine) != fine).any(axis=0)
-    precision = np.where(single, np.finfo(np.float32).eps, EPS)
-    rounding = precision * np.hypot(mean, scale) * reciprocal(scale)
+    rounding = _column_rounding(mean, scale, np.where(single, _SINGLE_EPS, EPS))
     return 1e-13 * np.sqrt(len(mean)) + 4 * np.sqrt(rounding**2 @ axes**2)

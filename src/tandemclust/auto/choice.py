@@ -80,7 +80,7 @@ def _pillai_traces(view: View, labelings: list[Array]) -> Array:
 
 def _explained_variances(view: View, labelings: list[Array]) -> Array:
     """What k-means on the standardised columns maximises."""
-    return _between_variances(view.whitened * view.whitening.spread, labelings)
+    return _between_variances(view.components, labelings)
 
 
 def _between_variances(centred: Array, labelings: list[Array]) -> Array:

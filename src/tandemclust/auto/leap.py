@@ -3,7 +3,7 @@
 Half of a row or a grid of groups looks like one flat population, with no gap at its own scale.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 from scipy.special import entr
@@ -36,13 +36,14 @@ class Leaps:
             return None
         rows = view.whitened if view.tall else view.whitened[:, : view.n_leading(self.most)]
         judged = sample_rows(np.arange(len(rows)), _JUDGED_ROWS, self.rng)
-        self._bar = max(self._bar, _merit(rows[judged], partition.labels[judged]))
+        merit_of = _judge(rows[judged])
+        self._bar = max(self._bar, merit_of(partition.labels[judged]))
         size = min(_TREE_ROWS_A_GROUP * self.most, PAIRWISE_ROWS)
-        cuts = [
-            (_merit(rows[judged], nearest_centres(space[judged], centres)), space, centres)
-            for space in self._spaces(view, rows, partition.labels)
-            for centres in ward_centres(sample_rows(space, size, self.rng), counts)
-        ]
+        cuts = []
+        for space in self._spaces(view, rows, partition.labels):
+            some = space[judged]
+            for centres in ward_centres(sample_rows(space, size, self.rng), counts):
+                cuts.append((merit_of(nearest_centres(some, centres)), space, centres))
         merit, space, centres = max(cuts, key=lambda cut: cut[0])
         if merit < self._bar + _LEAST_GAIN or len(centres) not in counts:
             return None
@@ -57,16 +58,21 @@ class Leaps:
         if not any(view is other for other in self._seen):
             self._seen.append(view)
             yield rows
-            yield view.whitened * view.whitening.spread
+            yield view.components
 
 
-def _merit(rows: Array, labels: Array) -> float:
-    """The log-likelihood a row of labelled groups with one covariance, less BIC's penalty."""
-    means, shares = _weighted_means(rows, labels)
+def _judge(rows: Array) -> Callable[[Array], float]:
+    """From labels to their log-likelihood a row with one covariance, less BIC's penalty."""
     n_rows, n_columns = rows.shape
-    within = rows.T @ rows / n_rows - means.T @ means + 1e-9 * np.eye(n_columns)
-    penalty = len(shares) * (n_columns + 1) * np.log(n_rows) / n_rows
-    return float(-(np.linalg.slogdet(within)[1] + penalty) / 2 - entr(shares).sum())
+    total = rows.T @ rows / n_rows
+
+    def merit(labels: Array) -> float:
+        means, shares = _weighted_means(rows, labels)
+        within = total - means.T @ means + 1e-9 * np.eye(n_columns)
+        penalty = len(shares) * (n_columns + 1) * np.log(n_rows) / n_rows
+        return float(-(np.linalg.slogdet(within)[1] + penalty) / 2 - entr(shares).sum())
+
+    return merit
 
 
 def _weighted_means(rows: Array, labels: Array) -> tuple[Array, Array]:

@@ -87,7 +87,7 @@ class Routes:
         view, rng = self.view, self.rng
         routes: dict[str, Route] = {
             _RANGED: partial(kmeans_start, self._ranged.scores, rng),
-            "Ward's method": partial(ward_start, view.whitened * view.whitening.spread, rng),
+            "Ward's method": partial(ward_start, view.components, rng),
             "the graph of neighbours": partial(graph_start, self._ranged.scores, rng),
         }
         if not view.tall:

@@ -41,6 +41,7 @@ class GroupFinder:
     def __init__(self, views: list[View], rng: np.random.RandomState, effort: float) -> None:
         self.views, self.rng = views, rng
         self.routes = [Routes(view, rng, effort) for view in views]
+        self._yardstick = yardstick(views[0])[0]
 
     def find(self, given: int | None, most: int) -> Finding:
         """The best partition into `given` groups, or into as many as the gaps bear out."""
@@ -48,8 +49,7 @@ class GroupFinder:
             labels = None
             if given > _MOST_GROWN_FIRST:
                 labels = Leaps(given, self.rng).beyond(self._one_group(), given)
-            (quick,) = self._leap(labels, []) or [self._quick(given)]
-            choice = self._thorough(quick)
+            choice = self._thorough(self._leap(labels, []) or self._quick(given))
             return Finding(choice.winner, choice, [choice], self._supported([choice]))
         examined = self._scan(most)
         supported = self._supported(examined)
@@ -74,7 +74,9 @@ class GroupFinder:
             except FitError:
                 break
             if (last := choices[-1]).n_groups > _PATIENCE:
-                choices += self._leap(leaps.beyond(last.winner, last.n_groups + 1), choices)
+                labels = leaps.beyond(last.winner, last.n_groups + 1)
+                if further := self._leap(labels, choices):
+                    choices.append(further)
             n_groups = choices[-1].n_groups
             if show_groups(choices) and self._pays(choices, np.log(n_rows) / 2):
                 continue
@@ -85,21 +87,21 @@ class GroupFinder:
                 break
         return choices
 
-    def _leap(self, labels: Array | None, earlier: list[Choice]) -> list[Choice]:
+    def _leap(self, labels: Array | None, earlier: list[Choice]) -> Choice | None:
         """The choice that starts from the labels, if the gaps bear it out."""
         if labels is None:
-            return []
+            return None
         log.info("Looking for %d groups", labels.max() + 1)
         try:
             choice = self._choose([p for routes in self.routes for p in routes.leap_pool(labels)])
         except FitError:
-            return []
+            return None
         clear = choice.gaps.narrowest >= GAP_FOR_GROUPS
         if not (clear and choice in self._supported([*earlier, choice])):
-            return []
+            return None
         for routes in self.routes:
             routes.resume(choice.winner.labels)
-        return [choice]
+        return choice
 
     def _supported(self, choices: list[Choice]) -> list[Choice]:
         """Those whose every pair of neighbours is parted, given that groups exist at all.
@@ -119,9 +121,8 @@ class GroupFinder:
 
     def _pays(self, choices: list[Choice], price: float) -> bool:
         """Whether the last beats all before it by `price` in log-likelihood for each parameter."""
-        view, last = self.views[0], choices[-1]
-        n_rows = len(view.values)
-        cost = price * yardstick(view)[0].n_group_parameters(n_rows / last.n_groups) / n_rows
+        n_rows, last = len(self.views[0].values), choices[-1]
+        cost = price * self._yardstick.n_group_parameters(n_rows / last.n_groups) / n_rows
         return all(last.fit > fewer.fit + cost for fewer in choices[:-1])
 
     def _quick(self, n_groups: int) -> Choice:

@@ -38,6 +38,11 @@ class View:
         """The principal components of the blurred rows, at unit variance."""
         return self.whitening.apply(self.blurred)
 
+    @property
+    def components(self) -> Array:
+        """The same at their own variances, which keeps the distances of the standardised rows."""
+        return self.whitened * self.whitening.spread
+
     @cached_property
     def ranges(self) -> Array:
         return np.ptp(self.values, axis=0)

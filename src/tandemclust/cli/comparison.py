@@ -8,6 +8,7 @@ import pandas as pd
 
 from tandemclust import metrics
 from tandemclust._errors import FitError, InputError
+from tandemclust._impute import has_values
 from tandemclust._typing import Array
 from tandemclust.cli.recipes import Recipe, comparison
 from tandemclust.io import Table
@@ -61,8 +62,8 @@ def _cluster_again(coordinates: Array, recipe: Recipe, table: Table) -> Array:
         recipe.n_clusters or "auto", None, recipe.clusterer, random_state=recipe.seed
     )
     # As in a whole recipe, rows with no value take no part in the fit.
-    has_values = table.measurements.notna().to_numpy().any(axis=1)
-    return model.fit(coordinates[has_values]).predict(coordinates)
+    used = has_values(table.measurements.to_numpy())
+    return model.fit(coordinates[used]).predict(coordinates)
 
 
 def _scores(coordinates: Array, labels: Array, classes: Array | None, seed: int) -> dict[str, Any]:

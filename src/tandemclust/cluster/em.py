@@ -177,7 +177,7 @@ def m_step(statistics: Statistics, family: Family, previous: Mixture | None = No
                 float(noise / total),
                 family.noise_log_density,
             )
-            roots = mixture.roots
+            roots = mixture.roots  # Factoring is what shows a singular matrix.
             if not family.stop_at_floor:
                 return mixture
             # The floor's share of the variance, summed over all directions.

@@ -11,7 +11,7 @@ from typing import TypeAlias
 import numpy as np
 
 from tandemclust._blocks import in_memory, map_blocks, sum_blocks
-from tandemclust._linalg import squared_norms
+from tandemclust._linalg import central_point, squared_norms
 from tandemclust._typing import Array, Rows
 from tandemclust.cluster.density import as_columns
 
@@ -50,8 +50,7 @@ class Search:
         self.origin = np.zeros(rows.shape[1])
         if update is None:
             # Sums lose accuracy far from their origin, and an outlier would drag a mean there.
-            some = np.sort(rows[:: len(rows) // 32 + 1], axis=0)
-            self.origin = some[len(some) // 2]
+            self.origin = central_point(rows, 32)
         self.columns = as_columns(rows, self.origin)
         self.norms = squared_norms(self.columns[:-1].T)
 

@@ -28,10 +28,8 @@ def polish(search: Search, centres: Array, patience: int = 1, *, rugged: bool = 
     best, (loss,) = search.descend((centres - search.origin)[None], tol=tol)
     while patience and len(centres) > 1:
         distances = search.distances(best[0])
-        nudged, moved = (
-            _nudged(search, best[0], distances, brief),
-            _moved(search, best[0], distances),
-        )
+        nudged = _nudged(search, best[0], distances, brief)
+        moved = _moved(search, best[0], distances)
         neighbours = np.concatenate([nudged, moved[:2] if brief else moved])
         trials, losses = search.descend(neighbours, tol=tol, goal=loss)
         winner = lowest(losses)

@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from tandemclust._linalg import squared_norms
+from tandemclust._linalg import central_point, squared_norms
 from tandemclust._typing import Array
 
 _TILE_CELLS = 1 << 15
 _TILE_COLUMNS = 1024
+# Products about the middle of a few rows keep their digits beside a large offset.
+_ORIGIN_ROWS = 9
 
 
 def distance_tiles(candidates: Array, rows: Array) -> Iterator[tuple[slice, Array]]:
@@ -45,15 +47,9 @@ def _is_wide(rows: Array) -> bool:
     return len(rows) <= rows.shape[1]
 
 
-def _origin(rows: Array) -> Array:
-    """A point amid the rows. Products about it keep their digits beside a large offset."""
-    some = np.sort(rows[:: len(rows) // 9 + 1], axis=0)
-    return some[len(some) // 2]
-
-
 def _factors(candidates: Array, rows: Array) -> tuple[Array, Array]:
     """Two matrices whose product holds the squared distances."""
-    right = rows - (origin := _origin(rows))
+    right = rows - (origin := central_point(rows, _ORIGIN_ROWS))
     left = right if candidates is rows else candidates - origin
     return (
         np.column_stack([-2 * left, squared_norms(left), np.ones(len(left))]),
@@ -65,7 +61,7 @@ def _all_distances(rows: Array) -> Array:
     products = np.zeros((len(rows), len(rows)))
     for first in range(0, rows.shape[1], _TILE_COLUMNS):
         columns = rows[:, first : first + _TILE_COLUMNS]
-        centred = columns - _origin(columns)
+        centred = columns - central_point(columns, _ORIGIN_ROWS)
         products += centred @ centred.T
     return _roots(products.diagonal()[:, None] + products.diagonal() - 2 * products)
 
