@@ -24,7 +24,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, scale
 
 from tandemclust import FitError, TandemClustering, metrics
-from tandemclust._impute import fit_imputer
 from tandemclust.cluster import (
     FactorialKMeans,
     KMeansClustering,
@@ -33,9 +32,10 @@ from tandemclust.cluster import (
     ReducedKMeans,
     TrimmedKMeans,
 )
-from tandemclust.cluster.em import Family, run_em
-from tandemclust.cluster.structures import STRUCTURES
 from tandemclust.datasets import make_hidden_clusters
+from tandemclust.mixture.em import Family, run_em
+from tandemclust.mixture.structures import STRUCTURES
+from tandemclust.preprocessing.filling import fit_imputer
 
 STARTS = 30
 ITERATIONS = 20

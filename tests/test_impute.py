@@ -3,8 +3,8 @@ import pytest
 from scipy.stats import multivariate_normal
 
 from tandemclust import InputError
-from tandemclust._impute import condition, fit_imputer
 from tandemclust.datasets import make_hidden_clusters
+from tandemclust.preprocessing.filling import condition, fit_imputer
 
 
 def with_gaps(X, share=0.02):

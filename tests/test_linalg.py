@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from tandemclust import InputError
-from tandemclust._linalg import orient
-from tandemclust._whitening import whiten
+from tandemclust._core.linalg import orient
+from tandemclust._core.whitening import whiten
 
 
 @pytest.fixture

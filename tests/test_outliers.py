@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from tandemclust._outliers import OUTLIER_RATE, fit_outlier_rule
 from tandemclust.datasets import make_hidden_clusters
+from tandemclust.model.outliers import OUTLIER_RATE, fit_outlier_rule
 
 
 def rule_for(X, labels):

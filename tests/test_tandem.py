@@ -18,7 +18,7 @@ from tandemclust import (
     MixtureClustering,
     TandemClustering,
 )
-from tandemclust._parts import PARTS
+from tandemclust._core.parts import PARTS
 from tandemclust.datasets import make_hidden_clusters
 from tandemclust.metrics import adjusted_rand_score, calinski_harabasz_score
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 from threadpoolctl import threadpool_info
 
-from tandemclust._threads import one_blas_thread
+from tandemclust._core.threads import one_blas_thread
 
 X = np.zeros((10, 3))
 

@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
 from tandemclust import InputError
-from tandemclust._validation import check_rows
 from tandemclust.io import read_table
+from tandemclust.schema.validation import check_rows
 
 VALUES = np.random.default_rng(0).normal(size=(40, 2))
 FRAME = pd.DataFrame(

@@ -6,9 +6,9 @@ from sklearn.metrics import adjusted_rand_score
 
 from tandemclust import AutoTandem, ClusterPursuit, FitError
 from tandemclust.auto.finding import GAP_FOR_GROUPS
-from tandemclust.auto.results import Evidence, Split
 from tandemclust.auto.wording import verdict
 from tandemclust.metrics import cluster_stability
+from tandemclust.model.diagnostics import Evidence, Split
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -2,13 +2,13 @@ import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
 
-from tandemclust._impute import fit_imputer
 from tandemclust.auto.choice import agreements
 from tandemclust.auto.gaps import dip_score
 from tandemclust.auto.incomplete import draw_gaps
-from tandemclust.auto.logs import choose_logs
 from tandemclust.auto.rounding import rounding_steps, spikes
-from tandemclust.cluster.scattered import scattered_rows
+from tandemclust.kernels.scattered import scattered_rows
+from tandemclust.preprocessing.filling import fit_imputer
+from tandemclust.preprocessing.logs import choose_logs
 
 
 @pytest.fixture

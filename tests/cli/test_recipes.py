@@ -3,7 +3,7 @@ import pytest
 from support import reference
 
 from tandemclust import read_table
-from tandemclust._parts import PARTS
+from tandemclust._core.parts import PARTS
 from tandemclust.cli.comparison import compare_methods
 from tandemclust.cli.recipes import METHODS, Recipe, comparison
 from tandemclust.datasets import load_table

@@ -6,10 +6,10 @@ from scipy.special import logsumexp
 from support import REFERENCE_TABLES, labelled_table, reference
 
 from tandemclust import FitError
-from tandemclust.cluster.density import Mixture
-from tandemclust.cluster.em import Family, e_step, run_em
-from tandemclust.cluster.structures import STRUCTURES
 from tandemclust.datasets import make_hidden_clusters
+from tandemclust.mixture.density import Mixture
+from tandemclust.mixture.em import Family, e_step, run_em
+from tandemclust.mixture.structures import STRUCTURES
 
 # mclust's M-steps for these stop short of the maximum, so its values are floors.
 FLOORS = ("EVE", "VVE")

@@ -3,9 +3,9 @@ import pytest
 from support import REFERENCE_TABLES, labelled_table, reference
 
 from tandemclust import FitError, InputError, MixtureClustering
-from tandemclust.cluster.structures import STRUCTURES
 from tandemclust.datasets import make_hidden_clusters
 from tandemclust.metrics import adjusted_rand_score
+from tandemclust.mixture.structures import STRUCTURES
 
 MCLUST = reference("mixtures")["datasets"]
 

@@ -9,7 +9,7 @@ from sklearn.cluster import KMeans
 
 import tandemclust
 from tandemclust import ICS, InputError, TandemClustering, load, save
-from tandemclust._parts import PARTS, offer, resolve
+from tandemclust._core.parts import PARTS, offer, resolve
 from tandemclust.datasets import load_table
 from tandemclust.io.models import checksum
 from tandemclust.scatter import MCD

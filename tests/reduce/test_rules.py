@@ -7,7 +7,7 @@ import pytest
 from support import REFERENCE_TABLES, labelled_table, reference
 
 from tandemclust import ICS, InputError
-from tandemclust._parts import PARTS
+from tandemclust._core.parts import PARTS
 from tandemclust.datasets import make_hidden_clusters
 from tandemclust.reduce import (
     DiscriminatoryRule,

@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import silhouette_samples
 
 from tandemclust import ICS, CorrelationPCA, InputError, TandemClustering, plots
-from tandemclust.auto.results import Evidence, Split
+from tandemclust.model.diagnostics import Evidence, Split
 from tandemclust.plots.sample import stratified_rows
 from tandemclust.plots.style import as_text, marker
 

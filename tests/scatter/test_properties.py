@@ -7,7 +7,7 @@ import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 from tandemclust import FitError, InputError
-from tandemclust._parts import PARTS, resolve
+from tandemclust._core.parts import PARTS, resolve
 from tandemclust.datasets import make_hidden_clusters
 
 ALL = list(PARTS["scatter"])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support import REFERENCE_TABLES, labelled_table, reference
 
-from tandemclust._parts import resolve
+from tandemclust._core.parts import resolve
 from tandemclust.scatter import Biweight
 
 SETTINGS = {

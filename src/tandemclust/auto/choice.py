@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import rankdata
 
-from tandemclust._blocks import map_blocks
-from tandemclust._linalg import squared_norms
-from tandemclust._typing import Array
+from tandemclust._core.blocks import map_blocks
+from tandemclust._core.linalg import squared_norms
+from tandemclust._core.typing import Array
 from tandemclust.auto.models import Partition, yardstick
 from tandemclust.auto.view import View
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tandemclust._linalg import orient
-from tandemclust._typing import Array
+from tandemclust._core.linalg import orient
+from tandemclust._core.typing import Array
 from tandemclust.auto.models import Partition
-from tandemclust.reduce.discriminant import discriminant_axes
+from tandemclust.kernels.discriminant import discriminant_axes
 
 
 def coordinate_weights(partition: Partition) -> Array:

@@ -7,22 +7,22 @@ import numpy as np
 from sklearn.base import OneToOneFeatureMixin
 from sklearn.utils import check_random_state
 
-from tandemclust._blocks import map_blocks, sample_rows
-from tandemclust._impute import count_gaps, fit_imputer, has_values
-from tandemclust._outliers import fit_outlier_rule
-from tandemclust._settings import check_count, check_number
-from tandemclust._table_model import TableModel
-from tandemclust._threads import one_blas_thread
-from tandemclust._typing import Array, Rows, Seed, TableLike
-from tandemclust._validation import column_names
+from tandemclust._core.blocks import map_blocks, sample_rows
+from tandemclust._core.settings import check_count, check_number
+from tandemclust._core.threads import one_blas_thread
+from tandemclust._core.typing import Array, Rows, Seed, TableLike
 from tandemclust.auto import wording
 from tandemclust.auto.coordinates import coordinate_weights
 from tandemclust.auto.incomplete import draw_gaps, far_distance, fit_observed_cells
 from tandemclust.auto.models import Partition, on_axes
 from tandemclust.auto.search import search
 from tandemclust.cluster.base import check_distinct_rows, group_sizes, order_by_size
-from tandemclust.cluster.density import normalise
-from tandemclust.cluster.em import refine
+from tandemclust.mixture.density import normalise
+from tandemclust.mixture.em import refine
+from tandemclust.model.outliers import fit_outlier_rule
+from tandemclust.preprocessing.filling import count_gaps, fit_imputer, has_values
+from tandemclust.schema.validation import column_names
+from tandemclust.tandem.table_model import TableModel
 
 log = logging.getLogger(__name__)
 

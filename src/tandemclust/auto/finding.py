@@ -7,7 +7,7 @@ import numpy as np
 
 from tandemclust.auto.choice import Ranking
 from tandemclust.auto.models import Partition
-from tandemclust.auto.results import Candidate, Evidence, Split
+from tandemclust.model.diagnostics import Candidate, Evidence, Split
 
 # One gap of this many standard errors shows that there are groups. The largest gap that the
 # whole search finds in one uniform or lognormal population seldom reaches it.

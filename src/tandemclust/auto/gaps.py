@@ -10,11 +10,11 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from scipy.special import xlogy
 
-from tandemclust._errors import FitError
-from tandemclust._linalg import squared_norms
-from tandemclust._typing import Array
-from tandemclust.cluster.em import run_em
-from tandemclust.reduce.pursuit_splits import TIED_T
+from tandemclust._core.errors import FitError
+from tandemclust._core.linalg import squared_norms
+from tandemclust._core.typing import Array
+from tandemclust.kernels.pursuit_splits import TIED_T
+from tandemclust.mixture.em import run_em
 
 _FOLDS = 3
 _REPEATS = 4

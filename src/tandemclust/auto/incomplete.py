@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tandemclust._impute import Conditional, Imputer, condition
-from tandemclust._typing import Array
+from tandemclust._core.typing import Array
 from tandemclust.auto.models import Partition, yardstick
-from tandemclust.cluster.density import normalise
+from tandemclust.mixture.density import normalise
+from tandemclust.preprocessing.filling import Conditional, Imputer, condition
 
 _MOST_COLUMNS = 200
 

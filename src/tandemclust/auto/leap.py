@@ -8,12 +8,12 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy.special import entr
 
-from tandemclust._blocks import sample_rows
-from tandemclust._typing import Array
+from tandemclust._core.blocks import sample_rows
+from tandemclust._core.typing import Array
 from tandemclust.auto.models import Partition
 from tandemclust.auto.view import View
-from tandemclust.cluster.starts import PAIRWISE_ROWS, nearest_centres, ward_centres
-from tandemclust.reduce.pursuit_directions import LEAST_GROUP_ROWS
+from tandemclust.kernels.pursuit_directions import LEAST_GROUP_ROWS
+from tandemclust.kernels.starts import PAIRWISE_ROWS, nearest_centres, ward_centres
 
 _JUDGED_ROWS = 2000
 _TREE_ROWS_A_GROUP = 30

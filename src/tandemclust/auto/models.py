@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from tandemclust._linalg import squared_norms
-from tandemclust._typing import Array
-from tandemclust.auto.shrinkage import Shrunk
+from tandemclust._core.linalg import squared_norms
+from tandemclust._core.typing import Array
 from tandemclust.auto.view import View
-from tandemclust.cluster.density import Form, Mixture
-from tandemclust.cluster.em import Family, m_step, partition_statistics, refine, run_em
-from tandemclust.cluster.starts import pilot_rows
-from tandemclust.reduce.pursuit_splits import TIED_T
+from tandemclust.kernels.pursuit_splits import TIED_T
+from tandemclust.kernels.starts import pilot_rows
+from tandemclust.mixture.density import Form, Mixture
+from tandemclust.mixture.em import Family, m_step, partition_statistics, refine, run_em
+from tandemclust.mixture.shrinkage import Shrunk
 
 _MOST_FREE_COLUMNS = 40
 _CLUMP_ROWS = 10

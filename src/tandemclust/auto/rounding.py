@@ -6,7 +6,7 @@ likelihood. Each value is therefore treated as standing for a range around it.
 
 import numpy as np
 
-from tandemclust._typing import Array
+from tandemclust._core.typing import Array
 
 _MOST_DIGITS = 11
 # A scale of this many steps or fewer is a rating, whose popular values are not spikes.

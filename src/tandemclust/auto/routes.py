@@ -7,9 +7,9 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from tandemclust._blocks import sample_rows
-from tandemclust._errors import FitError
-from tandemclust._typing import Array
+from tandemclust._core.blocks import sample_rows
+from tandemclust._core.errors import FitError
+from tandemclust._core.typing import Array
 from tandemclust.auto.models import (
     Model,
     Partition,
@@ -18,17 +18,17 @@ from tandemclust.auto.models import (
     shared_model,
 )
 from tandemclust.auto.view import View
-from tandemclust.cluster.density import Mixture
-from tandemclust.cluster.starts import (
+from tandemclust.kernels.pursuit_splits import grow_partitions
+from tandemclust.kernels.starts import (
     PAIRWISE_ROWS,
     are_alike,
     graph_start,
     kmeans_start,
     ward_start,
 )
+from tandemclust.mixture.density import Mixture
 from tandemclust.reduce.ics import ICS
 from tandemclust.reduce.pca import CorrelationPCA
-from tandemclust.reduce.pursuit_splits import grow_partitions
 
 # Above this many columns, scatter matrices are mostly noise and pairwise correlations are slow.
 _MOST_SCATTER_COLUMNS = 30

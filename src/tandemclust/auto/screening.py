@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tandemclust._typing import Array
+from tandemclust._core.typing import Array
 from tandemclust.auto.gaps import dip_score
 from tandemclust.auto.view import View
 

@@ -4,8 +4,8 @@ import logging
 
 import numpy as np
 
-from tandemclust._errors import FitError
-from tandemclust._typing import Array
+from tandemclust._core.errors import FitError
+from tandemclust._core.typing import Array
 from tandemclust.auto.choice import log_likelihoods, rank_pool
 from tandemclust.auto.finding import (
     GAP_FOR_GROUPS,
@@ -23,7 +23,7 @@ from tandemclust.auto.models import Partition, shared_model, yardstick
 from tandemclust.auto.routes import Routes
 from tandemclust.auto.screening import MOST_SCREENED, gapped_columns
 from tandemclust.auto.view import Prepared, View, prepare
-from tandemclust.reduce.pursuit_directions import LEAST_GROUP_ROWS
+from tandemclust.kernels.pursuit_directions import LEAST_GROUP_ROWS
 
 log = logging.getLogger(__name__)
 

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tandemclust._typing import Array
-from tandemclust._whitening import Whitening, whiten
-from tandemclust.auto.logs import NO_LOGS, ColumnLogs, choose_logs
+from tandemclust._core.typing import Array
+from tandemclust._core.whitening import Whitening, whiten
 from tandemclust.auto.rounding import rounding_steps, spikes
 from tandemclust.cluster.base import count_distinct_rows
-from tandemclust.cluster.scattered import scattered_rows
+from tandemclust.kernels.scattered import scattered_rows
+from tandemclust.preprocessing.logs import NO_LOGS, ColumnLogs, choose_logs
 
 
 @dataclass(frozen=True)

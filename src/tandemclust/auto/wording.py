@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from tandemclust._linalg import name_columns
-from tandemclust._typing import Array
+from tandemclust._core.linalg import name_columns
+from tandemclust._core.typing import Array
 from tandemclust.auto.finding import GAP_FOR_GROUPS, GAP_WITHOUT_FIT, Finding
-from tandemclust.auto.logs import ColumnLogs
-from tandemclust.auto.results import Evidence, Split
 from tandemclust.auto.view import Prepared
+from tandemclust.model.diagnostics import Evidence, Split
+from tandemclust.preprocessing.logs import ColumnLogs
 
 _LEAST_GAP_SHOWN = 0.1
 

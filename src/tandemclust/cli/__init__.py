@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from tandemclust._errors import FitError, InputError
+from tandemclust._core.errors import FitError, InputError
 from tandemclust.cli import cluster, compare, predict, study
 from tandemclust.cli.options import TYPED_ARGUMENTS
 from tandemclust.cli.terminal import printable

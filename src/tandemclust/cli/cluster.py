@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-from tandemclust._errors import InputError
-from tandemclust._parts import PARTS
+from tandemclust._core.errors import InputError
+from tandemclust._core.parts import PARTS
 from tandemclust.cli.options import (
     clusters_option,
     out_option,

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from tandemclust._errors import InputError
+from tandemclust._core.errors import InputError
 from tandemclust.cli.options import clusters_option, out_option, reading_options, seed_option
 from tandemclust.cli.startup import importing
 from tandemclust.cli.terminal import print_columns, print_table, say, status_line

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from tandemclust import metrics
-from tandemclust._errors import FitError, InputError
-from tandemclust._impute import has_values
-from tandemclust._typing import Array
+from tandemclust._core.errors import FitError, InputError
+from tandemclust._core.typing import Array
 from tandemclust.cli.recipes import Recipe, comparison
 from tandemclust.io import Table
+from tandemclust.preprocessing.filling import has_values
 from tandemclust.tandem import TandemClustering
 
 logger = logging.getLogger(__name__)

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import tandemclust
-from tandemclust._errors import InputError
-from tandemclust._parts import PARTS, resolve
+from tandemclust._core.errors import InputError
+from tandemclust._core.parts import PARTS, resolve
 
 METHODS = ("auto", *PARTS["reducer"], "none")
 _VARIANCE_SHARE = 0.7

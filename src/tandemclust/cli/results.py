@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tandemclust._errors import InputError
+from tandemclust._core.errors import InputError
 from tandemclust.cli.terminal import print_columns, print_table, say
 from tandemclust.io import Table
 from tandemclust.io.folder import Folder

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tandemclust._errors import InputError
+from tandemclust._core.errors import InputError
 from tandemclust.io import Table, read_table
 from tandemclust.io.folder import Folder, naming, open_folder
 from tandemclust.io.output import refuse_overwriting

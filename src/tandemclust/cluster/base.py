@@ -8,12 +8,12 @@ from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state
 
-from tandemclust._blocks import in_memory, map_blocks, sum_blocks
-from tandemclust._errors import InputError
-from tandemclust._settings import check_count
-from tandemclust._threads import one_blas_thread
-from tandemclust._typing import Array, Rows, Seed, TableLike
-from tandemclust._validation import check_rows
+from tandemclust._core.blocks import in_memory, map_blocks, sum_blocks
+from tandemclust._core.errors import InputError
+from tandemclust._core.settings import check_count
+from tandemclust._core.threads import one_blas_thread
+from tandemclust._core.typing import Array, Rows, Seed, TableLike
+from tandemclust.schema.validation import check_rows
 
 
 class Clusterer(ClusterMixin, BaseEstimator):

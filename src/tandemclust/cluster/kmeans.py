@@ -5,14 +5,14 @@ from numbers import Real
 
 import numpy as np
 
-from tandemclust._blocks import in_memory, map_blocks, sample_rows, sum_blocks
-from tandemclust._errors import InputError
-from tandemclust._linalg import reciprocal
-from tandemclust._settings import check_count
-from tandemclust._typing import Array, Rows, Seed, TableLike
+from tandemclust._core.blocks import in_memory, map_blocks, sample_rows, sum_blocks
+from tandemclust._core.errors import InputError
+from tandemclust._core.linalg import reciprocal
+from tandemclust._core.settings import check_count
+from tandemclust._core.typing import Array, Rows, Seed, TableLike
 from tandemclust.cluster.base import CentreClusterer
-from tandemclust.cluster.lloyd import SEARCH_ROWS, Search, count_kept, trimming_cutoff
-from tandemclust.cluster.polish import polish
+from tandemclust.kernels.lloyd import SEARCH_ROWS, Search, count_kept, trimming_cutoff
+from tandemclust.kernels.polish import polish
 
 
 class KMeansClustering(CentreClusterer):

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from tandemclust._blocks import sample_rows, sum_blocks
-from tandemclust._linalg import squared_norms
-from tandemclust._typing import Array, Rows, Seed
+from tandemclust._core.blocks import sample_rows, sum_blocks
+from tandemclust._core.linalg import squared_norms
+from tandemclust._core.typing import Array, Rows, Seed
 from tandemclust.cluster.base import CentreClusterer
 from tandemclust.metrics.distances import distance_tiles, tile_slices
 

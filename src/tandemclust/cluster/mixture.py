@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtri, fdtri
 
-from tandemclust._blocks import map_blocks, sample_rows
-from tandemclust._errors import FitError, InputError
-from tandemclust._linalg import name_columns
-from tandemclust._settings import check_count
-from tandemclust._typing import Array, Rows, Seed, TableLike
-from tandemclust._validation import column_names
-from tandemclust._whitening import whiten
+from tandemclust._core.blocks import map_blocks, sample_rows
+from tandemclust._core.errors import FitError, InputError
+from tandemclust._core.linalg import name_columns
+from tandemclust._core.settings import check_count
+from tandemclust._core.typing import Array, Rows, Seed, TableLike
+from tandemclust._core.whitening import whiten
 from tandemclust.cluster.base import Clusterer
-from tandemclust.cluster.density import normalise
-from tandemclust.cluster.em import Family
 from tandemclust.cluster.mixture_setup import column_spreads, log_volume, start_views
 from tandemclust.cluster.ranking import Ranking
-from tandemclust.cluster.structures import STRUCTURES, Tied
 from tandemclust.cluster.sweep import Sweep
+from tandemclust.mixture.density import normalise
+from tandemclust.mixture.em import Family
+from tandemclust.mixture.structures import STRUCTURES, Tied
+from tandemclust.schema.validation import column_names
 
 _SEARCH_ROWS = 3000
 _NEXT_SAMPLE = 10

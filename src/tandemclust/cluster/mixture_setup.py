@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from tandemclust._blocks import sum_blocks
-from tandemclust._typing import Array, Rows
-from tandemclust._whitening import Whitening, whiten
+from tandemclust._core.blocks import sum_blocks
+from tandemclust._core.typing import Array, Rows
+from tandemclust._core.whitening import Whitening, whiten
 
 # The distance between the first and last deciles of a standard normal.
 _DECILE_RANGE = 2.56

@@ -3,12 +3,12 @@
 from dataclasses import dataclass, replace
 from math import inf, log
 
-from tandemclust._blocks import sum_blocks
-from tandemclust._errors import FitError
-from tandemclust._typing import Array, Rows
-from tandemclust.cluster.density import Mixture
-from tandemclust.cluster.em import Family, Fit, run_em
-from tandemclust.cluster.structures import STRUCTURES
+from tandemclust._core.blocks import sum_blocks
+from tandemclust._core.errors import FitError
+from tandemclust._core.typing import Array, Rows
+from tandemclust.mixture.density import Mixture
+from tandemclust.mixture.em import Family, Fit, run_em
+from tandemclust.mixture.structures import STRUCTURES
 
 # A lead of this much BIC on a sample can be chance.
 _CONTENDING = 6.0

@@ -5,16 +5,16 @@ from functools import partial
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from tandemclust._blocks import map_blocks, sample_rows, sum_blocks
-from tandemclust._errors import FitError
-from tandemclust._linalg import orient, reciprocal, squared_norms
-from tandemclust._settings import check_count
-from tandemclust._typing import Array, Rows, Seed, TableLike
-from tandemclust._validation import column_names
-from tandemclust._whitening import whiten
+from tandemclust._core.blocks import map_blocks, sample_rows, sum_blocks
+from tandemclust._core.errors import FitError
+from tandemclust._core.linalg import orient, reciprocal, squared_norms
+from tandemclust._core.settings import check_count
+from tandemclust._core.typing import Array, Rows, Seed, TableLike
+from tandemclust._core.whitening import whiten
 from tandemclust.cluster.base import CentreClusterer
-from tandemclust.cluster.lloyd import SEARCH_ROWS, Search, Update, group_means
-from tandemclust.cluster.polish import polish
+from tandemclust.kernels.lloyd import SEARCH_ROWS, Search, Update, group_means
+from tandemclust.kernels.polish import polish
+from tandemclust.schema.validation import column_names
 
 _SPARE_AXES = 4
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from tandemclust._errors import FitError
-from tandemclust._typing import Array
-from tandemclust.cluster.density import Form, normalise
-from tandemclust.cluster.em import Family, Fit, Statistics, partition_statistics, run_em
-from tandemclust.cluster.starts import are_alike, kmeans_centres, ward_centres
-from tandemclust.cluster.structures import STRUCTURES, CommonAxes
+from tandemclust._core.errors import FitError
+from tandemclust._core.typing import Array
+from tandemclust.kernels.starts import are_alike, kmeans_centres, ward_centres
+from tandemclust.mixture.density import Form, normalise
+from tandemclust.mixture.em import Family, Fit, Statistics, partition_statistics, run_em
+from tandemclust.mixture.structures import STRUCTURES, CommonAxes
 
 _WARD_ROWS = 100
 # A structure tries this many of the latest optima that others have found.

@@ -4,7 +4,7 @@ from importlib.resources import files
 
 import pandas as pd
 
-from tandemclust._errors import InputError
+from tandemclust._core.errors import InputError
 
 _FROM_SCIKIT_LEARN = {"iris": "load_iris", "wdbc": "load_breast_cancer", "wine": "load_wine"}
 TABLE_NAMES = ("iris", "thyroid", "vehicle", "wdbc", "wine")

@@ -3,9 +3,9 @@
 import numpy as np
 from sklearn.utils import check_random_state
 
-from tandemclust._errors import InputError
-from tandemclust._settings import check_count, check_number
-from tandemclust._typing import Array, Seed
+from tandemclust._core.errors import InputError
+from tandemclust._core.settings import check_count, check_number
+from tandemclust._core.typing import Array, Seed
 
 _TRACK_RADIUS = 0.35
 _TRACK_JITTER = 0.05

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tandemclust._columns import holds_numbers, numeric_columns
-from tandemclust._typing import Array
+from tandemclust._core.typing import Array
+from tandemclust.schema.roles import holds_numbers, numeric_columns
 
 
 @dataclass

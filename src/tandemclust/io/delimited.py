@@ -11,8 +11,8 @@ from typing import Any, BinaryIO, TextIO
 import numpy as np
 import pandas as pd
 
-from tandemclust._errors import InputError
-from tandemclust._typing import Array
+from tandemclust._core.errors import InputError
+from tandemclust._core.typing import Array
 from tandemclust.io.cells import Cells, empty_rows
 from tandemclust.io.comments import with_short_comments
 from tandemclust.io.dialect import decoded, split_rows

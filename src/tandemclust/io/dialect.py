@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from itertools import accumulate
 from typing import Any, BinaryIO, TextIO
 
-from tandemclust._errors import InputError
+from tandemclust._core.errors import InputError
 from tandemclust.io.header import HEAD_ROWS, is_comment
 from tandemclust.io.options import refuse_above
 

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tandemclust._columns import holds_numbers
-from tandemclust._errors import InputError
-from tandemclust._spelling import MISSING
-from tandemclust._typing import Array
+from tandemclust._core.errors import InputError
+from tandemclust._core.typing import Array
 from tandemclust.io.cells import as_text, shape_of, tidy_name
 from tandemclust.io.numbers import Numbers
+from tandemclust.schema.roles import holds_numbers
+from tandemclust.schema.spelling import MISSING
 
 _TOTAL = re.compile(
     r"(?i)\W*(grand |sub-?)?(totals?|totale|totaal|sum|summe|somme|suma|gesamt|итого|合计|合計)\W*"

@@ -10,13 +10,13 @@ from typing import Any
 
 import pandas as pd
 
-from tandemclust._columns import EMPTY, columns_to_set_aside
-from tandemclust._errors import InputError
+from tandemclust._core.errors import InputError
 from tandemclust.io.options import ReadOptions
 from tandemclust.io.pieces import Piece, cut_file, find_files
 from tandemclust.io.roles import NOT_USED, Roles, list_names
 from tandemclust.io.scheduler import require_dask
 from tandemclust.io.table import Table, interpret
+from tandemclust.schema.roles import EMPTY, columns_to_set_aside
 
 logger = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from tandemclust._typing import Array
+from tandemclust._core.typing import Array
 from tandemclust.io.roles import list_names
 
 _USUAL_CODES = (-99999.0, -9999.9, -9999.0, -999.99, -999.9, -999.0)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 from statistics import median_low
 
-from tandemclust._errors import InputError
-from tandemclust._spelling import is_missing, is_number_like, mostly_numbers, shared_symbol
+from tandemclust._core.errors import InputError
 from tandemclust.io.cells import shape_of
 from tandemclust.io.options import MAX_COLUMNS, refuse_above
+from tandemclust.schema.spelling import is_missing, is_number_like, mostly_numbers, shared_symbol
 
 Row = list[str]
 # The header is looked for in this many rows.

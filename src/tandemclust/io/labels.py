@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tandemclust._errors import InputError
-from tandemclust._typing import Array
+from tandemclust._core.errors import InputError
+from tandemclust._core.typing import Array
 from tandemclust.io.folder import Folder, read_piece
 from tandemclust.io.output import csv_text
 from tandemclust.io.pieces import Piece

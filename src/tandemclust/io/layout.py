@@ -9,8 +9,7 @@ from typing import BinaryIO
 import numpy as np
 import pandas as pd
 
-from tandemclust._errors import InputError
-from tandemclust._spelling import is_missing
+from tandemclust._core.errors import InputError
 from tandemclust.io.cells import distinct_names
 from tandemclust.io.comments import head_rows, without_comments
 from tandemclust.io.dialect import (
@@ -23,6 +22,7 @@ from tandemclust.io.header import HEAD_ROWS, Header, find_header
 from tandemclust.io.numbers import marks_shown
 from tandemclust.io.options import ReadOptions
 from tandemclust.io.roles import assign_roles
+from tandemclust.schema.spelling import is_missing
 
 _WORD = re.compile(r"[^\W\d_]|\d[-/:]\d")
 # Lines that are empty or hold one number, with no leading zero and at most one mark.

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tandemclust._errors import InputError
+from tandemclust._core.errors import InputError
 from tandemclust.io.output import PathLike, write_files
 
 FORMAT = "tandemclust-model"

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tandemclust._columns import numeric_columns
-from tandemclust._errors import InputError
-from tandemclust._spelling import CURRENCY, DIGITS, MISSING, SYMBOL, UNIT
-from tandemclust._typing import Array
+from tandemclust._core.errors import InputError
+from tandemclust._core.typing import Array
+from tandemclust.schema.roles import numeric_columns
+from tandemclust.schema.spelling import CURRENCY, DIGITS, MISSING, SYMBOL, UNIT
 
 _WRITTEN = re.compile(
     rf"(?P<open>\()?(?P<sign>[-+])?(?P<currency>{CURRENCY})?\s*(?(sign)|(?P<inner>-)?)"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tandemclust._errors import InputError
+from tandemclust._core.errors import InputError
 
 MAX_COLUMNS = 20_000
 MAX_CELLS = 250_000_000

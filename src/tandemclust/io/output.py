@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tandemclust._errors import InputError
+from tandemclust._core.errors import InputError
 
 PathLike = str | os.PathLike[str]
 

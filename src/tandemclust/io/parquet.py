@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 
 import pandas as pd
 
-from tandemclust._errors import InputError
+from tandemclust._core.errors import InputError
 from tandemclust.io.cells import Cells, distinct_names
 from tandemclust.io.options import (
     MAX_CELLS,

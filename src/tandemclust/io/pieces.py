@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 import pandas as pd
 
-from tandemclust._errors import InputError
+from tandemclust._core.errors import InputError
 from tandemclust.io.cells import Cells, tidy_name
 from tandemclust.io.delimited import read_text
 from tandemclust.io.layout import TextLayout, inspect_text

@@ -12,8 +12,7 @@ from typing import Any, BinaryIO
 
 import pandas as pd
 
-from tandemclust._columns import from_polars
-from tandemclust._errors import InputError
+from tandemclust._core.errors import InputError
 from tandemclust.io.cells import Cells, distinct_names
 from tandemclust.io.delimited import read_text
 from tandemclust.io.layout import inspect_text
@@ -21,6 +20,7 @@ from tandemclust.io.options import MAX_TEXT_BYTES, USE_A_FOLDER, ReadOptions, re
 from tandemclust.io.output import PathLike
 from tandemclust.io.parquet import read_parquet
 from tandemclust.io.table import Table, interpret
+from tandemclust.schema.roles import from_polars
 
 logger = logging.getLogger(__name__)
 

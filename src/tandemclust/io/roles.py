@@ -6,10 +6,10 @@ from difflib import get_close_matches
 
 import pandas as pd
 
-from tandemclust._columns import DATES, IDENTIFIER, ROW_NUMBERS, columns_to_set_aside
-from tandemclust._errors import InputError
+from tandemclust._core.errors import InputError
 from tandemclust.io.cells import tidy_name
 from tandemclust.io.options import ReadOptions
+from tandemclust.schema.roles import DATES, IDENTIFIER, ROW_NUMBERS, columns_to_set_aside
 
 TRUTH, IGNORED, NOT_USED = "known groups", "ignored", "not used"
 _NAMING = (IDENTIFIER, DATES, ROW_NUMBERS)

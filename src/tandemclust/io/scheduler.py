@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 
-from tandemclust._errors import InputError
+from tandemclust._core.errors import InputError
 from tandemclust.io.options import how_to_install
 
 _CONNECT_SECONDS = 10

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from tandemclust._blocks import is_lazy
-from tandemclust._errors import InputError
-from tandemclust._typing import Array
+from tandemclust._core.blocks import is_lazy
+from tandemclust._core.errors import InputError
+from tandemclust._core.typing import Array
 
 # A file may name the estimators and dataclasses of every module of the package but these.
 _NOT_METHODS = ("__main__", "cli", "datasets", "io", "plots", "report", "study")

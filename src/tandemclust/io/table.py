@@ -8,7 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tandemclust._columns import (
+from tandemclust._core.errors import InputError
+from tandemclust.io.cells import Cells, distinct_names, text_column
+from tandemclust.io.extra_rows import find_comments, find_extra_rows
+from tandemclust.io.gap_codes import blank_out_codes
+from tandemclust.io.numbers import SHORT_COLUMN, Numbers, read_numbers, refuse_faults
+from tandemclust.io.options import MAX_COLUMNS, ReadOptions, refuse_above
+from tandemclust.io.roles import Roles, assign_roles, list_names, match_names
+from tandemclust.schema.roles import (
     EMPTY,
     IDENTIFIER,
     LABELS,
@@ -18,13 +25,6 @@ from tandemclust._columns import (
     is_unnamed,
     numeric_columns,
 )
-from tandemclust._errors import InputError
-from tandemclust.io.cells import Cells, distinct_names, text_column
-from tandemclust.io.extra_rows import find_comments, find_extra_rows
-from tandemclust.io.gap_codes import blank_out_codes
-from tandemclust.io.numbers import SHORT_COLUMN, Numbers, read_numbers, refuse_faults
-from tandemclust.io.options import MAX_COLUMNS, ReadOptions, refuse_above
-from tandemclust.io.roles import Roles, assign_roles, list_names, match_names
 
 
 @dataclass(frozen=True)

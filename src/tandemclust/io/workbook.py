@@ -8,12 +8,12 @@ from typing import BinaryIO
 import pandas as pd
 from python_calamine import CalamineError, SheetTypeEnum, SheetVisibleEnum
 
-from tandemclust._errors import InputError
-from tandemclust._spelling import is_number_like
+from tandemclust._core.errors import InputError
 from tandemclust.io.cells import Cells, as_text, distinct_names, empty_rows
 from tandemclust.io.header import HEAD_ROWS, find_header
 from tandemclust.io.options import MAX_SHEET_BYTES, MAX_SHEET_CELLS, ReadOptions, refuse_above
 from tandemclust.io.roles import list_names
+from tandemclust.schema.spelling import is_number_like
 
 _SAVE_AS_CSV = "Save the table as CSV."
 # A sheet is taken without asking if it has this many times the numbers of any other.

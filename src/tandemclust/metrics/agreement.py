@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tandemclust._typing import Array
+from tandemclust._core.typing import Array
 
 
 def adjusted_rand(pairs: Mapping[tuple[Any, int], int]) -> float:

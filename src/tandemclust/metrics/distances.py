@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from tandemclust._linalg import central_point, squared_norms
-from tandemclust._typing import Array
+from tandemclust._core.linalg import central_point, squared_norms
+from tandemclust._core.typing import Array
 
 _TILE_CELLS = 1 << 15
 _TILE_COLUMNS = 1024

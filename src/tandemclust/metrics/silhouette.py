@@ -3,11 +3,11 @@
 import numpy as np
 from sklearn.utils import check_array, check_random_state
 
-from tandemclust._blocks import in_memory
-from tandemclust._errors import InputError
-from tandemclust._linalg import column_sums
-from tandemclust._threads import one_blas_thread
-from tandemclust._typing import Array, Seed, TableLike
+from tandemclust._core.blocks import in_memory
+from tandemclust._core.errors import InputError
+from tandemclust._core.linalg import column_sums
+from tandemclust._core.threads import one_blas_thread
+from tandemclust._core.typing import Array, Seed, TableLike
 from tandemclust.metrics.distances import distance_tiles, onward_distances
 
 _LEAST_FROM_A_GROUP = 200

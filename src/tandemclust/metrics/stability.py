@@ -8,10 +8,10 @@ from sklearn.base import clone
 from sklearn.metrics.cluster import contingency_matrix
 from sklearn.utils import check_random_state
 
-from tandemclust._blocks import in_memory
-from tandemclust._errors import FitError, InputError
-from tandemclust._settings import check_count
-from tandemclust._typing import Array, Seed, TableLike
+from tandemclust._core.blocks import in_memory
+from tandemclust._core.errors import FitError, InputError
+from tandemclust._core.settings import check_count
+from tandemclust._core.typing import Array, Seed, TableLike
 
 logger = logging.getLogger(__name__)
 

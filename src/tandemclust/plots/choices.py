@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from tandemclust._errors import InputError
-from tandemclust._typing import Array
+from tandemclust._core.errors import InputError
+from tandemclust._core.typing import Array
 from tandemclust.auto.wording import gap_text
 from tandemclust.plots.style import DASHED, MUTED, as_text, colour, styled
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from scipy.special import chdtri
 
-from tandemclust._errors import InputError
-from tandemclust._linalg import reciprocal, squared_norms
-from tandemclust._typing import Array
+from tandemclust._core.errors import InputError
+from tandemclust._core.linalg import reciprocal, squared_norms
+from tandemclust._core.typing import Array
 from tandemclust.metrics import silhouette_samples
 
 _SILHOUETTE_ROWS = 2000

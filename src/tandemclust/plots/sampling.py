@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tandemclust._blocks import in_memory
-from tandemclust._errors import InputError
-from tandemclust._typing import Array, TableLike
-from tandemclust._validation import column_names
+from tandemclust._core.blocks import in_memory
+from tandemclust._core.errors import InputError
+from tandemclust._core.typing import Array, TableLike
 from tandemclust.plots.sample import Sample, stratified_rows
+from tandemclust.schema.validation import column_names
 
 _MOST_ROWS = 4000
 _FEWEST_ROWS = 600

@@ -9,8 +9,8 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 from scipy.ndimage import gaussian_filter1d
 
-from tandemclust._errors import InputError
-from tandemclust._typing import Array
+from tandemclust._core.errors import InputError
+from tandemclust._core.typing import Array
 from tandemclust.plots.sample import Sample
 from tandemclust.plots.sampling import as_sample
 from tandemclust.plots.style import (

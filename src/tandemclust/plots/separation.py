@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import plotly.graph_objects as go
 
-from tandemclust._errors import InputError
-from tandemclust._linalg import reciprocal
+from tandemclust._core.errors import InputError
+from tandemclust._core.linalg import reciprocal
 from tandemclust.plots.sampling import as_sample
 from tandemclust.plots.scatterplots import strip_figure
 from tandemclust.plots.style import (

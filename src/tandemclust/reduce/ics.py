@@ -5,19 +5,19 @@ from typing import Any, Self
 
 import numpy as np
 
-from tandemclust._blocks import is_lazy
-from tandemclust._errors import FitError, InputError
-from tandemclust._linalg import orient
-from tandemclust._parts import offer, resolve
-from tandemclust._settings import check_count
-from tandemclust._threads import one_blas_thread
-from tandemclust._typing import Array, Rows, Seed, TableLike
-from tandemclust._validation import check_rows, column_names
-from tandemclust._whitening import whiten
+from tandemclust._core.blocks import is_lazy
+from tandemclust._core.errors import FitError, InputError
+from tandemclust._core.linalg import orient
+from tandemclust._core.parts import offer, resolve
+from tandemclust._core.settings import check_count
+from tandemclust._core.threads import one_blas_thread
+from tandemclust._core.typing import Array, Rows, Seed, TableLike
+from tandemclust._core.whitening import whiten
 from tandemclust.reduce.projection import Projection
 from tandemclust.reduce.rules import Components, MedianRule, Selection
 from tandemclust.scatter import Biweight
 from tandemclust.scatter.base import Estimate, Scatter, WhitenedRows, congruent
+from tandemclust.schema.validation import check_rows, column_names
 
 # A scatter whose whitened variances span more than this is singular to working precision.
 _MAX_CONDITION = 1e13

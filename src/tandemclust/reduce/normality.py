@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy import stats
 
-from tandemclust._blocks import sample_rows
-from tandemclust._typing import Array
+from tandemclust._core.blocks import sample_rows
+from tandemclust._core.typing import Array
 
 # SciPy's Shapiro-Wilk p-values are only known to be accurate up to this many rows.
 _SHAPIRO_ROWS = 5000

@@ -6,15 +6,15 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
-from tandemclust._blocks import map_blocks, sample_rows
-from tandemclust._linalg import squared_norms
-from tandemclust._settings import check_count, check_number
-from tandemclust._threads import one_blas_thread
-from tandemclust._typing import Array, Rows, Seed, TableLike
-from tandemclust._validation import check_rows, column_names
+from tandemclust._core.blocks import map_blocks, sample_rows
+from tandemclust._core.linalg import squared_norms
+from tandemclust._core.settings import check_count, check_number
+from tandemclust._core.threads import one_blas_thread
+from tandemclust._core.typing import Array, Rows, Seed, TableLike
 from tandemclust.reduce.ics import ICS
 from tandemclust.scatter.subsets import batches
 from tandemclust.scatter.ties import sorted_median
+from tandemclust.schema.validation import check_rows, column_names
 
 # Longer tables are simulated at this size, where chance extremes are if anything larger.
 _SIMULATED_ROWS = 5000

@@ -5,18 +5,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from tandemclust._blocks import sum_blocks
-from tandemclust._errors import InputError
-from tandemclust._linalg import column_sums, name_columns, orient, reciprocal
-from tandemclust._parts import offer, resolve
-from tandemclust._settings import check_count
-from tandemclust._threads import one_blas_thread
-from tandemclust._typing import Array, Rows, Seed, TableLike
-from tandemclust._validation import check_rows, column_names
-from tandemclust._whitening import WELL_CONDITIONED, principal_axes
+from tandemclust._core.blocks import sum_blocks
+from tandemclust._core.errors import InputError
+from tandemclust._core.linalg import column_sums, name_columns, orient, reciprocal
+from tandemclust._core.parts import offer, resolve
+from tandemclust._core.settings import check_count
+from tandemclust._core.threads import one_blas_thread
+from tandemclust._core.typing import Array, Rows, Seed, TableLike
+from tandemclust._core.whitening import WELL_CONDITIONED, principal_axes
 from tandemclust.reduce.projection import Projection
 from tandemclust.scatter import Biweight
 from tandemclust.scatter.biweight import pearson_correlation
+from tandemclust.schema.validation import check_rows, column_names
 
 
 class CorrelationPCA(Projection):

@@ -6,10 +6,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from tandemclust._blocks import as_lazy_rows, is_lazy, map_blocks
-from tandemclust._errors import InputError
-from tandemclust._typing import Array, Rows, TableLike
-from tandemclust._validation import check_rows
+from tandemclust._core.blocks import as_lazy_rows, is_lazy, map_blocks
+from tandemclust._core.errors import InputError
+from tandemclust._core.typing import Array, Rows, TableLike
+from tandemclust.schema.validation import check_rows
 
 
 class Projection(TransformerMixin, BaseEstimator):

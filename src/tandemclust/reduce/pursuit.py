@@ -5,21 +5,21 @@ from itertools import islice
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from tandemclust._blocks import sample_rows
-from tandemclust._errors import FitError
-from tandemclust._linalg import orient
-from tandemclust._settings import check_number
-from tandemclust._typing import Array, Rows, Seed, TableLike
-from tandemclust._validation import column_names
-from tandemclust._whitening import whiten
+from tandemclust._core.blocks import sample_rows
+from tandemclust._core.errors import FitError
+from tandemclust._core.linalg import orient
+from tandemclust._core.settings import check_number
+from tandemclust._core.typing import Array, Rows, Seed, TableLike
+from tandemclust._core.whitening import whiten
 from tandemclust.cluster.base import Clusterer
-from tandemclust.cluster.density import Mixture
-from tandemclust.cluster.em import refine, run_em
-from tandemclust.cluster.scattered import scattered_rows
-from tandemclust.cluster.starts import kmeans_start
-from tandemclust.reduce.discriminant import discriminant_axes
-from tandemclust.reduce.pursuit_splits import TIED_T, grow_partitions
+from tandemclust.kernels.discriminant import discriminant_axes
+from tandemclust.kernels.pursuit_splits import TIED_T, grow_partitions
+from tandemclust.kernels.scattered import scattered_rows
+from tandemclust.kernels.starts import kmeans_start
+from tandemclust.mixture.density import Mixture
+from tandemclust.mixture.em import refine, run_em
 from tandemclust.scatter.base import WhitenedRows
+from tandemclust.schema.validation import column_names
 
 _SAMPLE_ROWS = 50_000
 

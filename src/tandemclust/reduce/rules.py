@@ -8,10 +8,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from sklearn.base import BaseEstimator
 
-from tandemclust._blocks import in_memory, sample_rows
-from tandemclust._errors import FitError, InputError
-from tandemclust._settings import check_number
-from tandemclust._typing import Array
+from tandemclust._core.blocks import in_memory, sample_rows
+from tandemclust._core.errors import FitError, InputError
+from tandemclust._core.settings import check_number
+from tandemclust._core.typing import Array
 from tandemclust.reduce.normality import TESTS
 from tandemclust.scatter.base import WhitenedRows
 

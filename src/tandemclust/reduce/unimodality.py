@@ -3,9 +3,9 @@
 import numpy as np
 from sklearn.base import BaseEstimator
 
-from tandemclust._blocks import sample_rows
-from tandemclust._settings import check_number
-from tandemclust._typing import Array
+from tandemclust._core.blocks import sample_rows
+from tandemclust._core.settings import check_number
+from tandemclust._core.typing import Array
 from tandemclust.reduce.rules import Components, Selection
 
 _TESTED_ROWS = 5000

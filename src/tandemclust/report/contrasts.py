@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.cluster.hierarchy import linkage, to_tree
 
-from tandemclust._linalg import reciprocal
-from tandemclust._typing import Array
+from tandemclust._core.linalg import reciprocal
+from tandemclust._core.typing import Array
 from tandemclust.plots.sample import Sample
 from tandemclust.plots.style import number
 from tandemclust.report.summary import Contrast, Rule

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tandemclust._typing import Array, TableLike
+from tandemclust._core.typing import Array, TableLike
 from tandemclust.metrics.agreement import adjusted_rand_of_labels
 from tandemclust.report.summary import Crosstab
 from tandemclust.report.wording import counted

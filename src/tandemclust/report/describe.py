@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from tandemclust._errors import InputError
-from tandemclust._parts import resolve
-from tandemclust._typing import Seed, TableLike
+from tandemclust._core.errors import InputError
+from tandemclust._core.parts import resolve
+from tandemclust._core.typing import Seed, TableLike
 from tandemclust.plots.choices import INDEX_NAMES
 from tandemclust.plots.sample import Sample
 from tandemclust.plots.sampling import check_lengths, sample_of_model

@@ -4,8 +4,8 @@ from typing import Any
 
 from tandemclust import plots
 from tandemclust.auto.finding import GAP_FOR_GROUPS, GAP_WITHOUT_FIT
-from tandemclust.auto.results import Evidence, Split
 from tandemclust.auto.wording import gap_text
+from tandemclust.model.diagnostics import Evidence, Split
 from tandemclust.report.page import Code, Details, Section, Table
 from tandemclust.report.summary import Group, Summary
 from tandemclust.report.wording import counted, listed

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tandemclust._typing import Array
+from tandemclust._core.typing import Array
 from tandemclust.plots.style import FEW_GROUPS, shortened
 from tandemclust.report.page import Details, Section, Table
 from tandemclust.report.summary import Crosstab, Summary

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tandemclust._blocks import row_slices
-from tandemclust._linalg import reciprocal
-from tandemclust._typing import Array, TableLike
-from tandemclust._validation import check_rows, column_names
+from tandemclust._core.blocks import row_slices
+from tandemclust._core.linalg import reciprocal
+from tandemclust._core.typing import Array, TableLike
 from tandemclust.plots.sample import stratified_rows
 from tandemclust.plots.sampling import name_rows, row_budget, take
 from tandemclust.plots.style import number
 from tandemclust.report.summary import Outlier
+from tandemclust.schema.validation import check_rows, column_names
 
 _MOST_LISTED = 50
 # A cell this many standard deviations from its group's median explains the flag by itself.

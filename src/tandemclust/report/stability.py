@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tandemclust._typing import Array, TableLike
+from tandemclust._core.typing import Array, TableLike
 from tandemclust.metrics import cluster_stability
 from tandemclust.plots.sample import stratified_rows
 from tandemclust.plots.sampling import take

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from tandemclust._typing import Array
-from tandemclust.auto.results import Candidate, Evidence
+from tandemclust._core.typing import Array
+from tandemclust.model.diagnostics import Candidate, Evidence
 from tandemclust.plots.sample import Sample
 
 FORMAT_VERSION = 1

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tandemclust._linalg import reciprocal
-from tandemclust._typing import Array
+from tandemclust._core.linalg import reciprocal
+from tandemclust._core.typing import Array
 from tandemclust.plots.sample import Sample
 from tandemclust.report.summary import Variable
 from tandemclust.report.wording import listed

@@ -8,14 +8,14 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
-from tandemclust._blocks import sample_rows, sum_blocks
-from tandemclust._errors import FitError
-from tandemclust._linalg import name_columns, project
-from tandemclust._threads import one_blas_thread
-from tandemclust._typing import Array, Rows, Seed, TableLike
-from tandemclust._validation import check_rows, column_names
-from tandemclust._whitening import Whitening, whiten
+from tandemclust._core.blocks import sample_rows, sum_blocks
+from tandemclust._core.errors import FitError
+from tandemclust._core.linalg import name_columns, project
+from tandemclust._core.threads import one_blas_thread
+from tandemclust._core.typing import Array, Rows, Seed, TableLike
+from tandemclust._core.whitening import Whitening, whiten
 from tandemclust.scatter.ties import median_and_mad
+from tandemclust.schema.validation import check_rows, column_names
 
 T = TypeVar("T")
 

@@ -6,16 +6,16 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
-from tandemclust._blocks import sample_rows
-from tandemclust._errors import FitError
-from tandemclust._linalg import name_columns, reciprocal
-from tandemclust._settings import check_count, check_number
-from tandemclust._threads import one_blas_thread
-from tandemclust._typing import Array, Rows, Seed, TableLike
-from tandemclust._validation import check_rows, column_names
-from tandemclust._whitening import whiten
+from tandemclust._core.blocks import sample_rows
+from tandemclust._core.errors import FitError
+from tandemclust._core.linalg import name_columns, reciprocal
+from tandemclust._core.settings import check_count, check_number
+from tandemclust._core.threads import one_blas_thread
+from tandemclust._core.typing import Array, Rows, Seed, TableLike
+from tandemclust._core.whitening import whiten
 from tandemclust.scatter.subsets import batches
 from tandemclust.scatter.ties import median_and_scale, sorted_median
+from tandemclust.schema.validation import check_rows, column_names
 
 _MAX_COLUMNS = 1000
 _TOLERANCE = 1e-10

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tandemclust._errors import InputError
-from tandemclust._linalg import squared_norms
-from tandemclust._settings import check_count, check_number
-from tandemclust._typing import Array, Seed
+from tandemclust._core.errors import InputError
+from tandemclust._core.linalg import squared_norms
+from tandemclust._core.settings import check_count, check_number
+from tandemclust._core.typing import Array, Seed
 from tandemclust.scatter.base import Estimate, Scatter, WhitenedRows
 from tandemclust.scatter.subsets import batches, smallest, subset_moments
 from tandemclust.scatter.ties import cholesky_with_floor, fill_flat, log_determinants

@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtri
 
-from tandemclust._blocks import map_blocks, sum_blocks
-from tandemclust._errors import FitError
-from tandemclust._linalg import squared_norms
-from tandemclust._settings import check_number
-from tandemclust._typing import Array
+from tandemclust._core.blocks import map_blocks, sum_blocks
+from tandemclust._core.errors import FitError
+from tandemclust._core.linalg import squared_norms
+from tandemclust._core.settings import check_number
+from tandemclust._core.typing import Array
 from tandemclust.scatter.base import Estimate, Scatter, WhitenedRows
 from tandemclust.scatter.ties import FLAT
 

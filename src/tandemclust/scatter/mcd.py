@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import chdtr, chdtri
 from sklearn.utils import check_random_state
 
-from tandemclust._errors import InputError
-from tandemclust._settings import check_count, check_number
-from tandemclust._typing import Array, Seed
+from tandemclust._core.errors import InputError
+from tandemclust._core.settings import check_count, check_number
+from tandemclust._core.typing import Array, Seed
 from tandemclust.scatter.base import Estimate, Scatter, WhitenedRows
 from tandemclust.scatter.mcd_search import STARTS, best_subset
 from tandemclust.scatter.subsets import squared_distances, subset_moments

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tandemclust._linalg import squared_norms
-from tandemclust._typing import Array
+from tandemclust._core.linalg import squared_norms
+from tandemclust._core.typing import Array
 from tandemclust.scatter.mcd_starts import deterministic_distances, median_distances
 from tandemclust.scatter.subsets import batches, smallest, squared_distances, subset_moments
 from tandemclust.scatter.ties import cholesky_with_floor, log_determinants

@@ -4,8 +4,8 @@ import numpy as np
 from scipy.special import ndtri
 from scipy.stats import rankdata
 
-from tandemclust._linalg import reciprocal, squared_norms
-from tandemclust._typing import Array
+from tandemclust._core.linalg import reciprocal, squared_norms
+from tandemclust._core.typing import Array
 from tandemclust.scatter.ties import median_and_scale, sorted_median
 
 

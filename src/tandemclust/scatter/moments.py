@@ -7,10 +7,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from tandemclust._errors import FitError
-from tandemclust._linalg import squared_norms
-from tandemclust._settings import check_number
-from tandemclust._typing import Array
+from tandemclust._core.errors import FitError
+from tandemclust._core.linalg import squared_norms
+from tandemclust._core.settings import check_number
+from tandemclust._core.typing import Array
 from tandemclust.scatter.base import Estimate, Scatter, WhitenedRows
 
 

@@ -4,10 +4,10 @@ import warnings
 
 import numpy as np
 
-from tandemclust._errors import FitError
-from tandemclust._linalg import squared_norms
-from tandemclust._settings import check_count, check_number
-from tandemclust._typing import Array, Seed
+from tandemclust._core.errors import FitError
+from tandemclust._core.linalg import squared_norms
+from tandemclust._core.settings import check_count, check_number
+from tandemclust._core.typing import Array, Seed
 from tandemclust.scatter.base import Estimate, Scatter, WhitenedRows
 
 _TEXTBOOK_BETA = 2.0

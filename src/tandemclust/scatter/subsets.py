@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg.lapack import dtrtri
 
-from tandemclust._blocks import map_blocks
-from tandemclust._linalg import TRIANGULAR_FROM, project, squared_norms
-from tandemclust._typing import Array
+from tandemclust._core.blocks import map_blocks
+from tandemclust._core.linalg import TRIANGULAR_FROM, project, squared_norms
+from tandemclust._core.typing import Array
 
 _BATCH_CELLS = 1 << 16
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import ndtri
 
-from tandemclust._typing import Array
+from tandemclust._core.typing import Array
 
 # Variances below this, in whitened coordinates, are rounding error.
 FLAT = 1e-12

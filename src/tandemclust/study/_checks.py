@@ -5,7 +5,7 @@ from difflib import get_close_matches
 from types import UnionType
 from typing import Any, get_args
 
-from tandemclust._errors import InputError
+from tandemclust._core.errors import InputError
 
 Schema = Mapping[str, type | UnionType]
 

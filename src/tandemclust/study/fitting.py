@@ -7,15 +7,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tandemclust._impute import fit_imputer
-from tandemclust._linalg import mean_and_scale, reciprocal
-from tandemclust._recipe import apply, fit_grouping, fit_reducer, prepare_clusterer, prepare_reducer
-from tandemclust._typing import Array
+from tandemclust._core.linalg import mean_and_scale, reciprocal
+from tandemclust._core.typing import Array
 from tandemclust.auto import AutoTandem
+from tandemclust.preprocessing.filling import fit_imputer
 from tandemclust.reduce import NoComponentsError
 from tandemclust.study.methods import AUTO, Method
 from tandemclust.study.sources import Sample
 from tandemclust.tandem import TandemClustering
+from tandemclust.tandem.steps import (
+    apply,
+    fit_grouping,
+    fit_reducer,
+    prepare_clusterer,
+    prepare_reducer,
+)
 
 
 @dataclass(frozen=True)

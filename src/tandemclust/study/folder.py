@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from tandemclust._errors import InputError
+from tandemclust._core.errors import InputError
 from tandemclust.io import write_files
 from tandemclust.study.replicate import Record
 from tandemclust.study.spec import Study

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import Any
 
-from tandemclust._errors import InputError
+from tandemclust._core.errors import InputError
 from tandemclust.study._checks import as_list, check_name
 
 # A cell's level on each axis.

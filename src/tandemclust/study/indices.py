@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import entr
 
 from tandemclust import metrics
-from tandemclust._typing import Array
+from tandemclust._core.typing import Array
 from tandemclust.metrics.agreement import adjusted_rand_of_labels
 from tandemclust.study.fitting import Fitter, Partition
 from tandemclust.study.methods import Method

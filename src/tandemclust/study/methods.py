@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tandemclust._choose_k import INDICES
-from tandemclust._errors import InputError
-from tandemclust._parts import Kind, resolve
-from tandemclust._settings import check_count
+from tandemclust._core.errors import InputError
+from tandemclust._core.parts import Kind, resolve
+from tandemclust._core.settings import check_count
 from tandemclust.study._checks import Schema, as_list, check_name, check_table
 from tandemclust.study.grid import Grid, Labels, check_where, matches
+from tandemclust.tandem.choose_k import INDICES
 
 # The name that stands for `AutoTandem` in the place of a clusterer.
 AUTO = "auto"

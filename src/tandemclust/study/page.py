@@ -11,7 +11,7 @@ import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
 from tandemclust import plots
-from tandemclust._errors import FitError, InputError
+from tandemclust._core.errors import FitError, InputError
 from tandemclust.plots.style import MUTED, as_text, colour, styled
 from tandemclust.report import Details, Section, Table, render_page
 from tandemclust.study._checks import as_list

@@ -8,7 +8,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 import tandemclust
-from tandemclust._errors import FitError, InputError
+from tandemclust._core.errors import FitError, InputError
 from tandemclust.study.fitting import Fitter
 from tandemclust.study.indices import INDICES, Trial, column_of
 from tandemclust.study.methods import Method

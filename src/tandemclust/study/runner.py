@@ -10,8 +10,8 @@ from typing import Any
 from joblib import Parallel, delayed, parallel_config
 from threadpoolctl import threadpool_limits
 
-from tandemclust._errors import FitError, InputError
-from tandemclust._settings import check_count
+from tandemclust._core.errors import FitError, InputError
+from tandemclust._core.settings import check_count
 from tandemclust.io import csv_text, write_files
 from tandemclust.io.scheduler import connect
 from tandemclust.study._checks import as_list, check_name

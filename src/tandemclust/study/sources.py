@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from tandemclust._errors import InputError
-from tandemclust._impute import has_values
-from tandemclust._settings import check_number
-from tandemclust._typing import Array
+from tandemclust._core.errors import InputError
+from tandemclust._core.settings import check_number
+from tandemclust._core.typing import Array
 from tandemclust.datasets import load_table, make_hidden_clusters, make_storms
 from tandemclust.io import read_table
+from tandemclust.preprocessing.filling import has_values
 from tandemclust.study._checks import Schema, check_name, check_table
 
 GENERATORS: dict[str, Callable[..., tuple[Array, Array]]] = {

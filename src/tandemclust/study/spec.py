@@ -8,8 +8,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from tandemclust._errors import InputError
-from tandemclust._settings import check_count
+from tandemclust._core.errors import InputError
+from tandemclust._core.settings import check_count
 from tandemclust.study._checks import Schema, as_list, check_name, check_table
 from tandemclust.study.builtin import BUILT_IN, built_in_text
 from tandemclust.study.grid import Grid, Labels, check_where, grid_cells, read_grid

@@ -3,7 +3,7 @@
 from importlib.resources import files
 from pathlib import Path
 
-from tandemclust._errors import InputError
+from tandemclust._core.errors import InputError
 from tandemclust.io import write_files
 from tandemclust.study._checks import check_name
 

@@ -1,0 +1,1 @@
+"""What every layer uses: blocks of rows, linear algebra, threads, errors and settings."""

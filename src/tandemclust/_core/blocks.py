@@ -1,0 +1,127 @@
+"""Work on blocks of rows: the one place that knows NumPy from Dask."""
+
+import io
+import pickle
+from collections.abc import Callable, Iterator
+from functools import reduce
+from typing import Any, TypeVar
+
+import numpy as np
+
+from tandemclust._core.threads import one_blas_thread
+from tandemclust._core.typing import Array, Rows
+
+T = TypeVar("T")
+
+# A block and a few temporaries of its size stay in the processor's cache.
+_BLOCK_CELLS = 1 << 16
+_MIN_BLOCK_ROWS = 1024
+
+
+def is_lazy(X: Any) -> bool:
+    """Whether X is a Dask collection, found without importing Dask."""
+    return hasattr(X, "__dask_graph__")
+
+
+def as_lazy_rows(X: Any, *, count_rows: bool) -> Rows:
+    """A Dask array or data frame as a float64 Dask array whose blocks hold whole rows."""
+    rows = X.astype(np.float64)
+    if hasattr(rows, "to_dask_array"):
+        return rows.to_dask_array(lengths=count_rows or None)
+    if count_rows and np.isnan(rows.shape[0]):
+        rows = rows.copy().compute_chunk_sizes()
+    return rows.rechunk({1: -1})
+
+
+def row_slices(n_rows: int, row_cells: int) -> Iterator[slice]:
+    """Cache-sized runs of rows, for work that holds `row_cells` numbers a row."""
+    step = max(_MIN_BLOCK_ROWS, _BLOCK_CELLS // max(row_cells, 1))
+    return (slice(start, start + step) for start in range(0, max(n_rows, 1), step))
+
+
+def add(left: Any, right: Any) -> Any:
+    """The sum of two arrays, or of two tuples of them."""
+    if isinstance(left, tuple):
+        return tuple(map(add, left, right))
+    return left + right
+
+
+def sum_blocks(
+    function: Callable[..., T], X: Rows, *aligned: Rows, combine: Callable[[T, T], T] = add
+) -> T:
+    """Combine `function(block, *aligned_blocks)` over all row blocks, always in row order."""
+    if not is_lazy(X):
+        pieces = (
+            function(X[rows], *(other[rows] for other in aligned))
+            for rows in row_slices(len(X), X.shape[1])
+        )
+        return reduce(combine, pieces)
+
+    import dask
+    import dask.array as da
+
+    function = _snapshot(function)
+    chunked = [X, *(da.asarray(other).rechunk({0: X.chunks[0]}) for other in aligned)]
+    filled = np.flatnonzero(X.chunks[0]) if len(X) else [0]
+    chunks = zip(*(rows.to_delayed().ravel()[filled] for rows in chunked), strict=True)
+
+    @dask.delayed
+    def sum_chunk(*chunk: Array) -> T:
+        # A worker process is outside the limit that the fit has set.
+        with one_blas_thread(chunk[0]):
+            return sum_blocks(function, *chunk, combine=combine)
+
+    return reduce(combine, dask.compute(*(sum_chunk(*chunk) for chunk in chunks)))
+
+
+def map_blocks(function: Callable[[Array], Array], X: Rows) -> Rows:
+    """Stack `function(block)`, which has one entry or row for each row. Lazy if X is."""
+    if not is_lazy(X):
+        with one_blas_thread(X):
+            pieces = [function(X[rows]) for rows in row_slices(len(X), X.shape[1])]
+        return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+
+    function = _snapshot(function)
+    example = function(np.ones((1, X.shape[1])))
+    return X.map_blocks(
+        lambda chunk: map_blocks(function, chunk) if len(chunk) else example[:0],
+        meta=example[:0],
+        chunks=(X.chunks[0], *example.shape[1:]),
+        drop_axis=1 if example.ndim == 1 else None,
+    )
+
+
+def keep_rows(is_kept: Callable[[Array], Array], X: Rows) -> Rows:
+    """The rows that `is_kept(block)` marks. Lazy if X is, at the cost of a pass to count them."""
+    kept = X[map_blocks(is_kept, X)]
+    return kept.compute_chunk_sizes() if is_lazy(X) else kept
+
+
+def in_memory(X: Rows) -> Array:
+    """X as a NumPy array."""
+    return X.compute() if is_lazy(X) else X
+
+
+def sample_rows(X: Rows, size: int, rng: np.random.RandomState) -> Array:
+    """At most `size` random rows in their order; the same ones however X is split up."""
+    if len(X) <= size:
+        return in_memory(X)
+    # Unlike RandomState.choice, Generator.choice does not permute all the row numbers.
+    generator = np.random.default_rng(rng.randint(2**31))
+    return in_memory(X[np.sort(generator.choice(len(X), size, replace=False))])
+
+
+def _snapshot(function: Callable[..., T]) -> Callable[..., T]:
+    """A copy of the function and of any estimator that it reads, less that one's lazy results.
+
+    A later fit then cannot change a result that is still to be computed, and no task carries
+    the graph of the training table to the workers.
+    """
+    import cloudpickle  # Dask depends on it.
+
+    class Pickler(cloudpickle.Pickler):
+        def reducer_override(self, value: Any) -> Any:
+            return (type(None), ()) if is_lazy(type(value)) else super().reducer_override(value)
+
+    Pickler(stream := io.BytesIO()).dump(function)
+    return pickle.loads(stream.getvalue())

@@ -1,0 +1,17 @@
+"""Remarks for the user, which programs can tell apart without reading them."""
+
+from typing import Self
+
+
+class Note(str):
+    """A sentence, with a `code` such as "cells-filled" that stays the same if it is reworded."""
+
+    code: str
+
+    def __new__(cls, code: str, text: str) -> Self:
+        note = super().__new__(cls, text)
+        note.code = code
+        return note
+
+    def __reduce__(self) -> tuple[type[Self], tuple[str, str]]:
+        return type(self), (self.code, str(self))

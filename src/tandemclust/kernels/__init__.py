@@ -1,0 +1,1 @@
+"""Searches on rows in memory. They check no input and do not import scikit-learn."""

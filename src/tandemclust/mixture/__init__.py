@@ -1,0 +1,1 @@
+"""One EM, and the families of components that it fits."""

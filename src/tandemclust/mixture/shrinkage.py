@@ -1,0 +1,39 @@
+"""Covariance structures that cannot collapse, for the default method's mixtures."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tandemclust._core.typing import Array
+from tandemclust.mixture.density import Form
+
+# The weight, in rows, of the belief that a group's variances or its volume are the pooled ones.
+_PRIOR_ROWS = 2
+
+
+@dataclass(frozen=True)
+class Shrunk:
+    """Covariances on top of a rounding `floor`, pulled towards what the groups have in common.
+
+    A full covariance is pulled by p + 2 rows towards the common shape at the group's own volume,
+    so that a tight group beside a diffuse one stays tight.
+    """
+
+    form: Form
+    floor: Array
+
+    def covariances(self, scatter: Array, counts: Array, previous: Array | None) -> Array:
+        pooled = scatter.sum(axis=0, keepdims=True) / counts.sum() + self.floor
+        if self.form == "tied":
+            return pooled
+        rows = counts.reshape(-1, *[1] * (scatter.ndim - 1))
+        scatter = scatter + rows * self.floor
+        if self.form == "diagonal":
+            return (scatter + _PRIOR_ROWS * pooled) / (rows + _PRIOR_ROWS)
+        n_columns = scatter.shape[1]
+        for _ in range(2):
+            sizes = (scatter * np.linalg.inv(pooled)).sum(axis=(1, 2), keepdims=True) / n_columns
+            volumes = (sizes + _PRIOR_ROWS) / (rows + _PRIOR_ROWS)
+            pooled = (scatter / volumes).sum(axis=0) / counts.sum()
+        prior = n_columns + _PRIOR_ROWS
+        return (scatter + prior * volumes * pooled) / (rows + prior)

@@ -1,0 +1,81 @@
+"""What the default method tells about its choice, as plain data. None of it predicts."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Grade = Literal["clear", "borderline", "none"]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One partition that was considered.
+
+    `route` says how its start was found and `model` how it was polished. `score` is its mean ARI
+    with all the candidates, the well-fitting ones counting more. `agreement` is its ARI with the
+    winner.
+    """
+
+    route: str
+    model: str
+    n_clusters: int
+    score: float
+    agreement: float
+
+
+@dataclass(frozen=True)
+class Split:
+    """The evidence for one rung of the ladder.
+
+    `sizes` count all the rows of the table, by group. `gap` is the depth of the valley between the
+    least separated two groups, in standard errors, and `supported` says whether the groups are
+    real. `score` is the log-likelihood per row. `stability` has, for each group, its mean Jaccard
+    overlap with its best match in refits. `variance_explained` is the share of the standardised
+    columns' variance that lies between the groups. A model of format version 1 has neither.
+    """
+
+    n_clusters: int
+    sizes: tuple[int, ...]
+    route: str
+    score: float
+    gap: float
+    supported: bool
+    stability: tuple[float, ...] = ()
+    variance_explained: float | None = None
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Whether the groups are real.
+
+    `splits` has one entry for each rung of the ladder, and `gap_needed` is the one threshold for
+    a valley. `supported` is false when the data do not bear out the number of groups that was
+    delivered. `rejected` is the best split when the answer is one group.
+    """
+
+    splits: tuple[Split, ...]
+    gap_needed: float
+    supported: bool
+    rejected: Split | None
+
+
+@dataclass(frozen=True)
+class Decision:
+    """How many groups there are, how sure that is, and why.
+
+    `suggested_k` is the delivered number if that is above 1, and else the most useful
+    segmentation. `rival_k` is the other reading of a borderline grade. `reason` is a code for the
+    rule that decided; `headline` says the outcome in a few words and `verdict` in sentences.
+    `explanation` says why the first of `candidates` won. `markers` are the columns that tell the
+    groups of a wide table apart, the best first.
+    """
+
+    grade: Grade
+    suggested_k: int
+    rival_k: int | None
+    reason: str
+    headline: str
+    verdict: str
+    evidence: Evidence
+    candidates: tuple[Candidate, ...]
+    explanation: str
+    markers: tuple[str, ...] = ()

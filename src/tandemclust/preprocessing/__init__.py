@@ -1,0 +1,1 @@
+"""Fitted steps that turn one block of rows into another."""

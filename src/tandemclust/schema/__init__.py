@@ -1,0 +1,1 @@
+"""Each column's role and type, decided once for files and frames alike."""

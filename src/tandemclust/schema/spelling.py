@@ -1,0 +1,77 @@
+"""How numbers and gaps are spelled in a cell."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from tandemclust._core.errors import InputError
+from tandemclust._core.typing import Array
+
+# Spellings of a missing cell, in lower case.
+MISSING = frozenset(
+    {"", "na", "n/a", "n.a.", "nan", "-nan", "<na>", "null", "\\n", "none", "missing"}
+    | {"-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "?", "n.d.", "k.a."}
+    | {"#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
+)
+# Digits with their marks, in any country's style. Dates such as 31.01.2024 do not match.
+DIGITS = (
+    r"(?:\d+[.,]?\d*|[.,]\d+|\d{1,3}(?:[.,'\u2019\s]\d{3}|,\d\d(?=,))+(?:[.,]\d*)?)"
+    r"(?:[eE][-+]?\d+)?"
+)
+UNIT = r"[%‰$€£¥₹]|°[CF]?|[mck]?[mgl]|m?s|(?<=\s)(?![A-Z][a-z]{2})[^\W\d_][\w/]{0,5}"
+# Units that also end codes and names, as in 12A or 450nm. Only a whole column can tell.
+SYMBOL = (
+    r"(?:[kMG]?(?:Hz|Wh?|Pa|J|bps)|[kMGT]i?B|[kmµμ]?[VAN]|[dmµμ]?L|[nµμ][mgls]|[mµμn]M|m?mol|hPa|mW"
+    r"|mAh|mmHg|m?bar|psi|dB|pp[mb]|[rb]pm|k?cal|sec|min|hr?|lbs?|oz|ft|mph|px|K|[ck]?m[²³23]"
+    r"|[mckµμ]?[mg](?=/))(?:/[a-zA-Z]{1,3}[²³23]?)?"
+)
+CURRENCY = r"(?:US|[ACR])?\$|[€£¥₹]|(?:EUR|USD|GBP|CHF)(?=\s)"
+_NUMBER_LIKE = re.compile(
+    rf"[<>≤≥~]?\s?[-+\u2212(]?(?:(?:{CURRENCY})\s*[-\u2212]?)?(?:{DIGITS}|[Ii]nf(?:inity)?)"
+    rf"[-)]?(?:\s?(?P<unit>{UNIT}))?\)?"
+)
+_WITH_SYMBOL = re.compile(rf"[-+\u2212]?(?P<digits>{DIGITS})(?P<symbol>{SYMBOL})")
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().lower() in MISSING
+
+
+def is_number_like(cell: str) -> bool:
+    """Whether the text is meant as a number, even one such as "<0.5" that has no value."""
+    return _NUMBER_LIKE.fullmatch(cell) is not None
+
+
+def shared_symbol(cells: list[str]) -> str:
+    """The unit that directly follows the number in nearly every cell, as in 922Hz, if any."""
+    matches = [match for match in map(_WITH_SYMBOL.fullmatch, cells) if match]
+    symbols = [match["symbol"] for match in matches]
+    symbol = max(set(symbols), key=symbols.count, default="")
+    # Seats and flats are whole numbers with a letter, too.
+    is_code = symbol in "AJKLN" and all(match["digits"].isdigit() for match in matches)
+    return "" if is_code or 5 * symbols.count(symbol) < 4 * len(cells) else symbol
+
+
+def mostly_numbers(cells: list[str]) -> bool:
+    """Whether at least half of the cells are numbers, bare or with the commonest unit."""
+    units = [match["unit"] for match in map(_NUMBER_LIKE.fullmatch, cells) if match]
+    commonest = max(map(units.count, set(units) - {None}), default=0)
+    if units and 2 * (units.count(None) + commonest) >= len(cells):
+        return True
+    return bool(shared_symbol(cells))
+
+
+def plain_numbers(column: pd.Series, place: Callable[[int], str]) -> Array:
+    """A column of numbers or their plain spellings as floats. `place` words a row's position."""
+    if column.dtype.kind in "fiub":
+        return column.to_numpy(dtype=np.float64, na_value=np.nan)
+    cells = column.astype(object)
+    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
+    for row in np.flatnonzero(np.isnan(numbers) & cells.notna().to_numpy()):
+        if not is_missing(cell := str(cells.iloc[row])):
+            raise InputError(
+                f"The value in {place(int(row))}, column {column.name}, is {cell!r}, not a number."
+            )
+    return numbers
