@@ -16,6 +16,7 @@ from tandemclust.io.pieces import Piece, cut_file, find_files
 from tandemclust.io.roles import NOT_USED, Roles, list_names
 from tandemclust.io.scheduler import require_dask
 from tandemclust.io.table import Table, interpret
+from tandemclust.schema.dataset import Dataset
 from tandemclust.schema.roles import EMPTY, columns_to_set_aside
 
 logger = logging.getLogger(__name__)
@@ -43,6 +44,11 @@ class Folder:
 
         read = partial(_read_measurements, roles=Roles(self.roles.measured, {}, [], None))
         return dd.from_map(read, self.pieces, meta=self.first.measurements.iloc[:0])
+
+    def dataset(self) -> Dataset:
+        """The columns that a fit uses, coded as a Dask array."""
+        schema = self.first.dataset.schema
+        return Dataset(schema.rows(self.measurements()), schema)
 
 
 def open_folder(path: Path, **options: Any) -> Folder:

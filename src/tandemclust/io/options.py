@@ -1,9 +1,10 @@
 """The choices that settle how a file is read, and the limits on its size."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from tandemclust._core.errors import InputError
+from tandemclust.schema.columns import Schema
 
 MAX_COLUMNS = 20_000
 MAX_CELLS = 250_000_000
@@ -22,6 +23,10 @@ class ReadOptions:
     cell, and `short_rows` reads a row with too few fields as having gaps at its end. From an
     earlier file come `usual_decimal`, the mark for a file that does not show its own, and
     `usual_ids`, which are identifiers if they are present.
+
+    `use_categories`, `column_types` and `adjust` are as for the estimators, and `weights` names
+    the column of row weights. With the `schema` of a fitted model, its columns are read as they
+    were in the fit, and all others are set aside.
     """
 
     columns: Sequence[str] = ()
@@ -39,6 +44,11 @@ class ReadOptions:
     short_rows: bool | None = None
     usual_decimal: str | None = None
     usual_ids: Sequence[str] = ()
+    use_categories: bool | str = "auto"
+    column_types: Mapping[str, str | Sequence[str]] | None = None
+    weights: str | None = None
+    adjust: str | None = None
+    schema: Schema | None = None
 
     def __post_init__(self) -> None:
         for field in ("columns", "ignore", "ids", "missing"):

@@ -15,6 +15,8 @@ from tandemclust.io.gap_codes import blank_out_codes
 from tandemclust.io.numbers import SHORT_COLUMN, Numbers, read_numbers, refuse_faults
 from tandemclust.io.options import MAX_COLUMNS, ReadOptions, refuse_above
 from tandemclust.io.roles import Roles, assign_roles, list_names, match_names
+from tandemclust.schema.columns import Schema
+from tandemclust.schema.dataset import Dataset
 from tandemclust.schema.roles import (
     EMPTY,
     IDENTIFIER,
@@ -42,6 +44,12 @@ class Table:
     truth_column: str | None
     notes: list[str]
     decimal: str | None
+
+    @property
+    def dataset(self) -> Dataset:
+        """The columns that a fit uses, coded as numbers."""
+        columns = Schema.of_measurements(self.measurements.columns).columns
+        return Dataset(self.measurements.to_numpy(), Schema(columns, self.set_aside))
 
     @property
     def row_names(self) -> pd.Series:
