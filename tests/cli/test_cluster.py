@@ -13,7 +13,7 @@ QUICK = "-k 3 --method none --truth kind --no-report"
 
 
 def files_in(folder):
-    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    return {path.name: path.read_bytes() for path in Path(folder).glob("[!.]*")}
 
 
 def summary_in(folder):
@@ -120,8 +120,7 @@ def test_without_out_an_earlier_result_is_never_replaced(run, sheet):
 
 
 def test_two_runs_never_mix(run, sheet, monkeypatch):
-    Path("o").mkdir()
-    Path("o/report.html").write_text("stale")
+    run("cluster t.csv -k 2 --method none --out o")
     run(f"cluster t.csv {QUICK} --out o")
     before = files_in("o")
     assert "report.html" not in before

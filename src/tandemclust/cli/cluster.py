@@ -10,7 +10,6 @@ from tandemclust._core.parts import PARTS
 from tandemclust.cli.options import (
     clusters_option,
     out_option,
-    output_folder,
     reading_options,
     scheduler_option,
     seed_option,
@@ -98,16 +97,16 @@ def cluster(
         supervised = uses_known_groups(model)
         if supervised and (source.is_folder or "truth" not in reading):
             raise InputError("The discriminatory rule needs --truth, and a single file.")
-        folder = output_folder(out, f"{source.stem}-clusters")
-        source.check_output(folder, RESULT_FILES)
+        written = [name for name in RESULT_FILES if name != "report.html" or not no_report]
+        destination = source.destination(out, "clusters", written, RESULT_FILES)
         with source.open(reading, scheduler) as table:
             if isinstance(table, Folder):
                 model.fit(table.measurements())
             else:
                 model.fit(table.measurements, _known_groups(table.truth) if supervised else None)
-            summary = write_results(
-                model, table, folder, reading, source.name, typed_command(), report=not no_report
-            )
+            with destination.staged() as stage:
+                summary = write_results(
+                    model, table, stage, reading, source.name, typed_command(), report=not no_report
+                )
     print_summary(summary)
-    written = [name for name in RESULT_FILES if (folder / name).exists()]
-    say(f"Wrote {', '.join(written)} to {folder}")
+    say(f"Wrote {', '.join(written)} to {stage.folder}")

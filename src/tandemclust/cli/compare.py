@@ -35,17 +35,16 @@ def compare(
         with importing():
             from tandemclust.cli.comparison import compare_methods
             from tandemclust.cli.source import Source
-            from tandemclust.io import csv_text, write_files
+            from tandemclust.io import csv_text
 
         source = Source(file)
         if source.is_folder:
             raise InputError("compare needs one file; give it a sample of a table this large.")
-        if out:
-            source.check_output(out, ("comparison.csv",))
+        destination = out and source.destination(out, "comparison", ["comparison.csv"])
         table = source.read(reading)
         results = compare_methods(table, n_clusters, seed)
-        if out:
-            write_files(out, {"comparison.csv": csv_text(results)})
+        if destination:
+            destination.write({"comparison.csv": csv_text(results)})
 
     X = table.measurements
     print_columns(len(X), list(X.columns), table.set_aside, table.notes)

@@ -1,7 +1,6 @@
 """The options that several commands share."""
 
 import functools
-import itertools
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -90,10 +89,3 @@ def reading_options(*, choose_columns: bool) -> Callable[[Command], Command]:
 def typed_command() -> list[str]:
     """The command line of the running command."""
     return ["tandemclust", *click.get_current_context().meta[TYPED_ARGUMENTS]]
-
-
-def output_folder(out: Path | None, default_name: str) -> Path:
-    """The folder given, or else one that does not exist yet, so that no result is lost."""
-    numbered = (f"{default_name}-{number}" for number in itertools.count(2))
-    fresh = (Path(name) for name in itertools.chain([default_name], numbered))
-    return out if out is not None else next(path for path in fresh if not path.exists())

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from tandemclust._core.errors import InputError
-from tandemclust.cli.options import out_option, output_folder, reading_options, scheduler_option
+from tandemclust.cli.options import out_option, reading_options, scheduler_option
 from tandemclust.cli.startup import importing
 from tandemclust.cli.terminal import print_columns, print_table, say, status_line
 
@@ -29,7 +29,6 @@ def predict(
             from tandemclust.cli.source import Source
             from tandemclust.io.labels import write_labels
             from tandemclust.io.models import read_model
-            from tandemclust.io.output import refuse_overwriting, staged_files
             from tandemclust.io.roles import list_names
 
             model_file = model_file / "model.json" if model_file.is_dir() else model_file
@@ -37,14 +36,16 @@ def predict(
         if not hasattr(model, "predict"):
             raise InputError(f"{model_file} holds a {type(model).__name__}, which has no groups.")
         source = Source(file)
-        folder = output_folder(out, f"{source.stem}-predictions")
-        source.check_output(folder, ("labels.csv",))
-        refuse_overwriting(folder, ["labels.csv"], [model_file])
-        if (folder / "summary.json").exists():
-            raise InputError(f"{folder} holds the labels of a fit. Choose another --out.")
+        destination = source.destination(out, "predictions", ["labels.csv"], (), [model_file])
+        if out and (out / "labels.csv").exists() and (out / "summary.json").exists():
+            raise InputError(f"{out} holds the labels of a fit. Choose another --out.")
         options = _reading_as_in_the_fit(model, stored, reading)
-        with source.open(options, scheduler) as table, staged_files(folder) as stage:
-            labelled = write_labels(model, table, stage / "labels.csv")
+        with (
+            source.open(options, scheduler) as table,
+            destination.staged() as stage,
+            stage.open("labels.csv") as file,
+        ):
+            labelled = write_labels(model, table, file)
 
     used = labelled.table
     print_columns(labelled.n_rows, list(used.measurements.columns), used.set_aside, used.notes)
@@ -57,7 +58,7 @@ def predict(
         say(f"Rows that fit no group: {labelled.n_outliers:,}")
         if 2 * labelled.n_outliers > labelled.n_rows > 2:
             say("That is most of them. Check that the columns are in the units of the fit.")
-    say(f"Wrote labels.csv to {folder}")
+    say(f"Wrote labels.csv to {stage.folder}")
 
 
 def _reading_as_in_the_fit(

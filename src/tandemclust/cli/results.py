@@ -4,7 +4,6 @@ import json
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from tandemclust._core.errors import InputError
@@ -13,7 +12,7 @@ from tandemclust.io import Table
 from tandemclust.io.folder import Folder
 from tandemclust.io.labels import write_labels
 from tandemclust.io.models import model_text
-from tandemclust.io.output import staged_files
+from tandemclust.io.output import Stage
 from tandemclust.metrics.agreement import adjusted_rand
 from tandemclust.report import Summary, render_html, summarize
 from tandemclust.report.sections import plain_meaning
@@ -27,7 +26,7 @@ RESULT_FILES = ("labels.csv", "summary.json", "model.json", "report.html")
 def write_results(
     model: Any,
     source: Table | Folder,
-    out: Path,
+    stage: Stage,
     reading: Mapping[str, Any],
     source_name: str,
     command: Sequence[str],
@@ -35,40 +34,40 @@ def write_results(
     report: bool,
 ) -> Summary:
     """Write the results of one run as a set."""
-    with staged_files(out, replaces=RESULT_FILES) as stage:
-        labelled = write_labels(model, source, stage / "labels.csv", model.random_state)
-        table = labelled.table
-        texts, notes = {}, [*table.notes, *_fewer_components(model)]
-        try:
-            texts["model.json"] = model_text(model, _for_new_tables(reading, table))
-        except InputError as error:  # A plug-in part: its labels are still worth having.
-            notes.append(f"No model file was written. {error}")
-        is_sample = labelled.n_rows > len(labelled.answers)
-        summary = summarize(
-            model,
-            table.measurements,
-            labels=labelled.answers["cluster"].to_numpy(),
-            outliers=labelled.answers["outlier"].to_numpy(),
-            sizes=[labelled.sizes[g] for g in range(model.n_clusters_)] if is_sample else None,
-            n_outliers=labelled.n_outliers,
-            row_names=table.row_names.to_numpy(),
-            categories=table.categories,
-            truth=table.truth,
-            source=source_name,
-            set_aside=table.set_aside,
-            notes=notes,
-            command=command,
-            n_resamples=None if report else 0,
-            random_state=model.random_state,
-        )
-        if is_sample and labelled.pairs:
-            summary = replace(summary, ari=adjusted_rand(labelled.pairs))
-        texts["summary.json"] = json.dumps(summary.to_dict(), indent=1) + "\n"
-        if report:
-            logger.info("Drawing the report")
-            texts["report.html"] = render_html(summary)
-        for name, text in texts.items():
-            (stage / name).write_bytes(text.encode(errors="replace"))
+    with stage.open("labels.csv") as file:
+        labelled = write_labels(model, source, file, model.random_state)
+    table = labelled.table
+    texts, notes = {}, [*table.notes, *_fewer_components(model)]
+    try:
+        texts["model.json"] = model_text(model, _for_new_tables(reading, table))
+    except InputError as error:  # A plug-in part: its labels are still worth having.
+        notes.append(f"No model file was written. {error}")
+    is_sample = labelled.n_rows > len(labelled.answers)
+    summary = summarize(
+        model,
+        table.measurements,
+        labels=labelled.answers["cluster"].to_numpy(),
+        outliers=labelled.answers["outlier"].to_numpy(),
+        sizes=[labelled.sizes[g] for g in range(model.n_clusters_)] if is_sample else None,
+        n_outliers=labelled.n_outliers,
+        row_names=table.row_names.to_numpy(),
+        categories=table.categories,
+        truth=table.truth,
+        source=source_name,
+        set_aside=table.set_aside,
+        notes=notes,
+        command=command,
+        n_resamples=None if report else 0,
+        random_state=model.random_state,
+    )
+    if is_sample and labelled.pairs:
+        summary = replace(summary, ari=adjusted_rand(labelled.pairs))
+    texts["summary.json"] = json.dumps(summary.to_dict(), indent=1) + "\n"
+    if report:
+        logger.info("Drawing the report")
+        texts["report.html"] = render_html(summary)
+    for name, text in texts.items():
+        stage.write(name, text)
     return summary
 
 

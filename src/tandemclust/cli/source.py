@@ -1,7 +1,7 @@
 """What FILE stands for: a file, a folder, standard input or a bundled example."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +10,7 @@ from typing import Any
 from tandemclust._core.errors import InputError
 from tandemclust.io import Table, read_table
 from tandemclust.io.folder import Folder, naming, open_folder
-from tandemclust.io.output import refuse_overwriting
+from tandemclust.io.output import Destination
 from tandemclust.io.reading import DECOMPRESSORS
 from tandemclust.io.scheduler import connect, local_threads
 
@@ -67,13 +67,24 @@ class Source:
                 raise InputError(f"Column {table.truth_column}, given to --truth, is empty.")
         return table
 
-    def check_output(self, out: Path, names: tuple[str, ...]) -> None:
-        """Refuse, before any work, an output folder whose files would harm the input."""
-        if self.is_folder and out.exists() and out.samefile(self.text):
+    def destination(
+        self,
+        out: Path | None,
+        suffix: str,
+        names: Collection[str],
+        other_names: Collection[str] = (),
+        other_inputs: Collection[Path | None] = (),
+    ) -> Destination:
+        """Where the results go: to `out`, or else to a new folder. It is checked at once."""
+        if self.is_folder and out and out.exists() and out.samefile(self.text):
             raise InputError("The results cannot go into the input folder. Choose another --out.")
         # /dev/stdin is the file itself when the shell redirects one.
-        inputs = [Path("/dev/stdin")] if self.text == "-" else [self.path] if self.path else []
-        refuse_overwriting(out, names, inputs)
+        own = Path("/dev/stdin") if self.text == "-" else self.path
+        inputs = [path for path in (own, *other_inputs) if path]
+        folder = out or Path(f"{self.stem}-{suffix}")
+        destination = Destination(folder, names, other_names, inputs, numbered=out is None)
+        destination.check()
+        return destination
 
     def _example(self) -> Any:
         from tandemclust.datasets import load_table

@@ -4,16 +4,15 @@ import logging
 from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
-from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pandas as pd
 
 from tandemclust._core.errors import InputError
 from tandemclust._core.typing import Array
+from tandemclust.io.csv_writing import EXCEL_ENCODING, csv_text
 from tandemclust.io.folder import Folder, read_piece
-from tandemclust.io.output import csv_text
 from tandemclust.io.pieces import Piece
 from tandemclust.io.roles import Roles
 from tandemclust.io.scheduler import count_threads
@@ -43,13 +42,13 @@ class Labelled:
         return self.sizes.total()
 
 
-def write_labels(model: Any, source: Table | Folder, path: Path, seed: int = 0) -> Labelled:
+def write_labels(model: Any, source: Table | Folder, file: BinaryIO, seed: int = 0) -> Labelled:
     """Write one line for each row, in order."""
     logger.info("Labelling the rows")
     if isinstance(source, Folder):
-        return _stream(model, source, path, seed)
+        return _stream(model, source, file, seed)
     labelled = _label(model, source)
-    path.write_bytes(_csv(labelled, header=True))
+    file.write(_csv(labelled, header=True))
     return labelled
 
 
@@ -92,14 +91,16 @@ def _csv(labelled: Labelled, *, header: bool, file: str | None = None) -> bytes:
     ours = {*place, *answers.columns}
     carried = table.carried.rename(columns=lambda name: _free_name(name, ours, "input"))
     frame = pd.concat([pd.DataFrame(place, index=answers.index), carried, answers], axis=1)
-    return csv_text(frame, header=header, digits=_DIGITS).encode()
+    return csv_text(frame, header=header, digits=_DIGITS).encode(
+        EXCEL_ENCODING if header else "utf-8"
+    )
 
 
 def _free_name(name: str, taken: Any, remark: str) -> str:
     return f"{name} ({remark})" if name in taken else name
 
 
-def _stream(model: Any, folder: Folder, path: Path, seed: int) -> Labelled:
+def _stream(model: Any, folder: Folder, file: BinaryIO, seed: int) -> Labelled:
     import dask
 
     shared = dask.delayed(model, traverse=False)
@@ -109,13 +110,12 @@ def _stream(model: Any, folder: Folder, path: Path, seed: int) -> Labelled:
     ]
     total: tuple[Labelled, Array] | None = None
     step = count_threads()
-    with path.open("wb") as file:
-        # One piece a thread at a time: finished lines never pile up in memory.
-        for start in range(0, len(tasks), step):
-            logger.info("Labelling the rows: %d%%", 100 * start // len(tasks))
-            for lines, part in dask.compute(*tasks[start : start + step]):
-                file.write(lines)
-                total = part if total is None else _merge(total, part)
+    # One piece a thread at a time: finished lines never pile up in memory.
+    for start in range(0, len(tasks), step):
+        logger.info("Labelling the rows: %d%%", 100 * start // len(tasks))
+        for lines, part in dask.compute(*tasks[start : start + step]):
+            file.write(lines)
+            total = part if total is None else _merge(total, part)
     assert total is not None
     labelled = total[0]
     return replace(labelled, table=replace(labelled.table, notes=folder.first.notes))

@@ -1,127 +1,196 @@
-"""Write results: files that appear as a set, and CSV in which text stays text."""
+"""Write files that appear as a set, and that replace nothing but an earlier run's."""
 
+import itertools
 import os
-import re
-import tempfile
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+import shutil
+import sys
+import time
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-import pandas as pd
+from typing import BinaryIO
 
 from tandemclust._core.errors import InputError
+from tandemclust.io import provenance
 
 PathLike = str | os.PathLike[str]
 
-_NEEDS_CARE = re.compile(r'[-=+@",\t\r\n]')
-_FORMULA = re.compile(r"\s*[-=+@].|\t|\r", re.DOTALL)
-_SIGNED_NUMBER = re.compile(r"\s*[-+][\d.,]+([eE][-+]?\d+)?")
-_ROWS_AT_ONCE = 20_000
+_SCRATCH = ".tandemclust-"
+_ABANDONED_SECONDS = 24 * 3600
 
 
-def write_files(
-    folder: PathLike,
-    files: Mapping[str, str | bytes],
-    *,
-    replaces: Collection[str] = (),
-) -> None:
-    """Write all of `files` into the folder, or none. Text is written as UTF-8.
+@dataclass(frozen=True)
+class Stage:
+    """Where the files of a run wait until all are complete."""
 
-    `replaces` names more files of an earlier run, which are removed so that two runs never mix.
+    folder: Path
+    scratch: Path
+
+    @contextmanager
+    def open(self, name: str) -> Iterator[BinaryIO]:
+        """A new file. A failure names the place that it was meant for."""
+        with self._naming(name), (self.scratch / "new" / name).open("wb") as file:
+            yield file
+
+    def write(self, name: str, content: str | bytes) -> None:
+        """Write a whole file. Text is written as UTF-8."""
+        with self.open(name) as file:
+            file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+
+    @property
+    def paths(self) -> list[Path]:
+        """The files written so far."""
+        return sorted((self.scratch / "new").iterdir())
+
+    def deliver(self, stale: Collection[str] = ()) -> None:
+        """Move the files into the folder and remove the `stale` ones, or else change nothing."""
+        new, old = self.paths, self.scratch / "old"
+        # All old files leave before a new one arrives, so even a killed run leaves no mixture.
+        # A single file needs no such care, and is replaced in one step.
+        leaving = {*(path.name for path in new), *stale} if len(new) > 1 or stale else set()
+        moves = [(self.folder / n, old / n) for n in sorted(leaving) if (self.folder / n).is_file()]
+        moves += [(path, self.folder / path.name) for path in new]
+        with ExitStack() as undo:
+            for source, target in moves:
+                with self._naming(source.name):
+                    source.replace(target)
+                undo.callback(target.replace, source)
+            undo.pop_all()
+
+    @contextmanager
+    def _naming(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if error.filename is None or Path(error.filename).is_relative_to(self.scratch):
+                error.filename = str(self.folder / name)
+            raise
+
+
+@dataclass(frozen=True)
+class Destination:
+    """The folder of a command's results.
+
+    The run writes `names`. An earlier run's files under the `other_names` are removed, so that two
+    runs never mix. No file is touched that is one of the `inputs`, or that no run wrote. With
+    `numbered`, the results go to the first of folder, folder-2, ... that holds nothing.
     """
-    refuse_overwriting(folder, [*files, *replaces], inputs=())
-    with staged_files(folder, replaces=replaces) as stage:
+
+    folder: Path
+    names: Collection[str]
+    other_names: Collection[str] = ()
+    inputs: Collection[Path] = ()
+    numbered: bool = False
+
+    def check(self) -> None:
+        """Raise if the run could not deliver its files. Call it before the work."""
+        self._check(next(self._folders()))
+
+    @contextmanager
+    def staged(self) -> Iterator[Stage]:
+        """A stage whose files move into the folder together if the block ends normally."""
+        for folder in self._folders():
+            with _staged(folder) as stage:
+                if self.numbered and not _holds_nothing(folder):
+                    continue  # Another run came first.
+                yield stage
+                self._check(folder)
+                stale = [name for name in self.other_names if self._is_stale(folder / name)]
+                with provenance.recording(folder, stage.paths, stage.scratch):
+                    stage.deliver(stale)
+                return
+
+    def write(self, files: Mapping[str, str | bytes]) -> None:
+        """Write all of the files, or none."""
+        with self.staged() as stage:
+            for name, content in files.items():
+                stage.write(name, content)
+
+    def _folders(self) -> Iterator[Path]:
+        if not self.numbered:
+            return iter([self.folder])
+        later = (Path(f"{self.folder}-{number}") for number in itertools.count(2))
+        return filter(_holds_nothing, itertools.chain([self.folder], later))
+
+    def _check(self, folder: Path) -> None:
+        _refuse_unwritable(folder, self.names)
+        for path in (folder / name for name in self.names):
+            if self._is_input(path):
+                raise InputError(f"Writing {path} would overwrite the input. Choose another --out.")
+            if os.path.lexists(path) and not provenance.written_by_a_run(path):
+                raise InputError(
+                    f"{path} holds other work: no earlier run wrote it, or it was changed since. "
+                    "Move it, or choose another --out."
+                )
+
+    def _is_input(self, path: Path) -> bool:
+        return path.exists() and any(one.exists() and path.samefile(one) for one in self.inputs)
+
+    def _is_stale(self, path: Path) -> bool:
+        if path.name in self.names or self._is_input(path):
+            return False
+        return provenance.written_by_a_run(path)
+
+
+def write_files(folder: PathLike, files: Mapping[str, str | bytes]) -> None:
+    """Write all of the files into the folder, or none, in place of any with the same names."""
+    _refuse_unwritable(Path(folder), files)
+    with _staged(Path(folder)) as stage:
         for name, content in files.items():
-            (stage / name).write_bytes(content.encode() if isinstance(content, str) else content)
+            stage.write(name, content)
+        stage.deliver()
 
 
-@contextmanager
-def staged_files(folder: PathLike, *, replaces: Collection[str] = ()) -> Iterator[Path]:
-    """A scratch folder whose files move into `folder` together if the block ends normally."""
-    folder = Path(folder)
-    is_new = not folder.exists()
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        with tempfile.TemporaryDirectory(prefix=".tandemclust-", dir=folder) as scratch:
-            new, old = Path(scratch, "new"), Path(scratch, "old")
-            new.mkdir()
-            old.mkdir()
-            yield new
-            _swap(folder, new, old, replaces)
-    finally:
-        if is_new and not any(folder.iterdir()):
-            folder.rmdir()
-
-
-def refuse_overwriting(folder: PathLike, names: Iterable[str], inputs: Iterable[PathLike]) -> None:
-    """Raise if writing these names into the folder would fail, or would destroy an input."""
-    place = next(path for path in (Path(folder), *Path(folder).parents) if path.exists())
+def _refuse_unwritable(folder: Path, names: Collection[str]) -> None:
+    place = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
     if not place.is_dir():
         raise InputError(f"{place} is a file, but the results need a folder.")
     if not os.access(place, os.W_OK):
         raise InputError(f"There is no permission to write in {place.absolute()}.")
-    sources = [source for source in inputs if Path(source).exists()]
-    for target in (Path(folder, name) for name in names):
-        if target.is_dir():
-            raise InputError(f"{target} is a folder, so no file of that name can be written.")
-        if target.exists() and any(map(target.samefile, sources)):
-            raise InputError(f"Writing {target} would overwrite the input. Choose another --out.")
+    for target in filter(Path.is_dir, (folder / name for name in names)):
+        raise InputError(f"{target} is a folder, so no file of that name can be written.")
 
 
-def _swap(folder: Path, new: Path, old: Path, replaces: Collection[str]) -> None:
-    names = sorted(path.name for path in new.iterdir())
-    # All old files leave before a new one arrives, so even a killed run leaves no mixture.
-    # A single file needs no such care, and is replaced in one step.
-    leaving = {*names, *replaces} if len(names) > 1 or replaces else set()
-    moves = [(folder / name, old / name) for name in leaving if (folder / name).is_file()]
-    moves += [(new / name, folder / name) for name in names]
-    done = []
-    try:
-        for source, target in moves:
-            source.replace(target)
-            done.append((source, target))
-    except BaseException:
-        for source, target in reversed(done):
-            target.replace(source)
-        raise
+def _is_scratch(path: Path) -> bool:
+    return path.name.startswith(_SCRATCH) and path.is_dir()
 
 
-def csv_text(frame: pd.DataFrame, *, header: bool = True, digits: int | None = None) -> str:
-    """The frame as CSV without its index. Floats are exact, or have `digits` significant digits.
-
-    Text that a spreadsheet would run as a formula gets an apostrophe in front.
-    """
-    lines = [",".join(_field(str(name)) for name in frame.columns) + "\n"] if header else []
-    float_format = f"%.{digits}g" if digits else "%r"
-    for start in range(0, len(frame), _ROWS_AT_ONCE):
-        block = frame.iloc[start : start + _ROWS_AT_ONCE]
-        formats = []
-        cells: list[Any] = [None] * block.size
-        for position, (_, column) in enumerate(block.items()):
-            form, cells[position :: block.shape[1]] = _formatted(column, float_format)
-            formats.append(form)
-        # One formatting call for the block is several times faster than DataFrame.to_csv.
-        lines.append((",".join(formats) + "\n") * len(block) % tuple(cells))
-    return "".join(lines)
+def _holds_nothing(folder: Path) -> bool:
+    return all(map(_is_scratch, folder.iterdir())) if folder.is_dir() else not folder.exists()
 
 
-def _formatted(column: pd.Series, float_format: str) -> tuple[str, list[Any]]:
-    form = float_format if column.dtype.kind == "f" else "%s"
-    cells, gaps = column.tolist(), np.flatnonzero(column.isna())
-    if column.dtype.kind in "fiub" and not len(gaps):
-        return form, cells
-    for row in gaps:
-        cells[row] = None
-    if len(gaps) or pd.api.types.infer_dtype(column) != "string":
-        cells = ["" if cell is None else form % (cell,) for cell in cells]
-    if not _NEEDS_CARE.search("".join(cells)):
-        return "%s", cells
-    return "%s", [_field(text) if _NEEDS_CARE.search(text) else text for text in cells]
+@contextmanager
+def _staged(folder: Path) -> Iterator[Stage]:
+    is_new = not folder.exists()
+    folder.mkdir(parents=True, exist_ok=True)
+    # Not tempfile's folder, whose private permissions the files inherit on Windows.
+    scratch = folder / f"{_SCRATCH}{os.urandom(6).hex()}"
+    with _lock(folder) as alone:
+        for leftover in filter(_is_scratch, list(folder.iterdir())):
+            if alone or time.time() - leftover.stat().st_mtime > _ABANDONED_SECONDS:
+                shutil.rmtree(leftover, ignore_errors=True)
+        try:
+            for part in ("new", "old"):
+                (scratch / part).mkdir(parents=True)
+            yield Stage(folder, scratch)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)
+            if is_new and not any(folder.iterdir()):
+                folder.rmdir()
 
 
-def _field(text: str) -> str:
-    if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text):
-        text = "'" + text
-    return '"' + text.replace('"', '""') + '"' if re.search(r'[",\r\n]', text) else text
+@contextmanager
+def _lock(folder: Path) -> Iterator[bool]:
+    """Wait for any other writer. False where folders cannot be locked, as on Windows."""
+    with ExitStack() as stack:
+        locked = False
+        if sys.platform != "win32":
+            import fcntl
+
+            with suppress(OSError):
+                handle = os.open(folder, os.O_RDONLY)
+                stack.callback(os.close, handle)
+                fcntl.flock(handle, fcntl.LOCK_EX)
+                locked = True
+        yield locked

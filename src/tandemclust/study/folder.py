@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tandemclust._core.errors import InputError
-from tandemclust.io import write_files
+from tandemclust.io.output import Destination, write_files
 from tandemclust.study.replicate import Record
 from tandemclust.study.spec import Study
 
@@ -38,6 +38,10 @@ def claim_folder(folder: Path, study: Study) -> None:
             f"{', '.join(changed)}. Choose another folder, or restore the specification, "
             f"which is kept in {MANIFEST}."
         )
+    Destination(folder, OUTPUTS).check()
+    with suppress(FileNotFoundError), (folder / JOURNAL).open("rb") as journal:
+        if not b'\n[{"'.startswith(journal.read(4)):
+            raise InputError(f"{folder / JOURNAL} holds other work. Move it.")
 
 
 def read_journal(folder: Path) -> dict[Key, Record]:

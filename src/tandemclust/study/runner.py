@@ -12,7 +12,8 @@ from threadpoolctl import threadpool_limits
 
 from tandemclust._core.errors import FitError, InputError
 from tandemclust._core.settings import check_count
-from tandemclust.io import csv_text, write_files
+from tandemclust.io import csv_text
+from tandemclust.io.output import Destination
 from tandemclust.io.scheduler import connect
 from tandemclust.study._checks import as_list, check_name
 from tandemclust.study.folder import Key, append_to_journal, claim_folder, read_journal
@@ -73,8 +74,8 @@ def run_study(
             "summary.md": results.to_markdown(),
         }
         # The page refits some methods to draw them, and the tables should not wait on that.
-        write_files(folder, tables, replaces=["report.html"])
-        write_files(folder, {"report.html": study_page(results)})
+        Destination(folder, tables, ["report.html"]).write(tables)
+        Destination(folder, ["report.html"]).write({"report.html": study_page(results)})
     return results
 
 
