@@ -1,4 +1,4 @@
-"""Work on blocks of rows: the one place that knows NumPy from Dask."""
+"""Work on blocks of rows: the one place that knows NumPy from Dask and SciPy."""
 
 import io
 import pickle
@@ -16,11 +16,19 @@ T = TypeVar("T")
 # A block and a few temporaries of its size stay in the processor's cache.
 _BLOCK_CELLS = 1 << 16
 _MIN_BLOCK_ROWS = 1024
+# However wide the table, a block takes at most 32 MB, and a dense sample of a sparse one 256 MB.
+_MAX_BLOCK_CELLS = 1 << 22
+_MAX_SAMPLE_CELLS = 1 << 25
 
 
 def is_lazy(X: Any) -> bool:
     """Whether X is a Dask collection, found without importing Dask."""
     return hasattr(X, "__dask_graph__")
+
+
+def is_sparse(X: Any) -> bool:
+    """Whether X is a SciPy sparse array or matrix, found without importing SciPy."""
+    return hasattr(X, "tocsr")
 
 
 def as_lazy_rows(X: Any, *, count_rows: bool) -> Rows:
@@ -35,7 +43,8 @@ def as_lazy_rows(X: Any, *, count_rows: bool) -> Rows:
 
 def row_slices(n_rows: int, row_cells: int) -> Iterator[slice]:
     """Cache-sized runs of rows, for work that holds `row_cells` numbers a row."""
-    step = max(_MIN_BLOCK_ROWS, _BLOCK_CELLS // max(row_cells, 1))
+    row_cells = max(row_cells, 1)
+    step = max(min(_MIN_BLOCK_ROWS, _MAX_BLOCK_CELLS // row_cells), _BLOCK_CELLS // row_cells, 1)
     return (slice(start, start + step) for start in range(0, max(n_rows, 1), step))
 
 
@@ -52,15 +61,15 @@ def sum_blocks(
     """Combine `function(block, *aligned_blocks)` over all row blocks, always in row order."""
     if not is_lazy(X):
         pieces = (
-            function(X[rows], *(other[rows] for other in aligned))
-            for rows in row_slices(len(X), X.shape[1])
+            function(_dense(X[rows]), *(_dense(other[rows]) for other in aligned))
+            for rows in row_slices(*X.shape)
         )
         return reduce(combine, pieces)
 
     import dask
     import dask.array as da
 
-    function = _snapshot(function)
+    function = snapshot(function)
     chunked = [X, *(da.asarray(other).rechunk({0: X.chunks[0]}) for other in aligned)]
     filled = np.flatnonzero(X.chunks[0]) if len(X) else [0]
     chunks = zip(*(rows.to_delayed().ravel()[filled] for rows in chunked), strict=True)
@@ -78,10 +87,10 @@ def map_blocks(function: Callable[[Array], Array], X: Rows) -> Rows:
     """Stack `function(block)`, which has one entry or row for each row. Lazy if X is."""
     if not is_lazy(X):
         with one_blas_thread(X):
-            pieces = [function(X[rows]) for rows in row_slices(len(X), X.shape[1])]
+            pieces = [function(_dense(X[rows])) for rows in row_slices(*X.shape)]
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
 
-    function = _snapshot(function)
+    function = snapshot(function)
     example = function(np.ones((1, X.shape[1])))
     return X.map_blocks(
         lambda chunk: map_blocks(function, chunk) if len(chunk) else example[:0],
@@ -99,19 +108,34 @@ def keep_rows(is_kept: Callable[[Array], Array], X: Rows) -> Rows:
 
 def in_memory(X: Rows) -> Array:
     """X as a NumPy array."""
-    return X.compute() if is_lazy(X) else X
+    return X.compute() if is_lazy(X) else _dense(X)
+
+
+def sample_positions(n_rows: int, size: int, rng: np.random.RandomState) -> Array:
+    """At most `size` random row numbers, in order."""
+    if n_rows <= size:
+        return np.arange(n_rows)
+    # Unlike RandomState.choice, Generator.choice does not permute all the row numbers.
+    generator = np.random.default_rng(rng.randint(2**31))
+    return np.sort(generator.choice(n_rows, size, replace=False))
 
 
 def sample_rows(X: Rows, size: int, rng: np.random.RandomState) -> Array:
-    """At most `size` random rows in their order; the same ones however X is split up."""
-    if len(X) <= size:
-        return in_memory(X)
-    # Unlike RandomState.choice, Generator.choice does not permute all the row numbers.
-    generator = np.random.default_rng(rng.randint(2**31))
-    return in_memory(X[np.sort(generator.choice(len(X), size, replace=False))])
+    """At most `size` random rows in their order; the same ones however X is split up.
+
+    The sample is dense, so a wide sparse table gives fewer rows. `X[sample_positions(...)]`
+    stays sparse.
+    """
+    if is_sparse(X):
+        size = min(size, _MAX_SAMPLE_CELLS // X.shape[1])
+    return in_memory(X if X.shape[0] <= size else X[sample_positions(X.shape[0], size, rng)])
 
 
-def _snapshot(function: Callable[..., T]) -> Callable[..., T]:
+def _dense(block: Any) -> Array:
+    return block.toarray() if is_sparse(block) else block
+
+
+def snapshot(function: Callable[..., T]) -> Callable[..., T]:
     """A copy of the function and of any estimator that it reads, less that one's lazy results.
 
     A later fit then cannot change a result that is still to be computed, and no task carries

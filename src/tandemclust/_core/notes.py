@@ -1,5 +1,6 @@
 """Remarks for the user, which programs can tell apart without reading them."""
 
+from collections.abc import Sequence
 from typing import Self
 
 
@@ -15,3 +16,9 @@ class Note(str):
 
     def __reduce__(self) -> tuple[type[Self], tuple[str, str]]:
         return type(self), (self.code, str(self))
+
+
+def list_names(names: Sequence[str], most: int = 12) -> str:
+    """The first names, parted by commas, and how many more there are."""
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 import pandas as pd
 
 from tandemclust._core.errors import InputError
+from tandemclust._core.notes import list_names
 from tandemclust.io.cells import tidy_name
 from tandemclust.io.options import ReadOptions
 from tandemclust.schema.roles import DATES, IDENTIFIER, ROW_NUMBERS, columns_to_set_aside
@@ -71,7 +72,3 @@ def match_names(wanted: Sequence[str], names: list[str]) -> list[str]:
         hint = f"Did you mean {near[0]!r}?" if near else f"It has: {list_names(names)}."
         raise InputError(f"The table has no column named {list_names(absent)}. {hint}")
     return list(dict.fromkeys(filter(None, map(find, parts))))
-
-
-def list_names(names: Sequence[str], most: int = 12) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" * (len(names) > most))
