@@ -8,7 +8,8 @@ from support import REFERENCE_TABLES, labelled_table, reference
 from tandemclust import FitError
 from tandemclust.datasets import make_hidden_clusters
 from tandemclust.mixture.density import Mixture
-from tandemclust.mixture.em import Family, e_step, run_em
+from tandemclust.mixture.em import Family, Monomials, estimate, run_batch, run_em
+from tandemclust.mixture.shrinkage import Shrunk
 from tandemclust.mixture.structures import STRUCTURES
 
 # mclust's M-steps for these stop short of the maximum, so its values are floors.
@@ -86,12 +87,14 @@ def test_densities_and_sums_match_direct_formulas(p, form, df):
     joint = np.log(mixture.weights) + np.column_stack([law.logpdf(X) for law in laws])
     np.testing.assert_allclose(mixture.log_density(X), logsumexp(joint, axis=1), rtol=1e-8)
 
-    weights = np.exp(joint - logsumexp(joint, axis=1, keepdims=True))
-    if df:
-        weights *= (df + p) / (df + mixture.squared_distances(X))
-    centred = X - mixture.centre
-    products = np.array([(centred.T * own) @ centred for own in weights.T])
-    np.testing.assert_allclose(e_step(X, mixture, "full").products, products, atol=1e-5)
+    responsibilities = np.exp(joint - logsumexp(joint, axis=1, keepdims=True))
+    weights = responsibilities * ((df + p) / (df + mixture.squared_distances(X)) if df else 1)
+    expected = [
+        np.cov(X.T, aweights=own, bias=True) * own.sum() / count
+        for own, count in zip(weights.T, responsibilities.sum(axis=0), strict=True)
+    ]
+    refined = estimate(X, mixture, Family(STRUCTURES["VVV"], 0.0, df=df))
+    np.testing.assert_allclose(refined.covariances, expected, atol=1e-7)
 
 
 def test_degrees_of_freedom_are_recovered():
@@ -118,3 +121,77 @@ def test_a_group_that_is_constant_in_a_column_counts_as_collapsed(name):
         run_em(X, classes, Family(STRUCTURES[name]))
     allowed = run_em(X, classes, Family(STRUCTURES[name], 1e-3, stop_at_floor=False))
     assert np.isfinite(allowed.log_likelihood)
+
+
+FAMILIES = {
+    **{name: Family(structure) for name, structure in STRUCTURES.items()},
+    "t with noise": Family(STRUCTURES["VVV"], df=8.0, estimate_df=True, noise_log_density=-6.0),
+    **{
+        f"shrunk {form}": Family(Shrunk(form, floor), 0.0, stop_at_floor=False, df=10.0)
+        for form, floor in [
+            ("diagonal", np.full(4, 1e-3)),
+            ("tied", 1e-3 * np.eye(4)),
+            ("full", 1e-3 * np.eye(4)),
+        ]
+    },
+}
+
+
+def iris_starts():
+    X, classes = labelled_table("iris")
+    rng = np.random.default_rng(0)
+    spoilt = [
+        np.where(rng.random(150) < share, rng.integers(-1, 3, 150), classes)
+        for share in (0, 0.2, 0.5)
+    ]
+    return X, np.array(spoilt)
+
+
+@pytest.mark.parametrize("family", FAMILIES.values(), ids=FAMILIES)
+def test_a_weighted_batch_equals_single_runs_on_repeated_rows(family):
+    X, starts = iris_starts()
+    weights = np.random.default_rng(1).integers(0, 4, starts.shape)
+    fits = run_batch(X, starts, family, weights=weights, max_iter=25, tol=1e-3)
+    for index, (start, times) in enumerate(zip(starts, weights, strict=True)):
+        alone = run_em(X.repeat(times, axis=0), start.repeat(times), family, max_iter=25, tol=1e-3)
+        assert fits.n_iter[index] == alone.n_iter
+        assert fits.log_likelihoods[index] == pytest.approx(alone.log_likelihood, abs=1e-3)
+        np.testing.assert_allclose(fits.mixtures.means[index], alone.mixture.means, atol=1e-4)
+        np.testing.assert_allclose(fits.log_densities[index], fits[index].log_density(X), atol=1e-8)
+        np.testing.assert_array_equal(fits.labels[index], fits[index].labels(X))
+    np.testing.assert_allclose(fits.mixtures.log_density(X), fits.log_densities, atol=1e-8)
+
+
+@pytest.mark.parametrize("floor", [0.0, 1e-10])
+def test_a_start_that_collapses_does_not_stop_the_others(floor):
+    X, starts = iris_starts()
+    starts[0], starts[2] = np.arange(150) % 2, np.minimum(np.arange(150), 2)
+    family = Family(STRUCTURES["VVV"], floor)
+    fits = run_batch(X, starts, family)
+    assert fits.failed.tolist() == [True, False, True]
+    assert fits.log_likelihoods[1] == pytest.approx(run_em(X, starts[1], family).log_likelihood)
+    assert fits.log_likelihoods.argmax() == 1
+    with pytest.raises(FitError, match="lost all its rows"):
+        fits[0]
+
+
+@pytest.mark.parametrize("name", ["VVI", "EEE", "VVV"])
+def test_single_precision_is_close_on_centred_rows(name):
+    X, starts = iris_starts()
+    double, single = (
+        run_batch(Monomials(X, X.mean(axis=0), dtype), starts, Family(STRUCTURES[name]), max_iter=3)
+        for dtype in (np.float64, np.float32)
+    )
+    assert single.responsibilities.dtype == np.float32
+    np.testing.assert_allclose(single.log_likelihoods, double.log_likelihoods, atol=0.05)
+
+
+@pytest.mark.parametrize("name", ["EEE", "VVV"])
+def test_weights_count_alike_in_memory_and_in_dask_blocks(name):
+    X, starts = iris_starts()
+    weights, family = np.arange(150.0) % 3, Family(STRUCTURES[name])
+    here = run_em(X, starts[0], family, weights=weights)
+    there = run_em(
+        da.from_array(X, chunks=(80, 4)), starts[0], family, weights=da.from_array(weights, 50)
+    )
+    assert there.log_likelihood == pytest.approx(here.log_likelihood)

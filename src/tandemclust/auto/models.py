@@ -11,7 +11,7 @@ from tandemclust.auto.view import View
 from tandemclust.kernels.pursuit_splits import TIED_T
 from tandemclust.kernels.starts import pilot_rows
 from tandemclust.mixture.density import Form, Mixture
-from tandemclust.mixture.em import Family, m_step, partition_statistics, refine, run_em
+from tandemclust.mixture.em import Family, estimate, refine, run_em
 from tandemclust.mixture.shrinkage import Shrunk
 
 _MOST_FREE_COLUMNS = 40
@@ -51,8 +51,7 @@ class Model:
     def estimate(self, labels: Array) -> Mixture:
         """The mixture that describes the labelled groups."""
         if self.family is not None:
-            statistics = partition_statistics(self.scores, labels, self.family.structure.form)
-            return m_step(statistics, self.family)
+            return estimate(self.scores, labels, self.family)
         members = labels == np.arange(labels.max() + 1)[:, None]
         centres = members @ self.scores / members.sum(axis=1, keepdims=True)
         variance = squared_norms(self.scores - centres[labels]).sum() / self.scores.size + 1e-6

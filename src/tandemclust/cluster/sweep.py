@@ -9,8 +9,8 @@ from scipy.spatial.distance import cdist
 from tandemclust._core.errors import FitError
 from tandemclust._core.typing import Array
 from tandemclust.kernels.starts import are_alike, kmeans_centres, ward_centres
-from tandemclust.mixture.density import Form, normalise
-from tandemclust.mixture.em import Family, Fit, Statistics, partition_statistics, run_em
+from tandemclust.mixture.density import normalise
+from tandemclust.mixture.em import Family, Fit, run_em
 from tandemclust.mixture.structures import STRUCTURES, CommonAxes
 
 _WARD_ROWS = 100
@@ -27,7 +27,6 @@ class _Start:
 
     memberships: Array
     labels: Array
-    sums: dict[Form, Statistics] = field(default_factory=dict)
     tried_by: set[str] = field(default_factory=set)
 
     def resembles(self, other: "_Start") -> bool:
@@ -97,15 +96,13 @@ class Sweep:
     def _try_best(self, name: str, starts: list[_Start]) -> None:
         """Take one step from each new start, and pursue the best one that does not collapse."""
         family = replace(self.family, structure=replace(STRUCTURES[name], first_steps=2))
-        form, runs = family.structure.form, []
+        runs = []
         for start in starts:
             if name in start.tried_by:
                 continue
             start.tried_by.add(name)
-            if form not in start.sums:
-                start.sums[form] = partition_statistics(self.rows, start.memberships, form)
             try:
-                runs.append(run_em(self.rows, start.sums[form], family, max_iter=1))
+                runs.append(run_em(self.rows, start.memberships, family, max_iter=1))
             except FitError as error:
                 self.failures[name] = str(error)
         for run in sorted(runs, key=lambda run: -round(run.log_likelihood, 6)):

@@ -1,268 +1,329 @@
-"""The one EM loop, over sums of row blocks. Nothing here validates its input."""
+"""The one EM loop: a batch of starts side by side, on weighted rows, for any family.
 
-from dataclasses import dataclass
-from math import log
-from typing import Any, NamedTuple
+Nothing here validates its input.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Generic, NamedTuple
 
 import numpy as np
-from scipy.optimize import brentq
-from scipy.special import digamma
 
-from tandemclust._core.blocks import sum_blocks
+from tandemclust._core.blocks import is_lazy, sum_blocks
 from tandemclust._core.errors import FitError
-from tandemclust._core.linalg import column_sums
 from tandemclust._core.typing import Array, Rows
-from tandemclust.mixture.density import Form, Mixture, as_columns, normalise
-from tandemclust.mixture.structures import Structure, traces
+from tandemclust.mixture.density import Parameters, normalise
+from tandemclust.mixture.elliptical import Family, TiedGaussians
+from tandemclust.mixture.family import Collapse, ComponentFamily, P, Sums
+from tandemclust.mixture.monomials import Monomials
 
-DF_RANGE = (1.0, 200.0)
-_LEAST_COUNT = 1e-3
-_NEGLIGIBLE = 1e-12
-# Up to this many numbers, one product for all components beats a loop over them.
-_SMALL_CELLS = 1 << 16
+__all__ = ["Family", "Fit", "Fits", "Monomials", "estimate", "refine", "run_batch", "run_em"]
+
+# The features of more cells than this are made anew, block by block, in each pass.
+_HELD_CELLS = 1 << 17
+_SINGULAR = "a covariance matrix became singular"
 
 
-class Statistics(NamedTuple):
-    """Sums over the rows, taken about `centre` and weighted by the responsibilities.
+@dataclass(frozen=True)
+class Fit(Generic[P]):
+    """Where EM stopped."""
 
-    t components also weight each row by u = (df + p) / (df + d²), except in `counts`.
-    """
-
-    centre: Array
-    counts: Array
-    # (k, p + 1): the sums of the rows, then the sum of the weights.
-    sums: Array
-    # Sums of squares and products, in the shape that the structure's form asks for.
-    products: Array
-    noise_count: float
-    # The sum of u - log u - 1, which grows with the weight of the tails; 0 unless asked for.
-    tails: float
+    mixture: P
     log_likelihood: float
-
-
-@dataclass(frozen=True)
-class Family:
-    """The kind of mixture to fit.
-
-    `floor`, a number or one for each column, is added to every variance. With `stop_at_floor`,
-    a component that has next to no spread beyond it in some direction counts as collapsed.
-    `df` makes the components t, and is the first guess if `estimate_df`. `noise_log_density`
-    adds a uniform component.
-    """
-
-    structure: Structure
-    floor: Array | float = 1e-10
-    stop_at_floor: bool = True
-    df: float | None = None
-    estimate_df: bool = False
-    noise_log_density: float | None = None
-
-
-@dataclass(frozen=True)
-class Fit:
-    """Where EM stopped. `statistics` is the E-step at `mixture`."""
-
-    mixture: Mixture
-    statistics: Statistics
     n_iter: int
     converged: bool
 
+
+class Fits(Generic[P]):
+    """Where each of B starts stopped. `fits[b]` is one's mixture, or raises its FitError.
+
+    A start marked in `failed` has the log-likelihood -inf, and its other entries mean nothing.
+    """
+
+    def __init__(self, n_starts: int, n_groups: int, n_rows: int) -> None:
+        self.log_likelihoods = np.full(n_starts, -np.inf)
+        self.n_iter = np.zeros(n_starts, int)
+        self.converged = np.zeros(n_starts, bool)
+        self.failures: dict[int, str] = {}
+        self._shape = (n_starts, n_groups, n_rows)
+        self._parts: list[tuple[Array, P, Array, Array]] = []
+
+    def __len__(self) -> int:
+        return len(self.n_iter)
+
+    def __getitem__(self, start: int) -> P:
+        if (start := range(len(self))[start]) in self.failures:
+            raise FitError(self.failures[start])
+        starts, mixtures, *_ = next(part for part in self._parts if start in part[0])
+        return mixtures[starts.searchsorted(start)]
+
+    def fit(self, start: int) -> Fit[P]:
+        progress = int(self.n_iter[start]), bool(self.converged[start])
+        return Fit(self[start], float(self.log_likelihoods[start]), *progress)
+
     @property
-    def log_likelihood(self) -> float:
-        return float(self.statistics.log_likelihood)
+    def failed(self) -> Array:
+        return self.n_iter == 0
+
+    @cached_property
+    def mixtures(self) -> P:
+        """The parameters of all starts, stacked. A failed start holds a copy of another's."""
+        model = self[int(self.failed.argmin())]
+        stacked = {}
+        for name, array in self._parts[0][1].arrays().items():
+            pieces = [getattr(part[1], name) for part in self._parts]
+            stacked[name] = self._gathered(pieces, (len(self), *array.shape[1:]), array[0])
+        return replace(model, **stacked)
+
+    @cached_property
+    def responsibilities(self) -> Array:
+        """(B, k, n). They leave out what belongs to a noise component."""
+        return self._gathered([part[2] for part in self._parts], self._shape, 0.0)
+
+    @cached_property
+    def log_densities(self) -> Array:
+        """Each row's log density, whatever its weight, (B, n)."""
+        return self._gathered([part[3] for part in self._parts], self._shape[::2], -np.inf)
+
+    @cached_property
+    def labels(self) -> Array:
+        """Each row's most probable component, (B, n)."""
+        return self.responsibilities.argmax(axis=1)
+
+    def _gathered(self, pieces: list[Array], shape: tuple[int, ...], fill: Any) -> Array:
+        if pieces and len(pieces[0]) == len(self):
+            return pieces[0]
+        whole = np.full(shape, fill, pieces[0].dtype if pieces else None)
+        for part, piece in zip(self._parts, pieces, strict=True):
+            whole[part[0]] = piece
+        return whole
+
+
+class _Expectation(NamedTuple):
+    """An E-step. Rows that are not held in memory leave the last two without entries."""
+
+    sums: Sums
+    log_likelihoods: Array
+    responsibilities: Array
+    log_densities: Array
+
+
+class _Passes:
+    """Passes over weighted rows: over their features if those are held, else block by block."""
+
+    def __init__(self, X: Any, family: ComponentFamily, weights: Any, *, hold: bool) -> None:
+        self.family, self.weights = family, weights
+        self.features, self.X = X, None
+        if not hasattr(X, "centre"):
+            self.encode = family.encoder(X)
+            self.features = self.encode(X if hold else np.empty((0, X.shape[1])))
+            self.X = None if hold else X
+        self.totals = np.asarray(len(X) if weights is None else weights.sum(axis=-1), float)
+
+    def total(self, function: Callable[..., Any], *aligned: Any) -> Any:
+        """The sum of function(features, *aligned, weights); the rows are on the last axes."""
+        if self.X is None:
+            return function(self.features, *aligned, self.weights)
+        encode, absent = self.encode, [None] * (self.weights is None)
+        aligned = aligned if absent else (*aligned, self.weights)
+        return sum_blocks(
+            lambda block, *others: function(encode(block), *(own.T for own in others), *absent),
+            self.X,
+            *(own.T for own in aligned),
+        )
+
+    def first_sums(self, starts: Array, n_groups: int) -> Sums:
+        family = self.family
+
+        def block_sums(features: Any, members: Array, weights: Array | None) -> Sums:
+            if members.ndim == 2:
+                members = (members[:, None] == np.arange(n_groups)[:, None]).astype(np.float64)
+            return family.sums(features, _weighted(members, weights), None, None)
+
+        return self.total(block_sums, starts)
+
+    def expect(self, mixtures: Parameters, *, with_sums: bool = True) -> _Expectation:
+        family, n_groups, held = self.family, mixtures.weights.shape[1], self.X is None
+
+        def block_step(features: Any, weights: Array | None) -> tuple[Any, ...]:
+            log_joint, work = family.log_joint(mixtures, features)
+            responsibilities, log_densities = normalise(log_joint)
+            responsibilities = responsibilities[:, :n_groups]
+            sums: Sums = ()
+            if with_sums:
+                sums = family.sums(features, _weighted(responsibilities, weights), mixtures, work)
+            terms = log_densities if weights is None else log_densities * weights
+            log_likelihoods = terms.sum(axis=1, dtype=np.float64)
+            if held:
+                return sums, log_likelihoods, responsibilities, log_densities
+            return sums, log_likelihoods, *[np.empty((len(terms), 0))] * 2
+
+        return _Expectation(*self.total(block_step))
+
+
+class _Run:
+    """The starts that are still going, and the record of those that have stopped."""
+
+    def __init__(self, passes: _Passes, starts: Any, n_groups: int | None, resume: bool) -> None:
+        self.passes = passes
+        self.mixtures: Any = None
+        if isinstance(starts, Parameters):
+            self.sums, log_likelihoods, *_ = passes.expect(starts)
+            n_starts, n_groups = starts.weights.shape
+        else:
+            n_groups = starts.shape[1] if starts.ndim == 3 else n_groups or int(starts.max()) + 1
+            self.sums, n_starts = passes.first_sums(starts, n_groups), len(starts)
+        self.log_likelihoods = np.full(n_starts, -np.inf)
+        if resume:
+            self.mixtures, self.log_likelihoods = starts, log_likelihoods
+        self.going, self.totals = np.arange(n_starts), passes.totals + np.zeros(n_starts)
+        self.fits: Fits = Fits(n_starts, n_groups, len(passes.features))
+
+    def iterate(self, max_iter: int, tol: float) -> Fits:
+        for step in range(1, max_iter + 1):
+            if not self.maximise():
+                break
+            last = step == max_iter
+            expectation = self.passes.expect(self.mixtures, with_sums=not last)
+            gains = expectation.log_likelihoods - self.log_likelihoods
+            self.sums, self.log_likelihoods = expectation[:2]
+            rising = gains >= tol * self.totals
+            if last or not rising.all():
+                self._record(expectation, ~rising | last, ~rising, step)
+                if last or not rising.any():
+                    break
+                self._keep(rising)
+        return self.fits
+
+    def maximise(self) -> bool:
+        """One M-step of the starts that survive it. False if none does."""
+        while len(self.going):
+            try:
+                self.mixtures = self._m_step(self.sums, self.totals, self.mixtures)
+            except Collapse as collapse:
+                reason, failed = str(collapse), collapse.failed
+            except np.linalg.LinAlgError:
+                reason, failed = _SINGULAR, self._singular()
+            else:
+                return True
+            self.fits.failures.update(dict.fromkeys(self.going[failed].tolist(), reason))
+            self._keep(~failed)
+        return False
+
+    def _m_step(self, sums: Sums, totals: Array, previous: Any) -> Any:
+        return self.passes.family.m_step(sums, totals, self.passes.features.centre, previous)
+
+    def _singular(self) -> Array:
+        """NumPy does not say which matrix of a batch it could not factor."""
+        failed = np.zeros(len(self.going), bool)
+        for start in np.arange(len(failed))[:, None]:
+            previous = None if self.mixtures is None else self.mixtures[start]
+            try:
+                self._m_step(tuple(own[start] for own in self.sums), self.totals[start], previous)
+            except (Collapse, np.linalg.LinAlgError):
+                failed[start] = True
+        return failed if failed.any() else ~failed
+
+    def _record(self, expectation: _Expectation, done: Array, settled: Array, step: int) -> None:
+        fits, broken = self.fits, ~np.isfinite(self.log_likelihoods)
+        if broken.any():
+            fits.failures.update(dict.fromkeys(self.going[broken].tolist(), _SINGULAR))
+            done = done & ~broken
+        if not done.any():
+            return
+        chosen = slice(None) if done.all() else done
+        starts = self.going[chosen]
+        fits.log_likelihoods[starts] = self.log_likelihoods[chosen]
+        fits.n_iter[starts], fits.converged[starts] = step, settled[chosen]
+        rows = expectation.responsibilities[chosen], expectation.log_densities[chosen]
+        fits._parts.append((starts, self.mixtures[chosen], *rows))
+
+    def _keep(self, kept: Array) -> None:
+        self.going, self.totals = self.going[kept], self.totals[kept]
+        self.log_likelihoods = self.log_likelihoods[kept]
+        self.sums = tuple(own[kept] for own in self.sums)
+        if self.mixtures is not None:
+            self.mixtures = self.mixtures[kept]
+        if self.passes.weights is not None and self.passes.weights.ndim == 2:
+            self.passes.weights = self.passes.weights[kept]
+
+
+def run_batch(
+    rows: Any,
+    starts: Array | P,
+    family: ComponentFamily[P],
+    *,
+    weights: Array | None = None,
+    n_groups: int | None = None,
+    max_iter: int = 500,
+    tol: float = 1e-5,
+) -> Fits[P]:
+    """Run EM from B starts at once, each until it gains less than `tol` a row in one iteration.
+
+    `rows` is an array in memory, or its features (`Monomials` for Gaussian and t components) if
+    several calls share them. `starts` is labels (B, n), where -1 leaves a row out of the first
+    M-step; responsibilities (B, k, n); or a batch of mixtures. `weights` is (n,) or (B, n).
+    """
+    with np.errstate(all="ignore"):
+        passes = _Passes(rows, family, weights, hold=True)
+        return _Run(passes, starts, n_groups, resume=False).iterate(max_iter, tol)
 
 
 def run_em(
     X: Rows,
-    start: Array | Statistics | Mixture | Fit,
-    family: Family,
+    start: Array | P | Fit[P],
+    family: ComponentFamily[P],
     *,
+    weights: Rows | None = None,
     max_iter: int = 500,
     tol: float = 1e-5,
-) -> Fit:
-    """Run EM until the log-likelihood gains less than `tol` a row in one iteration.
+) -> Fit[P]:
+    """Run EM from one start, on rows of any number, in memory or in Dask blocks.
 
-    `start` is a vector of labels (-1 leaves a row out of the first M-step), a matrix of
-    responsibilities with a row for each row, statistics, a mixture of any structure, or a fit of
-    this family to these rows, which is then continued. Raises FitError if a component collapses.
+    `start` is labels (n,), responsibilities (n, k), a mixture of any structure, or a fit of this
+    family to these rows, which is then continued. Raises FitError if a component collapses.
     """
-    form = family.structure.form
-    mixture, done = None, 0
+    with np.errstate(all="ignore"):
+        run = _single_run(X, start, family, weights)
+        if max_iter > 2 and isinstance(family, Family) and _products_are_fixed(run, family):
+            run.passes.family = TiedGaussians(family, run.sums[2][0, 0] / run.totals[0])
+        fit = run.iterate(max_iter, tol).fit(0)
+    return replace(fit, n_iter=start.n_iter + fit.n_iter) if isinstance(start, Fit) else fit
+
+
+def estimate(
+    X: Rows, start: Array | P, family: ComponentFamily[P], weights: Rows | None = None
+) -> P:
+    """One M-step in one pass: from labels, responsibilities (n, k), or those of a mixture."""
+    with np.errstate(all="ignore"):
+        run = _single_run(X, start, family, weights)
+        if not run.maximise():
+            raise FitError(run.fits.failures[0])
+    return run.mixtures[0]
+
+
+refine = estimate
+
+
+def _single_run(X: Rows, start: Any, family: ComponentFamily, weights: Rows | None) -> _Run:
+    hold = isinstance(X, np.ndarray) and X.size <= _HELD_CELLS and not is_lazy(weights)
+    passes = _Passes(X, family, weights, hold=hold)
     if isinstance(start, Fit):
-        mixture, statistics, done = start.mixture, start.statistics, start.n_iter
-    elif isinstance(start, Mixture):
-        statistics = e_step(X, start, form, family.estimate_df)._replace(log_likelihood=-np.inf)
-    elif isinstance(start, Statistics):
-        statistics = start._replace(log_likelihood=-np.inf)
-    else:
-        statistics = partition_statistics(X, start, form)
-    for step in range(1, max_iter + 1):
-        mixture = m_step(statistics, family, mixture)
-        earlier = statistics
-        if form == "tied" and _weighs_rows_equally(earlier, family, len(X)):
-            statistics = _linear_e_step(X, mixture, earlier)
-        else:
-            statistics = e_step(X, mixture, form, family.estimate_df)
-        if statistics.log_likelihood - earlier.log_likelihood < tol * len(X):
-            return Fit(mixture, statistics, done + step, converged=True)
-    assert mixture is not None
-    return Fit(mixture, statistics, done + max_iter, converged=False)
+        return _Run(passes, start.mixture[None], None, resume=True)
+    batch = start[None] if isinstance(start, Parameters) else start.T[None]
+    return _Run(passes, batch, None, resume=False)
 
 
-def refine(X: Rows, mixture: Mixture, family: Family) -> Mixture:
-    """One EM step in one pass over the rows, to finish a mixture that a sample gave."""
-    return m_step(e_step(X, mixture, family.structure.form), family)
-
-
-def e_step(X: Rows, mixture: Mixture, form: Form, with_tails: bool = False) -> Statistics:
-    """The sufficient statistics of X under a mixture, and its log-likelihood."""
-    n_groups, n_columns = mixture.means.shape
-
-    def block_sums(block: Array) -> tuple[Any, ...]:
-        columns = as_columns(block, mixture.centre)
-        squares = columns[:-1] ** 2 if form == "diagonal" else None
-        distances = mixture.column_distances(columns, squares)
-        shares, log_density = normalise(mixture.column_log_joint(distances))
-        counts = shares.sum(axis=1)
-        weights, tails = shares[:n_groups], 0.0
-        if mixture.df is not None:
-            pull = (mixture.df + n_columns) / (mixture.df + distances)
-            if with_tails:
-                tails = np.vdot(weights, pull - np.log(pull) - 1)
-            weights = weights * pull
-        return counts, *_moments(columns, weights, form, squares), tails, log_density.sum()
-
-    counts, sums, products, tails, log_likelihood = sum_blocks(block_sums, X)
-    noise = counts[-1] if len(counts) > n_groups else 0.0
-    return Statistics(
-        mixture.centre, counts[:n_groups], sums, products, noise, tails, log_likelihood
-    )
-
-
-def partition_statistics(X: Rows, memberships: Array, form: Form) -> Statistics:
-    """The statistics of labels or responsibilities. What they leave out counts as noise."""
-    centre = sum_blocks(column_sums, X) / len(X)
-    groups = np.arange(memberships.max() + 1)[:, None] if memberships.ndim == 1 else None
-
-    def block_sums(block: Array, members: Array) -> tuple[Array, Array]:
-        weights = members.T if groups is None else (members == groups).astype(np.float64)
-        return _moments(as_columns(block, centre), weights, form)
-
-    sums, products = sum_blocks(block_sums, X, memberships)
-    counts = sums[:, -1]
-    return Statistics(centre, counts, sums, products, len(X) - counts.sum(), 0.0, -np.inf)
-
-
-def m_step(statistics: Statistics, family: Family, previous: Mixture | None = None) -> Mixture:
-    """The mixture that fits the statistics best; `previous` warms up iterative structures."""
-    counts = statistics.counts
-    if not counts.min() > _LEAST_COUNT:
-        raise FitError("a component lost all its rows")
-    means = statistics.sums[:, :-1] / statistics.sums[:, -1:]
-    scatter = _floored_scatter(statistics, means, family)
-    noise = 0.0 if family.noise_log_density is None else max(statistics.noise_count, _LEAST_COUNT)
-    total = counts.sum() + noise
-    df = family.df
-    if family.estimate_df and previous is not None:
-        df = _estimate_df(statistics.tails / counts.sum(), means.shape[1])
-    try:
-        with np.errstate(divide="raise", invalid="raise", over="raise"):
-            earlier = None if previous is None else previous.covariances
-            covariances = family.structure.covariances(scatter, counts, earlier)
-            mixture = Mixture(
-                counts / total,
-                means + statistics.centre,
-                covariances,
-                df,
-                float(noise / total),
-                family.noise_log_density,
-            )
-            roots = mixture.roots  # Factoring is what shows a singular matrix.
-            if not family.stop_at_floor:
-                return mixture
-            # The floor's share of the variance, summed over all directions.
-            floored = (roots**2 * family.floor).reshape(len(covariances), -1).sum(axis=1)
-            if getattr(family.structure, "magnifies", False):
-                floored *= traces(covariances) * counts / traces(scatter)
-    except (np.linalg.LinAlgError, FloatingPointError) as error:
-        raise FitError("a covariance matrix became singular") from error
-    if not floored.max() < 0.5:
-        raise FitError("a component collapsed onto the variance floor")
-    return mixture
-
-
-def _weighs_rows_equally(statistics: Statistics, family: Family, n_rows: int) -> bool:
-    if family.df is not None or family.noise_log_density is not None:
+def _products_are_fixed(run: _Run, family: Family) -> bool:
+    """Whether every row counts in full towards one covariance, in this step and all later ones."""
+    if family.structure.form != "tied" or (family.df, family.noise_log_density) != (None, None):
         return False
-    totals = (statistics.counts.sum(), statistics.sums[:, -1].sum())
-    return all(abs(total - n_rows) < 1e-12 * n_rows for total in totals)
+    counted = (run.sums[0].sum(), run.sums[1][..., -1].sum())
+    return all(abs(count / run.totals[0] - 1) < 1e-12 for count in counted)
 
 
-def _linear_e_step(X: Rows, mixture: Mixture, earlier: Statistics) -> Statistics:
-    """The E-step for a tied Gaussian mixture, in O(n p k).
-
-    The term of d² that is quadratic in x is the same for all components, and its sum over the
-    rows follows from their cross-products, which never change.
-    """
-
-    def block_sums(block: Array) -> tuple[Array, float]:
-        columns = as_columns(block, mixture.centre)
-        shares, log_density = normalise(mixture.column_log_joint(mixture.linear_part @ columns))
-        return shares @ columns.T, log_density.sum()
-
-    sums, log_likelihood = sum_blocks(block_sums, X)
-    shift = mixture.centre - earlier.centre
-    change = shift[:, None] * (sums[:, :-1].sum(axis=0) + len(X) / 2 * shift)
-    products = earlier.products - (change + change.T)
-    log_likelihood -= np.vdot(mixture.roots @ products, mixture.roots) / 2
-    return Statistics(mixture.centre, sums[:, -1], sums, products, 0.0, 0.0, log_likelihood)
-
-
-def _moments(
-    columns: Array, weights: Array, form: Form, squares: Array | None = None
-) -> tuple[Array, Array]:
-    sums = weights @ columns.T
-    centred = columns[:-1]
-    if form == "diagonal":
-        return sums, weights @ (centred**2 if squares is None else squares).T
-    if form == "tied":
-        weights = weights.sum(axis=0, keepdims=True)
-    if weights.size * len(centred) <= _SMALL_CELLS:
-        weighted = np.sqrt(weights)[:, None] * centred
-        return sums, weighted @ weighted.mT
-    return sums, np.array([_weighted_products(centred, own) for own in weights])
-
-
-def _weighted_products(centred: Array, weights: Array) -> Array:
-    """With many columns most rows belong wholly to one component, and the others skip them."""
-    counted = np.flatnonzero(weights > _NEGLIGIBLE)
-    if len(counted) < 0.7 * len(weights):
-        centred, weights = centred[:, counted], weights[counted]
-    weighted = centred * np.sqrt(weights)
-    return weighted @ weighted.T
-
-
-def _floored_scatter(statistics: Statistics, means: Array, family: Family) -> Array:
-    """Sums of squares and products about each component's own mean, with the floor added."""
-    sums, counts, form = statistics.sums[:, :-1], statistics.counts, family.structure.form
-    if form == "diagonal":
-        return statistics.products - sums * means + counts[:, None] * family.floor
-    if form == "tied":
-        scatter, counts = statistics.products - sums.T @ means, counts.sum(keepdims=True)
-    else:
-        scatter = statistics.products - sums[:, :, None] * means[:, None]
-    np.einsum("gjj->gj", scatter)[...] += counts[:, None] * family.floor
-    return scatter
-
-
-def _estimate_df(tails: float, n_columns: int) -> float:
-    """Solve the likelihood equation for df, holding the rows' weights u where they are."""
-
-    def slope(df: float) -> float:
-        ratio = log(df / (df + n_columns))
-        return ratio - digamma(df / 2) + digamma((df + n_columns) / 2) - tails
-
-    low, high = DF_RANGE
-    if slope(high) >= 0:
-        return high
-    return low if slope(low) <= 0 else brentq(slope, low, high, rtol=1e-8)
+def _weighted(responsibilities: Array, weights: Array | None) -> Array:
+    if weights is None:
+        return responsibilities
+    return np.multiply(responsibilities, weights[..., None, :], dtype=responsibilities.dtype)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tandemclust._core.typing import Array
-from tandemclust.mixture.density import Form
+from tandemclust.mixture.monomials import Form
 
 # The weight, in rows, of the belief that a group's variances or its volume are the pooled ones.
 _PRIOR_ROWS = 2
@@ -23,17 +23,19 @@ class Shrunk:
     floor: Array
 
     def covariances(self, scatter: Array, counts: Array, previous: Array | None) -> Array:
-        pooled = scatter.sum(axis=0, keepdims=True) / counts.sum() + self.floor
+        rows = counts.reshape(*counts.shape, *[1] * (scatter.ndim - 2))
+        total = rows.sum(axis=1, keepdims=True)
         if self.form == "tied":
-            return pooled
-        rows = counts.reshape(-1, *[1] * (scatter.ndim - 1))
+            return scatter / total + self.floor
         scatter = scatter + rows * self.floor
+        pooled = scatter.sum(axis=1, keepdims=True) / total
         if self.form == "diagonal":
             return (scatter + _PRIOR_ROWS * pooled) / (rows + _PRIOR_ROWS)
-        n_columns = scatter.shape[1]
+        n_columns = scatter.shape[-1]
+        flat = scatter.reshape(*counts.shape, -1)
         for _ in range(2):
-            sizes = (scatter * np.linalg.inv(pooled)).sum(axis=(1, 2), keepdims=True) / n_columns
-            volumes = (sizes + _PRIOR_ROWS) / (rows + _PRIOR_ROWS)
-            pooled = (scatter / volumes).sum(axis=0) / counts.sum()
+            sizes = flat @ np.linalg.inv(pooled).reshape(len(flat), -1, 1)
+            volumes = (sizes[..., None] / n_columns + _PRIOR_ROWS) / (rows + _PRIOR_ROWS)
+            pooled = ((1 / volumes[..., 0].mT) @ flat).reshape(pooled.shape) / total
         prior = n_columns + _PRIOR_ROWS
         return (scatter + prior * volumes * pooled) / (rows + prior)

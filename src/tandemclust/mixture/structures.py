@@ -2,6 +2,7 @@
 
 Each covariance is volume * orientation * shape * orientation'. The three letters of a name say
 whether volume, shape and orientation are Equal across components, Variable, or the Identity.
+Every array has the starts along its first axis and the components along its second.
 """
 
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from typing import Protocol
 import numpy as np
 
 from tandemclust._core.typing import Array
-from tandemclust.mixture.density import Form
+from tandemclust.mixture.monomials import Form
 
 _TOLERANCE = 1e-10
 
@@ -49,17 +50,18 @@ class Decomposed:
         return sum(copies[letter] * size for letter, size in zip(self.name, sizes, strict=True))
 
     def _variances(self, squares: Array, counts: Array, previous: Array | None) -> Array:
-        """Variances along given axes, (k, p), from the sums of squares along them."""
+        """Variances along given axes, (B, k, p), from the sums of squares along them."""
         volume, shape = self.name[0], self.name[1]
         if shape == "I":
-            squares = squares.mean(axis=1, keepdims=True).repeat(squares.shape[1], axis=1)
+            squares = squares.mean(axis=2, keepdims=True).repeat(squares.shape[2], axis=2)
         if volume == "V":
             if shape == "E":
                 return _proportional(squares, counts, previous, self.first_steps)
-            return squares / counts[:, None]
+            return squares / counts[..., None]
         if shape == "V":
-            return _equal_volumes(squares, np.log(squares).sum(axis=1), counts)
-        return (squares.sum(axis=0, keepdims=True) / counts.sum()).repeat(len(counts), axis=0)
+            return _equal_volumes(squares, np.log(squares).sum(axis=2), counts)
+        pooled = squares.sum(axis=1) / counts.sum(axis=1, keepdims=True)
+        return pooled[:, None].repeat(counts.shape[1], axis=1)
 
 
 class Diagonal(Decomposed):
@@ -77,7 +79,7 @@ class Tied(Decomposed):
     form: Form = "tied"
 
     def covariances(self, scatter: Array, counts: Array, previous: Array | None) -> Array:
-        return scatter / counts.sum()
+        return scatter / counts.sum(axis=1)[:, None, None, None]
 
 
 class Proportional(Decomposed):
@@ -97,7 +99,7 @@ class Free(Decomposed):
     def covariances(self, scatter: Array, counts: Array, previous: Array | None) -> Array:
         if self.name[0] == "E":
             return _equal_volumes(scatter, np.linalg.slogdet(scatter)[1], counts)
-        return scatter / counts[:, None, None]
+        return scatter / counts[..., None, None]
 
 
 class Rotated(Decomposed):
@@ -107,7 +109,7 @@ class Rotated(Decomposed):
 
     def covariances(self, scatter: Array, counts: Array, previous: Array | None) -> Array:
         squares, axes = np.linalg.eigh(scatter)
-        return (axes * self._variances(squares, counts, previous)[:, None]) @ axes.mT
+        return (axes * self._variances(squares, counts, previous)[:, :, None]) @ axes.mT
 
 
 class CommonAxes(Decomposed):
@@ -117,63 +119,71 @@ class CommonAxes(Decomposed):
 
     def covariances(self, scatter: Array, counts: Array, previous: Array | None) -> Array:
         # Earlier covariances commute, so their sum has their axes.
-        axes = np.linalg.eigh((scatter if previous is None else previous).sum(axis=0))[1]
-        turned = axes.T @ scatter @ axes
-        variances = self._variances(turned.diagonal(axis1=1, axis2=2), counts, None)
+        commuting = scatter if previous is None else previous
+        axes = np.linalg.eigh(commuting.sum(axis=1, keepdims=True))[1]
+        turned = axes.mT @ scatter @ axes
+        variances = self._variances(_diagonals(turned), counts, None)
         for _ in range(self.first_steps if previous is None else 1):
             turn, turned, gain = _turn_axes(turned, 1 / variances)
             axes = axes @ turn
-            variances = self._variances(turned.diagonal(axis1=1, axis2=2), counts, None)
-            if gain < _TOLERANCE:
+            variances = self._variances(_diagonals(turned), counts, None)
+            if not (gain >= _TOLERANCE).any():
                 break
-        return (axes * variances[:, None]) @ axes.T
+        return (axes * variances[:, :, None]) @ axes.mT
 
 
 def traces(matrices: Array) -> Array:
     """The trace of each matrix, whether it is stored whole or as its diagonal."""
-    return matrices.sum(axis=1) if matrices.ndim == 2 else matrices.trace(axis1=1, axis2=2)
+    return (matrices if matrices.ndim == 3 else _diagonals(matrices)).sum(axis=2)
+
+
+def _diagonals(matrices: Array) -> Array:
+    return matrices.diagonal(axis1=-2, axis2=-1)
 
 
 def _equal_volumes(scatter: Array, log_determinants: Array, counts: Array) -> Array:
-    volumes = np.exp(log_determinants / scatter.shape[1])
-    return (scatter.T * (volumes.sum() / counts.sum() / volumes)).T
+    volumes = np.exp(log_determinants / scatter.shape[2]).T
+    return (scatter.T * (volumes.sum(axis=0) / counts.sum(axis=1) / volumes)).T
 
 
 def _proportional(scatter: Array, counts: Array, previous: Array | None, steps: int) -> Array:
     """Alternate between the shared matrix (or diagonal) and each component's multiple of it."""
-    flat = scatter.reshape(len(counts), -1)
-    volumes = np.ones(len(counts)) if previous is None else traces(previous)
+    flat = scatter.reshape(*counts.shape, -1)
+    volumes = np.ones(counts.shape) if previous is None else traces(previous)
+    total = counts.sum(axis=1, keepdims=True)
     for _ in range(steps):
-        shared = (1 / volumes @ flat).reshape(scatter.shape[1:]) / counts.sum()
-        inverse = 1 / shared if shared.ndim == 1 else np.linalg.inv(shared)
-        earlier, volumes = volumes, flat @ inverse.ravel() / (counts * len(shared))
-        if previous is not None or np.abs(volumes / earlier - 1).max() < _TOLERANCE:
+        shared = ((1 / (volumes * total))[:, None] @ flat).reshape(-1, 1, *scatter.shape[2:])
+        inverse = 1 / shared if shared.ndim == 3 else np.linalg.inv(shared)
+        sizes = np.vecdot(flat, inverse.reshape(len(flat), 1, -1))
+        earlier, volumes = volumes, sizes / (counts * scatter.shape[2])
+        if previous is not None or not (np.abs(volumes / earlier - 1) >= _TOLERANCE).any():
             break
-    return np.multiply.outer(volumes, shared)
+    return (volumes.T * shared.T).T
 
 
-def _turn_axes(scatter: Array, precisions: Array) -> tuple[Array, Array, float]:
+def _turn_axes(scatter: Array, precisions: Array) -> tuple[Array, Array, Array]:
     """A rotation that lowers the sum of precision * sum of squares, its result and its gain.
 
     Each pair of axes has a best angle in closed form. All are applied together, through the
     Cayley transform, and halved until the sum falls.
     """
-    squares = scatter.diagonal(axis1=1, axis2=2)
-    contrasts = precisions[:, :, None] - precisions[:, None]
-    slope = (contrasts * scatter).sum(axis=0)
-    curvature = (contrasts * (squares[:, None] - squares[:, :, None])).sum(axis=0)
+    squares = _diagonals(scatter)
+    contrasts = precisions[..., None] - precisions[:, :, None]
+    slope = (contrasts * scatter).sum(axis=1, keepdims=True)
+    differences = squares[:, :, None] - squares[..., None]
+    curvature = (contrasts * differences).sum(axis=1, keepdims=True)
     half_angles = np.triu(np.arctan2(2 * slope, curvature)) / 4
-    skew = half_angles - half_angles.T
-    identity = np.eye(len(skew))
-    before = np.vdot(squares, precisions)
-    for _ in range(12):
+    skew = half_angles - half_angles.mT
+    identity = np.eye(skew.shape[-1])
+    before = (squares * precisions).sum(axis=(1, 2))
+    for shortening in [0.5] * 11 + [0.0, 0.0]:
         turn = 2 * np.linalg.inv(identity - skew) - identity
-        turned = turn.T @ scatter @ turn
-        gain = 1 - np.vdot(turned.diagonal(axis1=1, axis2=2), precisions) / before
-        if gain > -_TOLERANCE:
-            return turn, turned, float(gain)
-        skew /= 2
-    return identity, scatter, 0.0
+        turned = turn.mT @ scatter @ turn
+        gain = 1 - (_diagonals(turned) * precisions).sum(axis=(1, 2)) / before
+        if not (worse := gain < -_TOLERANCE).any():
+            break
+        skew[worse] *= shortening
+    return turn, turned, gain
 
 
 STRUCTURES: dict[str, Diagonal | Tied | Proportional | CommonAxes | Rotated | Free] = {

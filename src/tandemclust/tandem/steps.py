@@ -1,7 +1,7 @@
 """Fit and apply the two steps of a recipe, whether they are this package's or another's."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,8 +14,6 @@ from tandemclust._core.parts import offer, resolve
 from tandemclust._core.typing import Array, Rows
 from tandemclust.cluster.base import group_sizes
 from tandemclust.mixture.density import Mixture
-from tandemclust.mixture.em import Family, m_step, partition_statistics
-from tandemclust.mixture.structures import STRUCTURES
 from tandemclust.reduce import ICS
 
 # Another package's step sees this many rows of a lazy table.
@@ -147,8 +145,6 @@ def _spheres(scores: Array, labels: Array, n_groups: int) -> Mixture:
     """The mixture that k-means assumes: equal weights and one variance."""
     # A trace of every row in every group gives an empty group a mean.
     members = (labels[:, None] == np.arange(n_groups)) + 1e-12
-    statistics = partition_statistics(scores, members, "diagonal")
-    statistics = statistics._replace(counts=np.maximum(statistics.counts, 1.0))
-    floor = 1e-12 * statistics.products.sum() / len(scores) + 1e-100
-    mixture = m_step(statistics, Family(STRUCTURES["EII"], floor, stop_at_floor=False))
-    return replace(mixture, weights=np.full(n_groups, 1 / n_groups))
+    means = members.T @ scores / members.sum(axis=0)[:, None]
+    variance = np.mean((scores - means[labels]) ** 2) + 1e-12 * scores.var(axis=0).sum() + 1e-100
+    return Mixture(np.full(n_groups, 1 / n_groups), means, np.full(means.shape, variance))
