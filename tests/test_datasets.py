@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
+import sklearn.datasets
 
-from tandemclust.datasets import TABLE_NAMES, load_table, make_hidden_clusters
+from tandemclust.datasets import TABLE_NAMES, load_table, make_hidden_clusters, make_rain_gauges
 
 
 def test_the_thesis_design():
@@ -42,3 +44,21 @@ def test_bundled_tables_have_their_published_shapes():
         "wdbc": (569, 30),
         "wine": (178, 13),
     }
+
+
+@pytest.mark.parametrize(
+    ("name", "loader"), [("iris", "iris"), ("wine", "wine"), ("wdbc", "breast_cancer")]
+)
+def test_tables_equal_those_of_scikit_learn(name, loader):
+    bunch = getattr(sklearn.datasets, f"load_{loader}")(as_frame=True)
+    expected = bunch.data.assign(**{"class": bunch.target_names[bunch.target]})
+    pd.testing.assert_frame_equal(load_table(name), expected, check_exact=True)
+
+
+def test_each_pattern_of_storms_has_its_place_and_its_season():
+    rain, stations, labels = make_rain_gauges(n_patterns=2, random_state=0)
+    east = stations["longitude"] - stations["longitude"].median()
+    summer = rain.pop("date").dt.month.between(4, 9)
+    for pattern, sign in enumerate([1, -1]):
+        assert sign * np.corrcoef(rain[labels == pattern].mean(), east)[0, 1] > 0.6
+        assert summer[labels == pattern].mean() == pytest.approx(pattern, abs=0.05)

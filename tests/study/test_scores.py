@@ -6,10 +6,11 @@ from sklearn.metrics import adjusted_rand_score
 
 from tandemclust import ICS, AutoTandem, TandemClustering
 from tandemclust.datasets import make_hidden_clusters, make_storms
+from tandemclust.io.filters import heavy_days
 from tandemclust.study.fitting import Fitter, Partition
 from tandemclust.study.indices import INDICES, Trial, reordered_truth
 from tandemclust.study.methods import Method
-from tandemclust.study.sources import Sample, heavy_days
+from tandemclust.study.sources import Sample
 
 
 def score(index, labels, truth=None):

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from scipy.linalg import toeplitz
-from sklearn.utils import check_random_state
 
 from tandemclust._core.errors import InputError
 from tandemclust._core.settings import check_count, check_number
@@ -24,7 +22,7 @@ _NOISE: dict[str, _Draw] = {
     ),
 }
 _MIXING: dict[str, Callable[[np.random.RandomState, int], Array]] = {
-    "toeplitz": lambda rng, p: toeplitz(np.arange(p, 0, -1.0)),
+    "toeplitz": lambda rng, p: p - np.abs(np.subtract.outer(np.arange(p), np.arange(p))),
     "orthogonal": lambda rng, p: np.linalg.qr(rng.standard_normal((p, p)))[0],
     "dense": lambda rng, p: rng.standard_normal((p, p)),
     "none": lambda rng, p: np.eye(p),
@@ -53,19 +51,45 @@ def make_hidden_clusters(
 
     Parameters
     ----------
-    weights : the relative sizes of the groups, which are fixed and not drawn.
-    noise : "gaussian", "t" (multivariate, 5 degrees of freedom), "independent-t", "skewed"
+    n_samples : int, default=1000
+        The number of rows.
+    n_features : int, default=10
+        The number of columns, at least one less than the number of groups.
+    weights : sequence of float, default=(0.5, 0.3, 0.2)
+        The relative sizes of the groups, which are fixed and not drawn.
+    separation : float, default=8.0
+        The distance of each other group from the first, in standard deviations.
+    noise : str, default="gaussian"
+        "gaussian", "t" (multivariate, 5 degrees of freedom), "independent-t", "skewed"
         (exponential), "uniform" or "lognormal", each at unit variance.
-    noise_variance : the variance along the axes on which the groups do not differ.
-    unequal_covariances : stretch each group by its own factors, from 2/3 to 3/2 on each axis.
-    outlier_share : the share of rows replaced by points that are uniform in a box of twice the
-        data's range and outside the data's own box. Their label is -1.
-    mixing : "toeplitz" (first row p, p - 1, ..., 1), "orthogonal", "dense" or "none".
-    shuffle : if false, the rows are sorted by group.
+    noise_variance : float, default=1.0
+        The variance along the axes on which the groups do not differ.
+    unequal_covariances : bool, default=False
+        Stretch each group by its own factors, from 2/3 to 3/2 on each axis.
+    outlier_share : float, default=0.0
+        The share of rows replaced by points that are uniform in a box of twice the data's range
+        and outside the data's own box.
+    mixing : {"toeplitz", "orthogonal", "dense", "none"}, default="toeplitz"
+        The matrix that mixes the columns. The first row of the Toeplitz one is p, p - 1, ..., 1.
+    shuffle : bool, default=True
+        If false, the rows are sorted by group.
+    random_state : int, RandomState or None, default=None
+        The seed.
 
     Returns
     -------
-    X, labels
+    X : ndarray of shape (n_samples, n_features)
+        The table.
+    labels : ndarray of shape (n_samples,)
+        Each row's group, or -1 for an outlier.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from tandemclust.datasets import make_hidden_clusters
+    >>> X, labels = make_hidden_clusters(200, 6, weights=[3, 1], random_state=0)
+    >>> X.shape, np.bincount(labels).tolist()
+    ((200, 6), [150, 50])
     """
     check_count("n_samples", n_samples)
     check_count("n_features", n_features)
@@ -81,6 +105,8 @@ def make_hidden_clusters(
     for name, value, known in (("noise", noise, _NOISE), ("mixing", mixing, _MIXING)):
         if value not in tuple(known):
             raise InputError(f"{name} must be one of {', '.join(known)}, not {value!r}.")
+    from sklearn.utils import check_random_state
+
     rng = check_random_state(random_state)
     ends = np.rint(np.cumsum(weights) / np.sum(weights) * n_samples).astype(int)
     labels = np.repeat(np.arange(n_groups), np.diff(ends, prepend=0))

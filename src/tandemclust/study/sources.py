@@ -14,6 +14,7 @@ from tandemclust._core.settings import check_number
 from tandemclust._core.typing import Array
 from tandemclust.datasets import load_table, make_hidden_clusters, make_storms
 from tandemclust.io import read_table
+from tandemclust.io.filters import HEAVY_SHARE, heavy_days
 from tandemclust.preprocessing.filling import has_values
 from tandemclust.study._checks import Schema, check_name, check_table
 
@@ -99,12 +100,6 @@ def make_source(settings: Mapping[str, Any], folder: Path) -> Source:
     return source
 
 
-def heavy_days(rain: Array, above: float, share: float) -> Array:
-    """Marks the days on which at least `share` of the reporting stations exceed `above`."""
-    exceeding = (rain > above).sum(axis=1)
-    return (exceeding > 0) & (exceeding / np.isfinite(rain).sum(axis=1).clip(1) >= share)
-
-
 def _read(settings: Mapping[str, Any], folder: Path) -> Sample:
     options = {key: settings[key] for key in _READING_KEYS if key in settings}
     for key in ("columns", "ignore"):
@@ -133,7 +128,7 @@ def _prepare(sample: Sample, settings: Mapping[str, Any]) -> Sample:
         note = f"Rows with no value at all are left out: {np.count_nonzero(~used):,}."
         sample = replace(sample.take(used), notes=(*sample.notes, note))
     if "heavy_above" in settings:
-        above, share = settings["heavy_above"], settings.get("heavy_share", 0.02)
+        above, share = settings["heavy_above"], settings.get("heavy_share", HEAVY_SHARE)
         check_number("heavy_share", share, 0, 1)
         heavy = heavy_days(sample.X, above, share)
         count = (
