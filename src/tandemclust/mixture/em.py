@@ -18,10 +18,21 @@ from tandemclust.mixture.elliptical import Family, TiedGaussians
 from tandemclust.mixture.family import Collapse, ComponentFamily, P, Sums
 from tandemclust.mixture.monomials import Monomials
 
-__all__ = ["Family", "Fit", "Fits", "Monomials", "estimate", "refine", "run_batch", "run_em"]
+__all__ = [
+    "Family",
+    "Fit",
+    "Fits",
+    "Monomials",
+    "best_of",
+    "estimate",
+    "refine",
+    "run_batch",
+    "run_em",
+]
 
 # The features of more cells than this are made anew, block by block, in each pass.
 _HELD_CELLS = 1 << 17
+_HEATS = (1e-5, 1e-6, 1e-7)
 _SINGULAR = "a covariance matrix became singular"
 
 
@@ -268,6 +279,30 @@ def run_batch(
     with np.errstate(all="ignore"):
         passes = _Passes(rows, family, weights, hold=True)
         return _Run(passes, starts, n_groups, resume=False).iterate(max_iter, tol)
+
+
+def best_of(
+    rows: Any,
+    starts: Array,
+    family: ComponentFamily[P],
+    *,
+    weights: Array | None = None,
+    max_iter: int = 500,
+    tol: float = 1e-5,
+) -> Fit[P]:
+    """The best fit from a batch of starts. As the tolerance tightens, the worse ones drop out."""
+    batch: Any = starts
+    spent = np.zeros(len(starts), int)
+    for loose in _HEATS:
+        if loose <= tol or len(spent) == 1:
+            break
+        fits = run_batch(rows, batch, family, weights=weights, max_iter=max_iter, tol=loose)
+        n_kept = min(-(-len(fits) // 2), np.count_nonzero(~fits.failed))
+        kept = np.argsort(-fits.log_likelihoods.round(6), kind="stable")[:n_kept]
+        batch, spent = fits.mixtures[kept], (spent + fits.n_iter)[kept]
+    fits = run_batch(rows, batch, family, weights=weights, max_iter=max_iter, tol=tol)
+    fits.n_iter += spent
+    return fits.fit(int(fits.log_likelihoods.round(6).argmax()))
 
 
 def run_em(

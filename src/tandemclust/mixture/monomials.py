@@ -52,11 +52,11 @@ class Monomials:
         """|root (x - mean)|², (..., k, n). Roots are upper triangular, or stored as diagonals."""
         offsets = means - self.centre
         if roots.ndim == means.ndim:
-            quadratic = _product(roots**2, self.squares)
+            quadratic = stacked_product(roots**2, self.squares)
         elif self._pairs_pay(roots.size // roots.shape[-1] ** 2):
             cells, doubling, _ = _triangle(len(self.centre))
             precisions = (roots.mT @ roots).reshape(*roots.shape[:-2], -1)
-            quadratic = _product(precisions[..., cells] * doubling, self.pairs)
+            quadratic = stacked_product(precisions[..., cells] * doubling, self.pairs)
         elif roots.shape[-3] == 1:
             quadratic = _squared_lengths(roots, self.columns[:-1])
         else:
@@ -76,21 +76,21 @@ class Monomials:
         else:
             slopes = (offsets[..., None, :] @ roots.mT @ roots)[..., 0, :]
         terms = np.concatenate([-2 * slopes, np.vecdot(slopes, offsets)[..., None]], axis=-1)
-        return _product(terms, self.columns)
+        return stacked_product(terms, self.columns)
 
     def sums(self, weights: Array) -> Array:
         """The weighted sums of x and then of 1, (..., k, p + 1), for weights (..., k, n)."""
-        return _product(weights, self.columns.T).astype(np.float64, copy=False)
+        return stacked_product(weights, self.columns.T).astype(np.float64, copy=False)
 
     def products(self, weights: Array, form: Form) -> Array:
         """The weighted sums of squares and products, stored as the form says."""
         if form == "diagonal":
-            return _product(weights, self.squares.T).astype(np.float64, copy=False)
+            return stacked_product(weights, self.squares.T).astype(np.float64, copy=False)
         if form == "tied":
             weights = weights.sum(axis=-2, keepdims=True)
         centred = self.columns[:-1]
         if self._pairs_pay(weights.size // max(len(self), 1)):
-            products = _product(weights, self.pairs.T)[..., _triangle(len(centred))[2]]
+            products = stacked_product(weights, self.pairs.T)[..., _triangle(len(centred))[2]]
         elif weights.size * len(centred) <= _SMALL_CELLS:
             weighted = np.sqrt(weights, dtype=centred.dtype)[..., None, :] * centred
             products = weighted @ weighted.mT
@@ -116,7 +116,7 @@ def as_columns(block: Array, centre: Array, dtype: DTypeLike = np.float64) -> Ar
     return columns
 
 
-def _product(stack: Array, matrix: Array) -> Array:
+def stacked_product(stack: Array, matrix: Array) -> Array:
     """stack @ matrix as one call of BLAS, in the matrix's precision."""
     flat = stack.reshape(-1, stack.shape[-1]).astype(matrix.dtype, copy=False)
     return (flat @ matrix).reshape(*stack.shape[:-1], matrix.shape[1])
@@ -137,7 +137,7 @@ def _squared_lengths(maps: Array, columns: Array) -> Array:
     step = -(-size // max(size // _BAND, 1))
     lengths = np.zeros((*maps.shape[:-2], columns.shape[1]), columns.dtype)
     for start in range(0, size, step):
-        band = _product(maps[..., start : start + step, start:], columns[start:])
+        band = stacked_product(maps[..., start : start + step, start:], columns[start:])
         lengths += np.einsum("...jn,...jn->...n", band, band)
         del band
     return lengths
