@@ -16,6 +16,7 @@ _HOMES = {
     "KMedoids": "cluster",
     "MixtureClustering": "cluster",
     "ReducedKMeans": "cluster",
+    "SparseKMeans": "cluster",
     "TandemClustering": "tandem",
     "TrimmedKMeans": "cluster",
     "load": "io",

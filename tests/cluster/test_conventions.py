@@ -15,6 +15,7 @@ from tandemclust.cluster import (
     KMedoids,
     MixtureClustering,
     ReducedKMeans,
+    SparseKMeans,
     TrimmedKMeans,
 )
 from tandemclust.datasets import make_hidden_clusters
@@ -24,6 +25,7 @@ DEFAULTS = [
     KMeansClustering(),
     TrimmedKMeans(),
     KMedoids(),
+    SparseKMeans(n_permutations=1, n_init=2),
     ReducedKMeans(),
     FactorialKMeans(),
     MixtureClustering(),
@@ -33,6 +35,7 @@ OTHERS = [
     KMeansClustering(3, n_init=2),
     TrimmedKMeans(3, alpha=0.1, n_init=5),
     KMedoids(3),
+    SparseKMeans(3, bound=1.5),
     ReducedKMeans(3, 2, standardize=False, n_init=3),
     FactorialKMeans(3, 2, standardize=False, n_init=3),
     MixtureClustering(3, ("EII", "EEE"), df=8, criterion="icl", n_init=1),

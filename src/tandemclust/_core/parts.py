@@ -46,6 +46,7 @@ PARTS: dict[Kind, dict[str, tuple[str, dict[str, Any]]]] = {
         "kmeans": ("cluster.KMeansClustering", {}),
         "em": ("cluster.MixtureClustering", {}),
         "trimmed-kmeans": ("cluster.TrimmedKMeans", {}),
+        "sparse-kmeans": ("cluster.SparseKMeans", {}),
         "kmedoids": ("cluster.KMedoids", {}),
         "reduced-kmeans": ("cluster.ReducedKMeans", {}),
         "factorial-kmeans": ("cluster.FactorialKMeans", {}),

@@ -4,6 +4,7 @@ from tandemclust.cluster.kmeans import KMeansClustering, TrimmedKMeans
 from tandemclust.cluster.medoids import KMedoids
 from tandemclust.cluster.mixture import MixtureClustering
 from tandemclust.cluster.ranking import MixtureCandidate
+from tandemclust.cluster.sparse import SparseKMeans
 from tandemclust.cluster.subspace import FactorialKMeans, ReducedKMeans
 
 __all__ = [
@@ -13,5 +14,6 @@ __all__ = [
     "MixtureCandidate",
     "MixtureClustering",
     "ReducedKMeans",
+    "SparseKMeans",
     "TrimmedKMeans",
 ]
