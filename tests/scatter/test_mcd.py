@@ -5,7 +5,7 @@ from support import REFERENCE_TABLES, labelled_table, reference
 
 from tandemclust.datasets import make_hidden_clusters
 from tandemclust.scatter import MCD
-from tandemclust.scatter.mcd import consistency_factor
+from tandemclust.scatter.mcd_factors import consistency_factor
 
 
 def log_det(rows):
@@ -35,7 +35,10 @@ class TestAgainstRobustbase:
 
     def test_the_raw_and_reweighted_formulas(self, table, alpha, expected):
         X = labelled_table(table)[0]
-        raw, final = (MCD(alpha, reweight, random_state=0).fit(X) for reweight in (False, True))
+        raw, final = (
+            MCD(alpha, reweight, small_sample=False, random_state=0).fit(X)
+            for reweight in (False, True)
+        )
         centred = X - raw.location_
         distances = (centred @ np.linalg.inv(raw.covariance_) * centred).sum(axis=1)
         assert np.array_equal(final.support_, distances < expected["fast"]["reweighted"]["cutoff"])
@@ -44,6 +47,17 @@ class TestAgainstRobustbase:
             kept, factor = X[fitted.support_], expected["fast"][stage]["consistency_factor"]
             np.testing.assert_allclose(fitted.location_, kept.mean(axis=0), rtol=1e-10)
             np.testing.assert_allclose(fitted.covariance_, np.cov(kept.T) * factor, rtol=1e-9)
+
+
+@pytest.mark.parametrize(("shape", "alpha"), [((100, 25), 0.5), ((40, 4), 0.5), ((80, 8), 0.75)])
+def test_a_small_gaussian_table_keeps_its_volume_and_its_rows(shape, alpha):
+    tables = np.random.default_rng(5).normal(size=(1200 // shape[0], *shape))
+    raw, final = (MCD(alpha, reweight, random_state=0) for reweight in (False, True))
+    volumes = [np.linalg.det(raw.fit(X).covariance_) ** (1 / shape[1]) for X in tables]
+    assert np.mean(volumes) == pytest.approx(1, abs=0.08)
+    assert 0.005 < np.mean([~final.fit(X).support_ for X in tables]) < 0.05
+    tables[0, :5] += 6
+    assert not final.fit(tables[0]).support_[:5].any()
 
 
 def test_alpha_1_is_the_covariance():

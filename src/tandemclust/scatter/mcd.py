@@ -1,18 +1,17 @@
 """The minimum covariance determinant estimator."""
 
 import numpy as np
-from scipy.special import chdtr, chdtri
+from scipy.special import chdtri
 from sklearn.utils import check_random_state
 
 from tandemclust._core.errors import InputError
 from tandemclust._core.settings import check_count, check_number
 from tandemclust._core.typing import Array, Seed
 from tandemclust.scatter.base import Estimate, Scatter, WhitenedRows
+from tandemclust.scatter.mcd_factors import REJECTED_SHARE, consistency_factor, small_sample_factors
 from tandemclust.scatter.mcd_search import STARTS, best_subset
 from tandemclust.scatter.subsets import squared_distances, subset_moments
 from tandemclust.scatter.ties import cholesky_with_floor, fill_flat
-
-_KEPT_BY_REWEIGHTING = 0.975
 
 
 class MCD(Scatter):
@@ -39,6 +38,7 @@ class MCD(Scatter):
         alpha: float = 0.5,
         reweight: bool = False,
         *,
+        small_sample: bool = True,
         starts: str = "auto",
         n_starts: int | None = None,
         max_rows: int = 250_000,
@@ -46,6 +46,7 @@ class MCD(Scatter):
     ) -> None:
         self.alpha = alpha
         self.reweight = reweight
+        self.small_sample = small_sample
         self.starts = starts
         self.n_starts = n_starts
         self.max_rows = max_rows
@@ -61,10 +62,12 @@ class MCD(Scatter):
         subset = best_subset(X, Z, size, self.starts, self.n_starts, rng)
         self.support_ = self.raw_support_ = np.bincount(subset, minlength=len(Z)) > 0
         location, scatter = _consistent_moments(Z, subset, size / len(Z))
+        volume, reach = small_sample_factors(*Z.shape, size) if self.small_sample else (1.0, 1.0)
+        scatter *= volume
         if self.reweight:
-            self.support_ = _inside_ellipsoid(Z, location, scatter)
+            self.support_ = _inside_ellipsoid(Z, location, scatter * reach)
             subset = np.flatnonzero(self.support_)
-            location, scatter = _consistent_moments(Z, subset, _KEPT_BY_REWEIGHTING)
+            location, scatter = _consistent_moments(Z, subset, 1 - REJECTED_SHARE)
         scatter, flat = fill_flat(scatter)
         if not flat.size:
             return Estimate(rows.whitening, scatter, location)
@@ -90,11 +93,6 @@ def subset_size(n_rows: int, rank: int, alpha: float) -> int:
     return max(int(2 * half - n_rows + 2 * (n_rows - half) * alpha), rank + 1)
 
 
-def consistency_factor(share: float, rank: int) -> float:
-    """What the covariance of the central `share` of a Gaussian lacks of the whole one's."""
-    return share / chdtr(rank + 2, chdtri(rank, 1 - share))
-
-
 def _consistent_moments(Z: Array, subset: Array, share: float) -> tuple[Array, Array]:
     means, scatters = subset_moments(Z, subset[None])
     return means[0], scatters[0] * consistency_factor(share, Z.shape[1])
@@ -102,4 +100,4 @@ def _consistent_moments(Z: Array, subset: Array, share: float) -> tuple[Array, A
 
 def _inside_ellipsoid(Z: Array, location: Array, scatter: Array) -> Array:
     distances = squared_distances(Z, location[None], cholesky_with_floor(scatter[None]))[0]
-    return distances < chdtri(Z.shape[1], 1 - _KEPT_BY_REWEIGHTING)
+    return distances < chdtri(Z.shape[1], REJECTED_SHARE)
