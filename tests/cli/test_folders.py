@@ -125,4 +125,4 @@ def test_a_partitioned_table_keeps_the_column_in_its_folder_names(run, sheet):
 def test_tables_that_are_not_read_are_named(run, sheet):
     split(sheet, "csv")
     sheet.to_excel("parts/more.xlsx")
-    assert "neither CSV nor Parquet: more.xlsx" in run(f"cluster parts {QUICK}")
+    assert "parts of the table: more.xlsx" in run(f"cluster parts {QUICK}")

@@ -11,25 +11,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tandemclust._core.notes import Note
 from tandemclust._core.typing import Array
 from tandemclust.schema.roles import holds_numbers, numeric_columns
 
 
 @dataclass
 class Cells:
-    """`frame` is indexed by the row numbers that a spreadsheet would show, and has no empty rows.
+    """`frame` has one row for each record, indexed by the numbers that a spreadsheet would show.
 
     `decimal` is the mark with which the parser already read numbers, and `customary` the one that
-    such files tend to have. `typed` is false for formats that store plain records, in which no row
-    can be a note or a total. `short_rows` are those that have too few fields.
+    such files tend to have. `typed` is false for formats that store numbers as numbers only.
+    `left_out` says what each row below the header that is not a record holds.
     """
 
     frame: pd.DataFrame
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
     decimal: str | None = None
     customary: str = "."
     typed: bool = True
-    short_rows: list[int] = field(default_factory=list)
+    left_out: dict[int, str] = field(default_factory=dict)
 
 
 def empty_rows(frame: pd.DataFrame) -> Array:

@@ -1,82 +1,69 @@
-"""Comment lines in a text file, whose words would otherwise be split into fields."""
+"""Tell comments from records and names that start with "#", in text files and sheets alike."""
 
-import io
 import re
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
-from itertools import islice
 from statistics import median_low
-from typing import BinaryIO
 
-from tandemclust.io.dialect import decoded, split_rows
-from tandemclust.io.header import Header, is_comment
+from tandemclust.schema.spelling import is_missing, is_number_like
 
-# The zero bytes are those of UTF-16.
-_COMMENT_START = re.compile(rb"#(?<![^\r\n\0]#)(?![0-9]|N/A)")
+Row = list[str]
 
-
-def head_rows(lines: list[str], separator: str) -> list[list[str]]:
-    """The fields of the first lines. A comment keeps its own only if they may be the names."""
-    plain = split_rows(_cut(lines, separator, lambda _: True), separator)
-    sizes = [_size(row) for row in plain if any(row) and row != ["#"]]
-    width = median_low(sizes[len(sizes) // 2 :] or [0])
-
-    def is_prose(row: list[str]) -> bool:
-        if not width or separator != " ":
-            return len(row) < width
-        return _size(row) not in (width, width + 1)  # The "#" may be a name, or stand before them.
-
-    return list(split_rows(_cut(lines, separator, is_prose), separator))
+# A record such as "#12,5", "# 12,5" or "#red,5" has a number in a later field.
+_COMMENT = re.compile(r"#(?:#| (?!\d+[,;\t|])|(?!.*[,;\t|]\W*\d))")
+_PROSE = re.compile(r"#+(?: \D|\s*$)")
 
 
-def without_comments(
-    header: Header, rows: list[list[str]], separator: str
-) -> tuple[Header, list[list[str]]]:
-    """The first rows with those of comments emptied, and no names for the fields that they add."""
-    first = header.first_data_row
-    named = [] if header.row is None else [rows[header.row]]
-    plain = [row for row in rows[first:] if not _overflows(row, separator, 0)]
-    width = max(map(len, named + plain), default=0) or len(header.names)
-    body = [
-        [] if row == ["#"] or _overflows(row, separator, width) else row for row in rows[first:]
-    ]
-    return replace(header, names=header.names[:width]), rows[:first] + body
+def may_be_comment(line: str) -> bool:
+    return _COMMENT.match(line) is not None
 
 
-def _overflows(row: list[str], separator: str, width: int) -> bool:
-    """Whether this is a comment among the data that cannot be parsed as one of its rows."""
-    if separator == " " and row[:1] == ["#"]:
-        return True
-    return len(row) > width and is_comment(separator.join(row))
+class Comments:
+    """What a comment looks like in the table that starts with these rows: `row in comments`."""
+
+    def __init__(self, head: list[Row], separator: str = ",") -> None:
+        self.separator = separator
+        filled = [row for row in head if any(row)]
+        plain = [row for row in filled if not may_be_comment(self._line(row))] or filled
+        self.width = median_low([len(row) for row in plain[len(plain) // 2 :]] or [0])
+        # Where records have names such as "#12", one with no values is still a record.
+        self.in_names = any(self._is_tagged(row) and any(row[1:]) for row in filled[2:])
+
+    def __contains__(self, row: Row) -> bool:
+        if not row or not may_be_comment(self._line(row)) or is_missing(row[0]):
+            return False
+        if len(row) != self.width or (self.separator == " " and row[0] == "#"):
+            return True
+        return not (_has_number(row[1:]) or (self.in_names and self._is_tagged(row)))
+
+    def blanked(self, head: list[Row], header_row: int | None) -> list[Row]:
+        """The first rows with the comments emptied, but for those that may name the columns."""
+        rows = [[] if row in self else row for row in head]
+        full = [at for at, row in enumerate(rows) if len(row) >= self.width and any(row)]
+        start = next((at for at in full if _has_number(rows[at])), full[0] if full else 0)
+        for at in reversed(range(start)):
+            names = self._unmarked(head[at])
+            if len(names) == self.width and 2 * names.count("") < self.width and not rows[at]:
+                rows[at] = names
+            elif self.separator == " " and any(names):
+                break  # Any sentence has as many fields as words, so only the nearest count.
+        if header_row and header_row <= len(head):
+            rows[header_row - 1] = self._unmarked(head[header_row - 1])
+        return rows
+
+    def _unmarked(self, row: Row) -> Row:
+        if self.separator != " " or not row or not row[0].startswith("#"):
+            return row
+        if row[0] == "#":  # It may be the name of a column, or stand before the names.
+            return row if len(row) == self.width else row[1:]
+        return [row[0].removeprefix("#"), *row[1:]]
+
+    def _line(self, row: Row) -> str:
+        return self.separator.join(row) if row[0].startswith("#") else ""
+
+    def _is_tagged(self, row: Row) -> bool:
+        name = row[0]
+        is_tag = name.startswith("#") and not _PROSE.match(name) and not is_missing(name)
+        return is_tag and len(row) == self.width
 
 
-def with_short_comments(
-    file: BinaryIO, encoding: str, separator: str, width: int, n_above: int
-) -> BinaryIO:
-    """The file or, if its data has comments, a copy in which those that overflow are just "#"."""
-    file.seek(0)
-    list(islice(file, n_above))
-    blocks = iter(lambda: file.read(1 << 18) + file.readline(), b"")
-    if not any(b"#" in block and _COMMENT_START.search(block) for block in blocks):
-        return file
-    copy = io.TextIOWrapper(io.BytesIO(), encoding, newline="")
-    with decoded(file, encoding) as text:
-        copy.writelines(_cut(text, separator, lambda row: _overflows(row, separator, width)))
-    return copy.detach()
-
-
-def _cut(
-    lines: Iterable[str], separator: str, unwanted: Callable[[list[str]], bool]
-) -> Iterator[str]:
-    in_quotes = False
-    for line in lines:
-        if not in_quotes and is_comment(line) and unwanted(next(split_rows([line], separator))):
-            yield "#\n"
-        else:
-            in_quotes ^= line.count('"') % 2 == 1
-            yield line
-
-
-def _size(row: list[str]) -> int:
-    """The number of fields up to the last that is filled."""
-    return next((at + 1 for at in reversed(range(len(row))) if row[at]), 0)
+def _has_number(cells: Row) -> bool:
+    return any(map(is_number_like, map(str.strip, cells)))

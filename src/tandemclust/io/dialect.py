@@ -1,23 +1,30 @@
 """How a text file is written: chardet gives the encoding, and clevercsv the separator."""
 
-import csv
 import io
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any, BinaryIO, TextIO
+from typing import BinaryIO, TextIO
 
 from tandemclust._core.errors import InputError
-from tandemclust.io.header import HEAD_ROWS, is_comment
-from tandemclust.io.options import refuse_above
+from tandemclust.io.comments import may_be_comment
 
 # Offered every code page, chardet takes a few Western accents among digits for Chinese.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"]
-_SEPARATORS = ",;\t| "
 _SAMPLE_BYTES = 200_000
-_LONGEST_LINE = 4_000_000
-_JUDGED_CHARACTERS = 1000
+_SAMPLE_LINES = 40
+_SAMPLE_CHARACTERS = 1000
+# clevercsv refuses a NUL, and would try the others as quotes, which only '"' is here.
+_DISTRACTIONS = str.maketrans("", "", "\0'~")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """`padded` is true if spaces follow the separator."""
+
+    separator: str
+    padded: bool
 
 
 def detect_encoding(file: BinaryIO) -> str:
@@ -25,7 +32,7 @@ def detect_encoding(file: BinaryIO) -> str:
 
     found = chardet.detect(file.read(_SAMPLE_BYTES), include_encodings=_ENCODINGS)["encoding"]
     if found is None:
-        raise InputError("This is not a table of text, an Excel workbook or a Parquet file.")
+        raise InputError("This is not a table of text, nor a file of another known format.")
     return "utf-8" if found == "ascii" else found  # Accents may come after the sample.
 
 
@@ -44,62 +51,43 @@ def decoded(file: BinaryIO, encoding: str) -> Iterator[TextIO]:
             f"The file is not {encoding} text throughout. Save it as UTF-8, or give its "
             "--encoding, such as cp1252, cp1251 or shift_jis."
         ) from error
-    except csv.Error as error:
-        raise InputError(f"The text is not a table; a quote may be unclosed ({error}).") from error
     finally:
         text.detach()
 
 
-def split_rows(lines: Iterable[str], separator: str) -> Any:
-    """A `csv.reader` that ends rows and fields where pandas does."""
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+def detect_dialect(lines: list[str], separator: str | None) -> Dialect:
+    separator = separator or _detect_separator(_sample(lines))
+    padded = separator == " " or any(" " in line and f"{separator} " in line for line in lines)
+    return Dialect(separator, padded)
 
 
-def first_lines(text: TextIO) -> list[str]:
-    """Enough lines to judge the table by, however many comments come with them."""
-    lines: list[str] = []
-    count = size = comment_size = 0
-    while count < HEAD_ROWS and (size < _SAMPLE_BYTES or count < 20):
-        if not (line := text.readline(_LONGEST_LINE)):
-            break
-        refuse_above(_LONGEST_LINE - 1, len(line), "characters or more in a line")
-        lines.append(line)
-        if is_comment(line) and comment_size < _SAMPLE_BYTES:
-            comment_size += len(line)
-        else:
-            count, size = count + 1, size + len(line)
-    return lines
+def _detect_separator(sample: list[str]) -> str:
+    """A table of one column gets a tab, which splits nothing."""
+    import clevercsv
+
+    # Spaces come last, since they part the words and the dates in many a cell.
+    for candidates in (",;\t|", " "):
+        found = clevercsv.Detector().detect("".join(sample), delimiters=candidates)
+        mark = found.delimiter if found else None
+        if mark and 2 * sum(mark in line for line in sample) >= len(sample):
+            return mark
+    return "\t"
 
 
-def detect_separator(lines: list[str]) -> str:
-    """One that most rows have. A table of one column gets a tab, which splits nothing."""
-    plain = [line for line in lines if not is_comment(line)]
-    lines = plain if any(re.search(r"\d", line) for line in plain) else lines
-    # The last of the lines are past any title. They must not begin inside a quoted cell.
+def _sample(lines: list[str]) -> list[str]:
+    """The last of the lines, which are past any title, from a start outside quotes."""
+    lines = [line for line in lines if line.strip() and not may_be_comment(line)] or lines
     quotes = list(accumulate((line.count('"') for line in lines), initial=0))
-    is_wide = any(len(line) > _JUDGED_CHARACTERS for line in lines[-1:])
-    start = max(0, len(lines) - (6 if is_wide else 40))
+    is_wide = any(len(line) > _SAMPLE_CHARACTERS for line in lines[-1:])
+    start = max(0, len(lines) - (6 if is_wide else _SAMPLE_LINES))
     while start and quotes[start] % 2:
         start -= 1
-    rows = [line for line in lines[start:] if line.strip()]
-    usual = [mark for mark in _SEPARATORS if 2 * sum(mark in row for row in rows) >= len(rows)]
-    if len(usual) == 1 and usual != [" "]:
-        return usual[0]
-
-    import clevercsv  # Slow to load, and needless when there is nothing to choose.
-
-    sample = "".join(map(_shortened, lines[start:]))
-    sample = sample.replace("\0", "")  # Fixed-width exports pad with it, and clevercsv refuses it.
-    for candidates in (_SEPARATORS.strip(" "), " "):
-        dialect = clevercsv.Detector().detect(sample, delimiters=candidates) if sample else None
-        if dialect and dialect.delimiter in usual:
-            return dialect.delimiter
-    return "\t"
+    return [_shortened(line).translate(_DISTRACTIONS) for line in lines[start:]]
 
 
 def _shortened(line: str) -> str:
     """The start of a long line, ended outside quotes."""
-    if len(line) <= _JUDGED_CHARACTERS:
+    if len(line) <= _SAMPLE_CHARACTERS:
         return line
-    start = line[:_JUDGED_CHARACTERS]
+    start = line[:_SAMPLE_CHARACTERS]
     return start + '"' * ((line.count('"') - start.count('"')) % 2) + "\n"

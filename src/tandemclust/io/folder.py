@@ -11,8 +11,9 @@ from typing import Any
 import pandas as pd
 
 from tandemclust._core.errors import InputError
+from tandemclust.io.listing import find_files
 from tandemclust.io.options import ReadOptions
-from tandemclust.io.pieces import Piece, cut_file, find_files
+from tandemclust.io.pieces import Piece, cut_file
 from tandemclust.io.roles import NOT_USED, Roles, list_names
 from tandemclust.io.scheduler import require_dask
 from tandemclust.io.table import Table, interpret
@@ -66,7 +67,7 @@ def open_folder(path: Path, **options: Any) -> Folder:
     if not pieces:
         raise InputError(f"The files in {path} have no rows of data.")
     first, roles = _read_first(pieces)
-    notes = [f"Not read, as neither CSV nor Parquet: {list_names(unread)}."] if unread else []
+    notes = [f"Not read as parts of the table: {list_names(unread)}."] if unread else []
     return Folder(pieces, replace(first, notes=first.notes + notes), roles)
 
 

@@ -6,16 +6,18 @@ from itertools import islice, pairwise
 from statistics import median_low
 
 from tandemclust._core.errors import InputError
+from tandemclust._core.notes import Note
 from tandemclust.io.cells import shape_of
-from tandemclust.io.options import MAX_COLUMNS, refuse_above
+from tandemclust.io.comments import Row, may_be_comment
+from tandemclust.io.options import MAX_COLUMNS, ReadOptions, refuse_above
 from tandemclust.schema.spelling import is_missing, is_number_like, mostly_numbers, shared_symbol
 
-Row = list[str]
 # The header is looked for in this many rows.
 HEAD_ROWS = 300
 _BODY_ROWS = 30
 _COLUMNS_JUDGED = 50
-_COMMENT = re.compile(r"#(#|$| (?!\d+[,;\t|])|[^\W\d_]{2}(?!.*[,;\t|]\W*\d))")
+# A survey export has up to this many rows of questions and codes below its names.
+_LOWER_ROWS = 2
 
 
 @dataclass(frozen=True)
@@ -25,73 +27,92 @@ class Header:
     names: list[str]
     row: int | None
     first_data_row: int
-    notes: list[str]
+    notes: list[Note]
 
 
-def is_comment(line: str) -> bool:
-    """Whether the line reads as a comment, and not as a record such as "#12,5" or "#red,5"."""
-    return _COMMENT.match(line) is not None
-
-
-def _is_comment(row: Row) -> bool:
-    return row[0] == "#" or is_comment(",".join(row))
-
-
-def find_header(head: list[Row], header_row: int | None = None) -> Header:
-    """The header of the sheet that starts with these rows. `header_row` counts from 1."""
+def find_header(head: list[Row], options: ReadOptions) -> Header:
+    """The header of the sheet that starts with these rows, in which comments are blank."""
     width = max(map(len, head), default=0)
     refuse_above(MAX_COLUMNS, width, "columns")
     rows = [[*map(str.strip, row), *[""] * (width - len(row))] for row in head]
     filled = [number for number, row in enumerate(rows) if any(row)]
     if not filled:
         raise InputError("The file is empty.")
-    plain = [number for number in filled if not _is_comment(rows[number])]
-    if not any(re.search(r"\d", "".join(rows[number])) for number in reversed(plain)):
-        plain = filled
-    body = _Body([rows[number] for number in plain[len(plain) // 2 :][-_BODY_ROWS:]])
-    prose = {number for number in set(filled) - set(plain) if not body.is_wide(rows[number])}
-    if header_row is None:
-        named, first = _locate(rows, [number for number in filled if number not in prose], body)
+    body = _Body([rows[number] for number in filled[len(filled) // 2 :][-_BODY_ROWS:]], options)
+    if (header_row := options.header_row) is None:
+        named, first = _locate(rows, filled, body)
     elif header_row > len(rows):
         raise InputError(f"--header-row is {header_row}, but there are only {len(rows)} rows.")
     else:
         named, first = (header_row - 1 if header_row else None), header_row
     if named is None:
-        notes = [f"Rows 1 to {first} hold no data and were skipped."] if filled[0] < first else []
-        return Header([""] * width, None, first, [*notes, "No header row was found."])
+        notes = [f"Rows 1 to {first} hold no data and were skipped."] if first else []
+        return Header([""] * width, None, first, _as_notes([*notes, "No header row was found."]))
 
-    notes = [f"The header is in row {named + 1}."] if filled[0] < named else []
+    notes = [f"The header is in row {named + 1}."] if named else []
     names = rows[named]
     above = rows[named - 1]
-    if named and _count(above) > 1 and body.is_wordy(above) and not _is_comment(above):
+    if named and _count(above) > 1 and body.is_wordy(above) and not may_be_comment(above[0]):
         # In a header of two rows, a name that spans both is stored in the upper one.
-        names = [name or upper for name, upper in zip(names, above, strict=True)]
-    below = next((number for number in plain if number >= first), None)
-    if below is not None and not _names_index(rows, below, body) and body.is_units(rows[below]):
-        notes.append(f"Row {below + 1} holds units, not data.")
+        names = _completed(names, above)
+    for below in [number for number in filled if number >= first][:_LOWER_ROWS]:
+        if _names_index(rows, below, body):
+            break
+        if _is_unlike_answers(rows[below], rows[below + 1 :]):
+            names = _completed(names, rows[below])
+        elif not body.is_units(rows[below]):
+            break
+        notes.append(f"Row {below + 1} holds units or descriptions, not data.")
         first = below + 1
-    elif _names_index(rows, first + 1, body) and body.signs_of_header(rows[first]):
+    if _names_index(rows, first + 1, body) and body.signs_of_header(rows[first]):
         notes.append(f"Row {first + 1} holds a second level of names, not data.")
         first += 1
     if _names_index(rows, first, body):
         notes.append(f"Row {first + 1} names the row labels.")
-        names = [label or name for label, name in zip(rows[first], names, strict=True)]
+        names = _completed(rows[first], names)
         first += 1
-    return Header(names, named, first, notes)
+    return Header(names, named, first, _as_notes(notes))
+
+
+def _as_notes(texts: list[str]) -> list[Note]:
+    return [Note("header", text) for text in texts]
+
+
+def _completed(names: Row, others: Row) -> Row:
+    return [name or other for name, other in zip(names, others, strict=True)]
+
+
+def _is_unlike_answers(row: Row, below: list[Row]) -> bool:
+    """Whether the row has new words in each column of a few worded answers, and no number."""
+    if any(map(is_number_like, row)):
+        return False
+    n_new = 0
+    for at, cell in enumerate(row[:_COLUMNS_JUDGED]):
+        # The next row may belong to the header as well, and repeat this one.
+        answers = [other[at] for other in below[1:] if not is_missing(other[at])]
+        if not is_missing(cell) and 3 * len(set(answers)) < len(answers):
+            if cell in answers:
+                return False
+            n_new += not is_number_like(answers[0])
+    return n_new > 2
 
 
 class _Body:
     """Rows that are surely data, with which the rows above are compared."""
 
-    def __init__(self, rows: list[Row]) -> None:
+    def __init__(self, rows: list[Row], options: ReadOptions) -> None:
         self.rows = rows
+        self.missing = options.missing
         self.width = median_low(map(_count, rows))
         numeric = (at for at in range(len(rows[0])) if mostly_numbers(self.cells(at)[-9:]))
         self.numeric = list(islice(numeric, _COLUMNS_JUDGED))
         self.symbols = {at: shared_symbol(self.cells(at)[-9:]) for at in self.numeric}
 
+    def is_missing(self, cell: str) -> bool:
+        return is_missing(cell) or (cell in self.missing and not is_number_like(cell))
+
     def cells(self, at: int) -> list[str]:
-        return [row[at] for row in self.rows if not is_missing(row[at])]
+        return [row[at] for row in self.rows if not self.is_missing(row[at])]
 
     def shapes(self, at: int) -> set[str]:
         return set(map(shape_of, self.cells(at)))
@@ -104,7 +125,7 @@ class _Body:
         return {at: _size(row[at]) for at in self.numeric if self.is_number(at, row[at])}
 
     def words(self, row: Row) -> list[str]:
-        filled = (at for at in self.numeric if not is_missing(row[at]))
+        filled = (at for at in self.numeric if not self.is_missing(row[at]))
         return [row[at] for at in filled if not self.is_number(at, row[at])]
 
     def is_wordy(self, row: Row) -> bool:
@@ -125,14 +146,19 @@ class _Body:
         )
 
     def is_units(self, row: Row) -> bool:
-        if self.numbers(row) or not self.numeric:
-            return False
-        if not self.words(row) and not any(row[at] == "-" for at in self.numeric):
+        if self.numbers(row) or not self.words(row):
             return False
         return not any(
             cell in self.cells(at) or (re.search(r"\d", cell) and shape_of(cell) in self.shapes(at))
             for at, cell in enumerate(row)
         )
+
+    def repeats(self, row: Row) -> bool:
+        """Whether most of the row's words come again in their columns, as answers do."""
+        others = [other for other in self.rows if other != row]
+        cells = {at: cell for at, cell in enumerate(row[:_COLUMNS_JUDGED]) if cell}
+        again = sum(any(other[at] == cell for other in others) for at, cell in cells.items())
+        return 2 * again > len(cells)
 
     def signs_of_header(self, row: Row) -> int:
         """How many things mark a row of numbers as names, such as years or wavelengths."""
@@ -173,7 +199,7 @@ def _locate(rows: list[Row], filled: list[int], body: _Body) -> tuple[int | None
     start = next((this for this, after in pairs if is_data(this) and is_data(after)), None)
     wide = [number for number in filled if body.is_wide(rows[number])]
     if start is None:
-        return wide[0], wide[0] + 1
+        return (None, wide[0]) if body.repeats(rows[wide[0]]) else (wide[0], wide[0] + 1)
     wordy = [number for number in wide if number < start and body.is_wordy(rows[number])]
     if wordy and body.signs_of_header(rows[start]) < 3:
         named = _best_names(rows, wordy, body)
@@ -199,7 +225,7 @@ def _names_index(rows: list[Row], number: int, body: _Body) -> bool:
         return False
     upper, lower, row = rows[number - 2 : number + 1]
     n_labels = _count(row)
-    if not n_labels or any(row[n_labels:]) or _is_comment(row) or body.numbers(row):
+    if not n_labels or any(row[n_labels:]) or body.numbers(row):
         return False
     groups = upper[n_labels:]
     if not groups or not groups[0] or not all(lower[n_labels:]):
@@ -224,7 +250,7 @@ def _best_names(rows: list[Row], wordy: list[int], body: _Body) -> int:
     while block[0] - 1 in candidates and len(block) < 3:
         block.insert(0, block[0] - 1)
     # Rows such as "Source:,survey" are as wide as a narrow table, but are not its header.
-    untitled = [number for number in block if not re.search(r"^#|:$", rows[number][0])]
+    untitled = [n for n in block if not may_be_comment(rows[n][0]) and rows[n][0][-1:] != ":"]
     return max(untitled or block[-1:], key=merit)
 
 

@@ -2,120 +2,149 @@
 
 import re
 from dataclasses import dataclass
-from itertools import compress
+from itertools import chain, islice, zip_longest
 from statistics import median_low
-from typing import BinaryIO
-
-import numpy as np
-import pandas as pd
+from typing import BinaryIO, TextIO
 
 from tandemclust._core.errors import InputError
-from tandemclust.io.cells import distinct_names
-from tandemclust.io.comments import head_rows, without_comments
-from tandemclust.io.dialect import (
-    decoded,
-    detect_encoding,
-    detect_separator,
-    first_lines,
-)
+from tandemclust._core.notes import Note
+from tandemclust.io.cells import distinct_names, tidy_name
+from tandemclust.io.comments import Comments, Row, may_be_comment
+from tandemclust.io.dialect import Dialect, decoded, detect_dialect, detect_encoding
 from tandemclust.io.header import HEAD_ROWS, Header, find_header
 from tandemclust.io.numbers import marks_shown
-from tandemclust.io.options import ReadOptions
-from tandemclust.io.roles import assign_roles
+from tandemclust.io.options import ReadOptions, refuse_above
+from tandemclust.io.records import split_records, too_many_fields
 from tandemclust.schema.spelling import is_missing
 
-_WORD = re.compile(r"[^\W\d_]|\d[-/:]\d")
-# Lines that are empty or hold one number, with no leading zero and at most one mark.
-_BARE_NUMBERS = re.compile(r"(?:(?:-?(?:0|[1-9][0-9]*)(?:[.,][0-9]+)?(?:e[-+]?[0-9]+)?|NA)?\n)*")
 _MARKUP = re.compile(r'(?i)\s*(<(!doctype|\?xml|html|table)\b|\[\s*\{|\{\s*\n|(\{".*(\n|\Z))+\Z)')
-_CELLS_JUDGED = 5000
-COMMON_GAPS = frozenset({"", "NA", "NaN", "nan"})
+# A number that loses nothing as a float: not +49301234, and not a code of 16 digits or more.
+_PLAIN_NUMBER = re.compile(r"\s*(?!\+\d+\s*$|\d{16,}\s*$)[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?\s*")
+_DIGITS_AND_MARKS = "0123456789.,-"
+_MARKS_ALONE = frozenset({"-", "--", ".", ".."})
+_HEAD_CHARACTERS = 200_000
+_FEWEST_HEAD_LINES = 20
+_LONGEST_LINE = 20_000_000
+_CELLS_JUDGED = 500
 
 
 @dataclass(frozen=True)
 class TextLayout:
     """What the start of a file shows about all of it.
 
-    pandas may read the `numeric` columns as numbers, in which `gaps` were seen for missing cells.
-    The `wordy` columns start with text that is no number. Most rows have `usual_width` fields.
+    The columns at the positions in `texts` must keep their spelling. pandas may read the others as
+    numbers, in which `gaps` were seen for missing cells. Most rows have `usual_width` fields.
     """
 
     encoding: str
-    separator: str
-    padded: bool
+    dialect: Dialect
+    comments: Comments
     names: list[str]
-    first_data_row: int
+    rows_above: int
+    lines_above: int
     has_rows: bool
     usual_width: int
-    numeric: frozenset[str]
-    wordy: frozenset[str]
+    texts: frozenset[int]
     gaps: frozenset[str]
     decimal: str | None
-    notes: list[str]
+    notes: list[Note]
 
 
 def inspect_text(file: BinaryIO, options: ReadOptions) -> TextLayout:
     encoding = options.encoding or detect_encoding(file)
     with decoded(file, encoding) as text:
-        lines = first_lines(text)
+        lines = _first_lines(text)
         if not options.separator and _MARKUP.match("".join(lines)):
             raise InputError("This is JSON, HTML or XML. Save the table as CSV or as a workbook.")
-        separator = options.separator or detect_separator(lines)
-        rows = head_rows(lines, separator)
+        dialect = detect_dialect(lines, options.separator)
+        records = list(split_records(lines, dialect, 0, text))
     file.seek(0)
-    header, rows = without_comments(find_header(rows, options.header_row), rows, separator)
-    names = distinct_names(_aligned_names(header, rows, separator, options))
-    data_rows = rows[header.first_data_row :]
-    body = [row + [""] * (len(names) - len(row)) for row in data_rows]
-    head = np.array(body, dtype=object).reshape(len(body), len(names))
-    numeric = frozenset(assign_roles(_with_numbers(head, names), options).measured)
-    is_numeric = np.array([name in numeric for name in names])
-    cells = head[:, is_numeric].ravel().tolist()
-    marks = marks_shown([cell for cell in cells[:_CELLS_JUDGED] if not cell.isdigit()][:500])
-    shown = next(iter(marks)) if len(marks) == 1 else None
-    # Where commas part the fields, a decimal comma needs quotes and is the rare case.
-    decimal = options.decimal or shown or ("." if separator == "," and not marks else None)
+    head = [row for row, _ in records]
+    comments = Comments(head, dialect.separator)
+    rows = comments.blanked(head, options.header_row)
+    header = find_header(rows, options)
+    names = distinct_names(_aligned_names(header, rows, dialect.separator, options))
+    body = [row for row in rows[header.first_data_row :] if any(row)]
+    texts, gaps = _texts_and_gaps(body, len(names), options)
+    texts |= _named_as_text(names, options)
     notes = header.notes
     if encoding.lower() == "windows-1252" and not options.encoding:
-        notes = [*notes, "Read as Windows-1252; if names look wrong, give --encoding."]
-    others = np.flatnonzero(~is_numeric)
+        advice = "Read as Windows-1252; if names look wrong, give --encoding."
+        notes = [*notes, Note("encoding-guessed", advice)]
     return TextLayout(
         encoding=encoding,
-        separator=separator,
-        padded=separator == " " or any(" " in line and f"{separator} " in line for line in lines),
+        dialect=dialect,
+        comments=comments,
         names=names,
-        first_data_row=header.first_data_row,
-        has_rows=any(map(any, body)) or len(lines) >= HEAD_ROWS,
-        usual_width=median_low([len(row) for row in data_rows if any(row)] or [0]),
-        numeric=numeric,
-        wordy=frozenset(names[at] for at in others if any(map(_WORD.search, head[:, at]))),
-        gaps=COMMON_GAPS.intersection(cells).union(filter(is_missing, cells[:_CELLS_JUDGED])),
-        decimal=decimal,
+        rows_above=header.first_data_row,
+        lines_above=sum(len(spanned) for _, spanned in records[: header.first_data_row]),
+        has_rows=bool(body) or len(lines) >= HEAD_ROWS,
+        usual_width=median_low([len(row) for row in body] or [0]),
+        texts=frozenset(texts),
+        gaps=frozenset(gaps),
+        decimal=options.decimal or _decimal_mark(body, texts, dialect.separator),
         notes=notes,
     )
 
 
-def _with_numbers(head: np.ndarray, names: list[str]) -> pd.DataFrame:
-    """The cells, with columns of bare numbers as floats, which are far quicker to judge."""
-    columns = ["\n".join([*column, ""]) for column in head.T.tolist()]
-    bare = np.array([_BARE_NUMBERS.fullmatch(text) is not None for text in columns])
-    bare &= np.array([text.count("\n") for text in columns]) == len(head)
-    cells = "".join(compress(columns, bare)).replace(",", ".").replace("NA", "").splitlines()
-    values = np.array([float(cell) if cell else np.nan for cell in cells])
-    labels = pd.Index(names)
-    numbers = pd.DataFrame(values.reshape(bare.sum(), len(head)).T, columns=labels[bare])
-    texts = pd.DataFrame(head[:, ~bare], columns=labels[~bare], dtype=object)
-    return pd.concat([numbers, texts], axis=1)[labels]
+def _first_lines(text: TextIO) -> list[str]:
+    """Enough lines to judge the table by, however many comments come with them."""
+    lines: list[str] = []
+    count = size = comment_size = 0
+    while count < HEAD_ROWS and (size < _HEAD_CHARACTERS or count < _FEWEST_HEAD_LINES):
+        if not (line := text.readline(_LONGEST_LINE)):
+            break
+        refuse_above(_LONGEST_LINE - 1, len(line), "characters or more in a line")
+        lines.append(line)
+        if may_be_comment(line) and comment_size < _HEAD_CHARACTERS:
+            comment_size += len(line)
+        else:
+            count, size = count + 1, size + len(line)
+    return lines
 
 
-def _aligned_names(
-    header: Header, rows: list[list[str]], separator: str, options: ReadOptions
-) -> list[str]:
+def _texts_and_gaps(body: list[Row], width: int, options: ReadOptions) -> tuple[set[int], set[str]]:
+    """The columns that start with more than plain numbers, and how the others spell a gap."""
+    texts: set[int] = set()
+    gaps = {""}
+    columns = chain(zip_longest(*body, fillvalue=""), [()] * width)
+    for at, cells in enumerate(islice(columns, width)):
+        joined = "".join(cells)
+        # This glance settles most columns; a wide table has too many cells to match each one.
+        may_be_code = "." not in joined and len(joined) > 8 * (len(cells) - cells.count(""))
+        is_plain = not joined.strip(_DIGITS_AND_MARKS) and _MARKS_ALONE.isdisjoint(cells)
+        if joined and is_plain and not may_be_code:
+            continue
+        others = {cell for cell in set(cells) if not _PLAIN_NUMBER.fullmatch(cell)}
+        if others != set(cells) and all(is_missing(c) or c in options.missing for c in others):
+            gaps |= others
+        else:
+            texts.add(at)
+    return texts, gaps
+
+
+def _named_as_text(names: list[str], options: ReadOptions) -> set[int]:
+    """The columns that the user has ruled out, so that a version 1.10 is carried as typed."""
+    given = [*options.ids, *options.usual_ids, *options.ignore, *filter(None, [options.truth])]
+    wanted = {tidy_name(part).casefold() for name in given for part in [name, *name.split(",")]}
+    return {at for at, name in enumerate(names) if name.casefold() in wanted} if given else set()
+
+
+def _decimal_mark(body: list[Row], texts: set[int], separator: str) -> str | None:
+    cells = (cell for row in body for at, cell in enumerate(row[:1000]) if at not in texts)
+    marks = marks_shown(islice((cell for cell in cells if not cell.isdigit()), _CELLS_JUDGED))
+    if len(marks) == 1:
+        return next(iter(marks))
+    # Where commas part the fields, a decimal comma needs quotes and is the rare case.
+    return "." if separator == "," and not marks else None
+
+
+def _aligned_names(header: Header, rows: list[Row], separator: str, options: ReadOptions) -> Row:
     """The names, once it is clear that no row has been split at a stray separator."""
     first = header.first_data_row
     body = {number: row for number, row in enumerate(rows[first:], first + 1) if any(row)}
     lengths = {len(row) for row in body.values()}
-    one_name_above = first > 0 and len(rows[first - 1]) == 1
+    one_name_above = first > 0 and len(rows[first - 1]) == 1 and any(rows[first - 1])
     pairs = 2 in lengths and all(re.fullmatch(r"-?\d+(,\d+)?", ",".join(r)) for r in body.values())
     if separator == "," and not options.separator and one_name_above and pairs:
         raise InputError(
@@ -123,22 +152,13 @@ def _aligned_names(
             'decimal comma. Give --separator "," for two, or --separator ";" for one.'
         )
     if header.row is None:
-        return header.names
+        return header.names[: max(map(len, rows[first:]), default=None)]
     n_named = len(rows[header.row])
-    if lengths == {n_named - 1} and header.names[0] == "#":  # NumPy writes names as a comment.
-        return [*header.names[1:], ""]
     if lengths == {n_named + 1} and all(row[-1] for row in body.values()):
         first_cells = [row[0] for row in body.values()]
         if len(set(first_cells)) == len(first_cells):  # R writes no name above its row names.
-            return ["", *header.names[:-1]]
+            return ["", *header.names[:n_named]]
     for number, row in body.items():
         if any(cell.strip() for cell in row[n_named:]):
             raise InputError(too_many_fields(number, len(row), n_named))
-    return header.names
-
-
-def too_many_fields(row: int, found: int | str, expected: int | str) -> str:
-    return (
-        f"Row {row} has {found} fields, but the table has {expected}. "
-        "A cell that holds the separator needs quotes; a wrong separator needs --separator."
-    )
+    return header.names[: max(map(len, [rows[header.row], *rows[first:]]))]

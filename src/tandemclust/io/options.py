@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tandemclust._core.errors import InputError
 from tandemclust.schema.columns import Schema
 
-MAX_COLUMNS = 20_000
+MAX_COLUMNS = 100_000
 MAX_CELLS = 250_000_000
 MAX_TEXT_BYTES = 2_000_000_000
 MAX_SHEET_CELLS = 25_000_000

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
 import pandas as pd
 
 from tandemclust._core.errors import InputError
@@ -16,6 +17,14 @@ from tandemclust.io.options import (
     how_to_install,
     refuse_above,
 )
+
+SIGNATURE = b"PAR1"
+
+
+def is_parquet(file: Path) -> bool:
+    """Whether the file is Parquet or, though it may be damaged, is named as such."""
+    with file.open("rb") as stream:
+        return stream.read(4) == SIGNATURE or file.suffix.lower() in (".parquet", ".pq", ".parq")
 
 
 @contextmanager
@@ -60,6 +69,24 @@ def read_parquet(
         exact = {kind: pd.ArrowDtype(kind) for kind in gappy if is_integer(kind)}
         # Without pandas's metadata a stored index is a column like any other.
         frame = table.to_pandas(ignore_metadata=True, types_mapper=exact.get, split_blocks=True)
-    frame.columns = [renaming[name] for name in frame]
+        frame = _as_saved(frame, parquet.schema_arrow.pandas_metadata or {}, first_row)
+    frame.columns = distinct_names(renaming.get(name, name) for name in frame)
     frame.index = pd.RangeIndex(first_row + 1, first_row + 1 + len(frame))
     return Cells(frame, typed=False)
+
+
+def _as_saved(frame: pd.DataFrame, saved: dict[str, Any], first_row: int) -> pd.DataFrame:
+    """The frame with what only pandas's metadata tells: categories of numbers, and the index."""
+    for column in saved.get("columns", []):
+        name = column.get("field_name")
+        if column.get("pandas_type") == "categorical" and name in frame:
+            is_ordered = (column.get("metadata") or {}).get("ordered", False)
+            frame[name] = pd.Categorical(frame[name], ordered=is_ordered)
+    for index in reversed(saved.get("index_columns", [])):
+        if isinstance(index, str):
+            if index in frame:
+                frame.insert(0, index, frame.pop(index))
+        elif index.get("name") is not None:  # A range is stored as its start and step alone.
+            numbers = index["start"] + index["step"] * (first_row + np.arange(len(frame)))
+            frame.insert(0, str(index["name"]), numbers, allow_duplicates=True)
+    return frame

@@ -1,7 +1,6 @@
-"""Find the tables in a folder, and cut each into runs of rows that can be read apart."""
+"""Cut each file of a folder into runs of rows that can be read apart."""
 
 import io
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -10,18 +9,15 @@ from urllib.parse import unquote
 
 import pandas as pd
 
-from tandemclust._core.errors import InputError
+from tandemclust._core.notes import Note
 from tandemclust.io.cells import Cells, tidy_name
 from tandemclust.io.delimited import read_text
+from tandemclust.io.extra_rows import ROWS_LEFT_OUT
 from tandemclust.io.layout import TextLayout, inspect_text
 from tandemclust.io.options import ReadOptions
-from tandemclust.io.parquet import open_parquet, read_parquet
-from tandemclust.io.reading import DECOMPRESSORS, refuse_unused
+from tandemclust.io.parquet import is_parquet, open_parquet, read_parquet
+from tandemclust.io.reading import refuse_unused
 
-_PARQUET_SUFFIXES = (".parquet", ".pq")
-_TEXT_SUFFIXES = (".csv", ".tsv")
-_UNREAD_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods", ".txt", ".tab", ".dat")
-_PACKED_SUFFIXES = (*DECOMPRESSORS, ".zip", ".zst")
 PIECE_BYTES = 32_000_000
 PIECE_CELLS = 4_000_000
 
@@ -36,44 +32,9 @@ class Piece:
     n_bytes: int
 
 
-def find_files(folder: Path) -> tuple[list[Path], list[str]]:
-    """The tables in the folder or, if it has none, below it, and what may be tables of other kinds.
-
-    Both are in the order of their names, and relative to the folder.
-    """
-    for pattern in ("*", "**/*"):
-        visible = [
-            file.relative_to(folder)
-            for file in sorted(folder.glob(pattern), key=_natural_order)
-            if file.is_file()
-            and not any(part.startswith((".", "_")) for part in file.relative_to(folder).parts)
-        ]
-        for file in visible:
-            if file.suffix.lower() in _PACKED_SUFFIXES and _is_table(file.with_suffix("")):
-                raise InputError(
-                    f"{folder / file} is compressed. Unpack the files of a folder first."
-                )
-        files = list(filter(_is_table, visible))
-        if len({file.suffix.lower() in _PARQUET_SUFFIXES for file in files}) > 1:
-            raise InputError(f"{folder} holds both Parquet and CSV files. Keep one kind in it.")
-        if files:
-            return files, [str(f) for f in visible if f.suffix.lower() in _UNREAD_SUFFIXES]
-    raise InputError(f"{folder} holds no .parquet, .csv or .tsv file.")
-
-
 def cut_file(folder: Path, name: Path, options: ReadOptions) -> Iterator[Piece]:
-    cut = _cut_parquet if name.suffix.lower() in _PARQUET_SUFFIXES else _cut_text
+    cut = _cut_parquet if is_parquet(folder / name) else _cut_text
     return cut((folder / name).resolve(), name, options)
-
-
-def _natural_order(file: Path) -> list[str | int]:
-    """A key that puts part2 before part10."""
-    parts = re.split(r"(\d+)", str(file))
-    return [int(part) if at % 2 else part for at, part in enumerate(parts)]
-
-
-def _is_table(file: Path) -> bool:
-    return file.suffix.lower() in _PARQUET_SUFFIXES + _TEXT_SUFFIXES
 
 
 def _cut_parquet(file: Path, name: Path, options: ReadOptions) -> Iterator[Piece]:
@@ -95,8 +56,11 @@ def _cut_parquet(file: Path, name: Path, options: ReadOptions) -> Iterator[Piece
 def _read_groups(
     file: Path, name: Path, groups: list[int], above: int, columns: list[str] | None
 ) -> Cells:
-    cells = read_parquet(file, groups, above, columns)
-    # A partitioned table keeps a column in the names of its folders, such as site=north.
+    return _with_partitions(read_parquet(file, groups, above, columns), name)
+
+
+def _with_partitions(cells: Cells, name: Path) -> Cells:
+    """A partitioned table keeps a column in the names of its folders, such as site=north."""
     for part in name.parent.parts:
         key, equals, value = part.partition("=")
         if equals and (column := tidy_name(unquote(key))) not in cells.frame:
@@ -115,6 +79,7 @@ def _cut_text(file: Path, name: Path, options: ReadOptions) -> Iterator[Piece]:
             return
         # In UTF-16 the byte for a line end is also half of other characters.
         can_cut = "a\n".encode(layout.encoding).endswith(b"a\n")
+        no_footer = replace(options, footer_rows=0)
         start = above = 0
         while can_cut and size - start > 1.5 * PIECE_BYTES:
             block = stream.read(PIECE_BYTES) + stream.readline()
@@ -124,16 +89,29 @@ def _cut_text(file: Path, name: Path, options: ReadOptions) -> Iterator[Piece]:
             stop = start + len(block)
             if stop == size:
                 break
-            read = partial(_read_bytes, file, layout, start, stop, above)
-            yield Piece(str(name), read, replace(options, footer_rows=0), 2 * len(block))
+            read = partial(_read_bytes, file, name, layout, no_footer, range(start, stop), above)
+            yield Piece(str(name), read, options, 2 * len(block))
             start, above = stop, above + block.count(b"\n")
-    read = partial(_read_bytes, file, layout, start, size, above)
+    read = partial(_read_bytes, file, name, layout, options, range(start, size), above)
     yield Piece(str(name), read, options, 2 * (size - start))
 
 
 def _read_bytes(
-    file: Path, layout: TextLayout, start: int, stop: int, above: int, columns: list[str] | None
+    file: Path,
+    name: Path,
+    layout: TextLayout,
+    options: ReadOptions,
+    span: range,
+    above: int,
+    columns: list[str] | None,
 ) -> Cells:
     with file.open("rb") as stream:
-        stream.seek(start)
-        return read_text(io.BytesIO(stream.read(stop - start)), layout, above)
+        stream.seek(span.start)
+        content = io.BytesIO(stream.read(len(span)))
+    cells = read_text(content, layout, options, first_row=above)
+    # Row numbers start again in each file.
+    cells.notes = [
+        Note(note.code, f"{name}: {note}") if note.code == ROWS_LEFT_OUT else note
+        for note in cells.notes
+    ]
+    return _with_partitions(cells, name)

@@ -18,18 +18,21 @@ from tandemclust.io.delimited import read_text
 from tandemclust.io.layout import inspect_text
 from tandemclust.io.options import MAX_TEXT_BYTES, USE_A_FOLDER, ReadOptions, refuse_above
 from tandemclust.io.output import PathLike
-from tandemclust.io.parquet import read_parquet
+from tandemclust.io.parquet import SIGNATURE, read_parquet
+from tandemclust.io.statistical import declared_format, read_declared
 from tandemclust.io.table import Table, interpret
 from tandemclust.schema.roles import from_polars
 
 logger = logging.getLogger(__name__)
 
-_PARQUET_SIGNATURE = b"PAR1"
+# An ARFF file may start with pages of comments.
+_START_BYTES = 1 << 16
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 DECOMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _OPTIONS_FOR = {
     "text": ("separator", "encoding", "header_row", "footer_rows", "short_rows"),
     "a workbook": ("sheet", "header_row", "footer_rows"),
+    **{f"{kind} files": ("encoding",) for kind in ("ARFF", "SPSS", "SAS", "SAS transport")},
 }
 
 
@@ -47,8 +50,11 @@ def read_table(source: PathLike | BinaryIO | pd.DataFrame, **options: Any) -> Ta
         refuse_unused(chosen, "a ready table")
         return interpret(_cells_of_frame(source), chosen)
     if isinstance(source, str | os.PathLike):
-        with _open(Path(source)) as file:
-            return interpret(_read_cells(file, chosen), chosen)
+        path = Path(source)
+        if (decompress := DECOMPRESSORS.get(path.suffix.lower())) is not None:
+            return interpret(_read_cells(_unpacked(path, decompress), chosen), chosen)
+        with path.open("rb") as file:
+            return interpret(_read_cells(file, chosen, path.absolute()), chosen)
     if isinstance(source, io.TextIOBase) or not hasattr(source, "read"):
         raise InputError(
             "read_table needs a path, a data frame or a stream opened in binary mode, "
@@ -72,9 +78,7 @@ def _cells_of_frame(frame: pd.DataFrame) -> Cells:
     return Cells(frame.set_axis(range(1, len(frame) + 1)), typed=False)
 
 
-def _open(path: Path) -> BinaryIO:
-    if (decompress := DECOMPRESSORS.get(path.suffix.lower())) is None:
-        return path.open("rb")
+def _unpacked(path: Path, decompress: Any) -> BinaryIO:
     with path.open("rb") as packed, decompress(packed) as file:
         try:
             return _in_memory(file)
@@ -83,28 +87,41 @@ def _open(path: Path) -> BinaryIO:
 
 
 def _in_memory(stream: BinaryIO) -> BinaryIO:
-    content = stream.read(MAX_TEXT_BYTES + 1)
-    refuse_above(MAX_TEXT_BYTES, len(content), "bytes or more", f"Save it unpacked. {USE_A_FOLDER}")
-    return io.BytesIO(content)
+    copy = io.BytesIO()
+    while block := stream.read(1 << 20):
+        copy.write(block)
+        advice = f"Save it unpacked. {USE_A_FOLDER}"
+        refuse_above(MAX_TEXT_BYTES, copy.tell(), "bytes or more", advice)
+    copy.seek(0)
+    return copy
 
 
-def _read_cells(file: BinaryIO, options: ReadOptions) -> Cells:
-    if not file.seekable():
-        file = _in_memory(file)
-    signature = file.read(4)
+def _can_be_reread(stream: BinaryIO) -> bool:
+    try:
+        return stream.seekable() and stream.tell() == 0
+    except AttributeError:  # Also raised by a member of a tar file that is itself a stream.
+        return False
+
+
+def _read_cells(file: BinaryIO, options: ReadOptions, path: Path | None = None) -> Cells:
+    if not _can_be_reread(file):
+        file, path = _in_memory(file), None
+    start = file.read(_START_BYTES)
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
     if not size:
         raise InputError("The file is empty.")
-    if signature == _PARQUET_SIGNATURE:
+    if start.startswith(SIGNATURE):
         refuse_unused(options, "a Parquet file")
         return read_parquet(file)
     refuse_above(MAX_TEXT_BYTES, size, "bytes", USE_A_FOLDER)
-    if signature in _WORKBOOK_SIGNATURES:
+    if start.startswith(_WORKBOOK_SIGNATURES):
         from tandemclust.io.workbook import read_workbook
 
         refuse_unused(options, "a workbook")
         return read_workbook(file, options)
-
+    if kind := declared_format(start):
+        refuse_unused(options, f"{kind} files")
+        return _cells_of_frame(read_declared(file, kind, options))
     refuse_unused(options, "text")
-    return read_text(file, inspect_text(file, options))
+    return read_text(file, inspect_text(file, options), options, path=path)

@@ -10,7 +10,6 @@ import pandas as pd
 
 from tandemclust._core.errors import InputError
 from tandemclust.io.cells import Cells, distinct_names, text_column
-from tandemclust.io.extra_rows import find_comments, find_extra_rows
 from tandemclust.io.gap_codes import blank_out_codes
 from tandemclust.io.numbers import SHORT_COLUMN, Numbers, read_numbers, refuse_faults
 from tandemclust.io.options import MAX_COLUMNS, ReadOptions, refuse_above
@@ -74,9 +73,8 @@ class Table:
 
 def interpret(cells: Cells, options: ReadOptions, roles: Roles | None = None) -> Table:
     """The table in these cells. `roles` are given for a piece of a table that is already known."""
-    frame, notes = cells.frame, list(cells.notes)
-    if options.footer_rows:
-        frame = frame.iloc[: -options.footer_rows]
+    frame = cells.frame
+    notes: list[str] = list(cells.notes)
     if frame.empty and roles is None:
         raise InputError("The table has no rows of data.")
 
@@ -89,14 +87,6 @@ def interpret(cells: Cells, options: ReadOptions, roles: Roles | None = None) ->
         missing=options.missing,
     )
     found, numbers, decimal = _read_columns(frame, options, roles, read)
-    searches = [find_comments, find_extra_rows] if options.footer_rows is None else [find_comments]
-    for search in searches if cells.typed else []:
-        if extra := search(frame, numbers):
-            notes += _describe_rows({frame.index[row]: kind for row, kind in extra.items()})
-            frame = frame.drop(index=frame.index[list(extra)])
-            found, numbers, decimal = _read_columns(frame, options, roles, read)
-    if cells.short_rows and not options.short_rows:
-        _refuse_short_rows(frame, numbers, cells.short_rows)
     refuse_faults(frame, numbers)
 
     values = {name: column.values for name, column in numbers.items()}
@@ -162,26 +152,6 @@ def _second_thoughts(frame: pd.DataFrame, numbers: dict[str, Numbers]) -> dict[s
         readable = {name: column.values for name, column in numbers.items() if not column.faults}
         reasons |= columns_to_set_aside(pd.DataFrame(readable, copy=False))
     return reasons
-
-
-def _refuse_short_rows(frame: pd.DataFrame, numbers: dict[str, Numbers], short: list[int]) -> None:
-    """A field lost from the middle of a row would put its later numbers in the wrong columns."""
-    rows = np.flatnonzero(frame.index.isin(short))
-    filled = np.any([~np.isnan(column.values[rows]) for column in numbers.values()], axis=0)
-    if filled.any():
-        raise InputError(
-            f"Row {frame.index[rows[filled][0]]} has too few fields, so its numbers may be in the "
-            "wrong columns. Correct it or, if only cells at its end are missing, give --short-rows."
-        )
-
-
-def _describe_rows(kinds: dict[int, str]) -> list[str]:
-    sentences = []
-    for kind in dict.fromkeys(kinds.values()):
-        rows = [str(row) for row in kinds if kinds[row] == kind]
-        subject = f"Row {rows[0]} holds" if len(rows) == 1 else f"Rows {list_names(rows)} hold"
-        sentences.append(f"{subject} {kind}, not data.")
-    return sentences
 
 
 def _transposed(table: Table) -> Table:

@@ -1,70 +1,142 @@
 """Excel and OpenDocument workbooks, parsed by calamine."""
 
-import re
+import datetime
 import zipfile
 import zlib
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
+import numpy as np
 import pandas as pd
-from python_calamine import CalamineError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    CellError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
 from tandemclust._core.errors import InputError
+from tandemclust._core.notes import Note, list_names
+from tandemclust._core.typing import Array
 from tandemclust.io.cells import Cells, as_text, distinct_names, empty_rows
-from tandemclust.io.header import HEAD_ROWS, find_header
-from tandemclust.io.options import MAX_SHEET_BYTES, MAX_SHEET_CELLS, ReadOptions, refuse_above
-from tandemclust.io.roles import list_names
-from tandemclust.schema.spelling import is_number_like
+from tandemclust.io.comments import Comments, Row
+from tandemclust.io.extra_rows import BLANK, COMMENT, records_only
+from tandemclust.io.header import HEAD_ROWS, Header, find_header
+from tandemclust.io.options import ReadOptions
+from tandemclust.io.roles import match_names
+from tandemclust.io.xlsx import Formula, SheetFiles, unsaved_formula
+from tandemclust.schema.roles import numeric_columns
+from tandemclust.schema.spelling import is_missing, is_number_like
 
-_SAVE_AS_CSV = "Save the table as CSV."
 # A sheet is taken without asking if it has this many times the numbers of any other.
 _CLEAR_LEAD = 10
 
 
 def read_workbook(file: BinaryIO, options: ReadOptions) -> Cells:
     try:
-        _refuse_oversize(file)
+        sheets = SheetFiles(file)
         file.seek(0)
-        with pd.ExcelFile(file, engine="calamine") as book:
-            name = _choose_sheet(book, options.sheet)
-            sheet = _read_sheet(book, name)
-            notes = [f"The table is on sheet {name}."] if len(book.sheet_names) > 1 else []
+        with CalamineWorkbook.from_filelike(file) as book:
+            name = _choose_sheet(book, sheets, options.sheet)
+            grid = _read_sheet(book, sheets, name)
+            several = len(book.sheet_names) > 1
+        formulas = sheets.formulas_without_values(name)
     except (CalamineError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"The file cannot be opened as a workbook: {error}. If it is a zip archive, unpack it."
         ) from error
-    header = find_header(_text_rows(sheet), options.header_row)
-    frame = sheet.iloc[header.first_data_row :].set_axis(distinct_names(header.names), axis=1)
-    frame.index += 1
-    frame = frame.where(frame != "", None).infer_objects()
-    return Cells(frame.drop(index=frame.index[empty_rows(frame)]), notes + header.notes)
+    for formula in formulas:
+        grid[formula.row - 1 : formula.row, formula.column : formula.column + 1] = None
+    head = _text_rows(grid[:HEAD_ROWS])
+    if formulas and not any(map(any, head)):
+        raise unsaved_formula(formulas[0])
+    comments = Comments(head)
+    header = find_header(comments.blanked(head, options.header_row), options)
+    notes = [Note("sheet", f"The table is on sheet {name}.")] if several else []
+    frame = _below(header, grid)
+    left_out = _comment_rows(grid, header.first_data_row, comments)
+    if options.footer_rows != 0:
+        left_out |= dict.fromkeys(_dividers(frame.drop(index=list(left_out))), BLANK)
+    cells = records_only(Cells(frame, [*notes, *header.notes], left_out=left_out), options)
+    _refuse_formulas(formulas, header, cells, options)
+    cells.frame = cells.frame.infer_objects()
+    return cells
 
 
-def _read_sheet(book: pd.ExcelFile, name: str, n_rows: int | None = None) -> pd.DataFrame:
-    return pd.read_excel(book, name, header=None, dtype=object, na_filter=False, nrows=n_rows)
+def _read_sheet(book: CalamineWorkbook, sheets: SheetFiles, name: str) -> Array:
+    """The cells from A1 on, with None for an empty one. A merged cell is in each row it spans."""
+    sheets.refuse_oversize(name)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=sheets.stores_merged_cells)
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    grid = np.array([[_plain(cell) for cell in row] for row in rows] or [[]], dtype=object)
+    merged = sheet.merged_cell_ranges if sheets.stores_merged_cells else []
+    for (top, left), (bottom, _) in merged:
+        grid[top : bottom + 1, left : left + 1] = grid[top : top + 1, left : left + 1]
+    return grid
 
 
-def _text_rows(sheet: pd.DataFrame) -> list[list[str]]:
-    return [list(map(as_text, row)) for row in sheet.iloc[:HEAD_ROWS].to_numpy().tolist()]
+def _plain(cell: Any) -> Any:
+    if (kind := type(cell)) is float:
+        return cell
+    if kind is CellError:
+        return cell.value if is_missing(cell.value) else "#N/A"
+    if kind is datetime.date:
+        return datetime.datetime.combine(cell, datetime.time())
+    return None if cell == "" else cell
 
 
-def _refuse_oversize(file: BinaryIO) -> None:
-    """calamine holds a sheet as a full rectangle, so its size is checked before it is opened."""
-    if not zipfile.is_zipfile(file):
+def _text_rows(grid: Array) -> list[Row]:
+    return [["" if cell is None else as_text(cell) for cell in row] for row in grid.tolist()]
+
+
+def _below(header: Header, grid: Array) -> pd.DataFrame:
+    index = pd.RangeIndex(header.first_data_row + 1, len(grid) + 1)
+    names = distinct_names(header.names)
+    return pd.DataFrame(grid[header.first_data_row :], index, names).infer_objects()
+
+
+def _comment_rows(grid: Array, first: int, comments: Comments) -> dict[int, str]:
+    worded = (row for row in range(first, len(grid)) if str(grid[row, 0]).startswith("#"))
+    return {row + 1: COMMENT for row in worded if _text_rows(grid[[row]])[0] in comments}
+
+
+def _dividers(frame: pd.DataFrame) -> list[int]:
+    """The empty rows, if each other row has a name or a serial number and so these are no records.
+
+    A sheet cannot tell a record with no values from a blank line, as a text file does.
+    """
+    if not len(empty := frame.index[empty_rows(frame)]):
+        return []
+    filled = frame.drop(index=empty).dropna(axis=1, how="all")
+    for at, is_numeric in enumerate(numeric_columns(filled)):
+        if is_numeric and at:
+            continue
+        column = filled.iloc[:, at]
+        counts_up = is_numeric and column.is_monotonic_increasing and not (column % 1).any()
+        if column.notna().all() and column.is_unique and (counts_up or not is_numeric):
+            return empty.tolist()
+    return []
+
+
+def _refuse_formulas(
+    formulas: list[Formula], header: Header, cells: Cells, options: ReadOptions
+) -> None:
+    """Raise for a formula with no value, unless its row or its column is left out anyway."""
+    if not formulas:
         return
-    with zipfile.ZipFile(file) as archive:
-        size = sum(entry.file_size for entry in archive.infolist())
-        refuse_above(MAX_SHEET_BYTES, size, "bytes when unpacked", _SAVE_AS_CSV)
-        for name in archive.namelist():
-            if name.startswith("xl/worksheets/") and name.endswith(".xml"):
-                with archive.open(name) as sheet:
-                    start = sheet.read(4096)
-                if corner := re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', start):
-                    letters = enumerate(reversed(corner[1]))
-                    width = sum((letter - 64) * 26**place for place, letter in letters)
-                    refuse_above(MAX_SHEET_CELLS, width * int(corner[2]), "cells", _SAVE_AS_CSV)
+    names = cells.frame.columns.tolist()
+    unused = set(match_names(options.ignore, names))
+    if options.columns:
+        unused |= set(names) - set(match_names([*options.columns, *options.ids], names))
+    ignored = {at for at, name in enumerate(names) if name in unused}
+    for formula in formulas:
+        is_title = formula.row <= header.first_data_row and formula.row - 1 != header.row
+        is_extra = cells.left_out.get(formula.row, BLANK) != BLANK
+        if not (is_title or is_extra or formula.column in ignored):
+            raise unsaved_formula(formula)
 
 
-def _choose_sheet(book: pd.ExcelFile, wanted: str | None) -> str:
+def _choose_sheet(book: CalamineWorkbook, sheets: SheetFiles, wanted: str | None) -> str:
     names = book.sheet_names
     if wanted is not None:
         by_number = {str(number): name for number, name in enumerate(names, start=1)}
@@ -73,14 +145,14 @@ def _choose_sheet(book: pd.ExcelFile, wanted: str | None) -> str:
         raise InputError(f"There is no sheet {wanted!r}. The sheets are: {list_names(names)}.")
     shown = [
         sheet.name
-        for sheet in book.book.sheets_metadata
+        for sheet in book.sheets_metadata
         if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
     ]
     if not shown:
         raise InputError("The workbook has no visible sheet of cells. Give --sheet.")
     if len(shown) == 1:
         return shown[0]
-    counts = {name: _count_numbers(book, name) for name in shown}
+    counts = {name: _count_numbers(book, sheets, name) for name in shown}
     best = max(shown, key=counts.__getitem__)
     rivals = [name for name in shown if counts[name] * _CLEAR_LEAD > counts[best]]
     if len(rivals) > 1:
@@ -88,6 +160,9 @@ def _choose_sheet(book: pd.ExcelFile, wanted: str | None) -> str:
     return best
 
 
-def _count_numbers(book: pd.ExcelFile, name: str) -> int:
-    rows = _text_rows(_read_sheet(book, name, HEAD_ROWS))
-    return sum(is_number_like(cell) for row in rows for cell in row[:100])
+def _count_numbers(book: CalamineWorkbook, sheets: SheetFiles, name: str) -> int:
+    sheets.refuse_oversize(name)
+    rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=HEAD_ROWS)
+    numbers = sum(is_number_like(as_text(cell)) for row in rows for cell in row[:100])
+    formulas = sheets.formulas_without_values(name)
+    return numbers + sum(formula.row <= HEAD_ROWS for formula in formulas)
