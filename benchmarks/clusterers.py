@@ -35,7 +35,7 @@ from tandemclust.cluster import (
 from tandemclust.datasets import make_hidden_clusters
 from tandemclust.mixture.em import Family, run_em
 from tandemclust.mixture.structures import STRUCTURES
-from tandemclust.preprocessing.filling import fit_imputer
+from tandemclust.preprocessing.filling import fit_filling
 
 STARTS = 30
 ITERATIONS = 20
@@ -132,13 +132,13 @@ def silhouette(X, labels, k, limit):
 
 def fill(X, labels, k, limit):
     gaps = np.random.default_rng(0).random(X.shape) < 0.02
-    holed, names = np.where(gaps, np.nan, X), list(map(str, range(X.shape[1])))
+    holed = np.where(gaps, np.nan, X)
 
     def error(filled):
         return np.sqrt(np.mean(((filled - X) / X.std(axis=0))[gaps] ** 2))
 
     def ours():
-        return error(fit_imputer(holed, np.random.RandomState(0), names).fill(holed))
+        return error(fit_filling(holed).apply(holed))
 
     # On a wide table the peer takes hours unless it is limited to a few predictors.
     imputer = IterativeImputer(n_nearest_features=None if X.shape[1] <= 100 else 10, max_iter=3)

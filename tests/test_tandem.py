@@ -91,7 +91,7 @@ def test_labels_reach_the_discriminatory_rule():
 @pytest.mark.parametrize(("reducer", "X"), [(None, PLAIN), ("pursuit", HIDDEN)])
 def test_each_index_finds_three_groups(index, reducer, X):
     model = fit("auto", reducer, X=X, index=index, max_clusters=4)
-    assert list(model.index_scores_) == [2, 3, 4]
+    assert list(model.index_scores_) == ([1, 2, 3, 4] if index == "bic" else [2, 3, 4])
     assert adjusted_rand_score(TRUTH, model.labels_) == 1
 
 
@@ -105,7 +105,8 @@ def test_every_count_is_scored_in_the_same_coordinates():
 def test_a_count_at_which_the_mixture_collapses_is_noted_and_passed_over():
     X = np.repeat([[0.0], [1.0], [10.0], [11.0]], 10, axis=0)
     model = fit("auto", None, MixtureClustering(covariance="VII"), X=X, index="bic")
-    assert model.index_scores_ == {2: model.clusterer_.bic_}
+    assert list(model.index_scores_) == [1, 2]
+    assert model.index_scores_[2] == model.clusterer_.bic_
     assert [note[:15] for note in model.notes_] == ["3 groups failed", "4 groups failed"]
 
 

@@ -17,7 +17,7 @@ _HOMES = {
     "MixtureClustering": "cluster",
     "ReducedKMeans": "cluster",
     "SparseKMeans": "cluster",
-    "TandemClustering": "tandem",
+    "TandemClustering": "tandem.estimator",
     "TrimmedKMeans": "cluster",
     "load": "io",
     "read_table": "io",

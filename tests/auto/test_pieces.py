@@ -4,10 +4,8 @@ from sklearn.metrics import adjusted_rand_score
 
 from tandemclust.auto.choice import agreements
 from tandemclust.auto.gaps import dip_score
-from tandemclust.auto.incomplete import draw_gaps
 from tandemclust.auto.rounding import rounding_steps, spikes
 from tandemclust.kernels.scattered import scattered_rows
-from tandemclust.preprocessing.filling import fit_imputer
 from tandemclust.preprocessing.logs import choose_logs
 
 
@@ -60,14 +58,6 @@ def test_logs_are_plain_logarithms_with_the_stated_slopes(rng):
     new = np.r_[X, X - 20]
     differences = (logs.apply(new + 1e-7) - logs.apply(new)) / 1e-7
     np.testing.assert_allclose(logs.slopes(new), differences, rtol=1e-4)
-
-
-def test_drawn_gaps_keep_the_covariance(rng):
-    X = rng.multivariate_normal([0, 0], [[1, 0.6], [0.6, 1]], 20_000)
-    X[::2, 1] = np.nan
-    state = np.random.RandomState(0)
-    drawn = draw_gaps(X, fit_imputer(X, state, "ab"), state)
-    np.testing.assert_allclose(np.cov(drawn.T), [[1, 0.6], [0.6, 1]], atol=0.04)
 
 
 def test_lone_rows_are_scattered_but_a_distant_group_stays(rng):

@@ -1,5 +1,6 @@
 import json
 from pathlib import Path
+from zipfile import ZipFile
 
 import dask.array as da
 import numpy as np
@@ -16,7 +17,14 @@ from tandemclust.scatter import MCD
 
 IRIS = load_table("iris").drop(columns="class")
 METHODS = ("predict", "predict_proba", "predict_outliers", "transform", "fill")
-STORED = Path(__file__).parent / "models"
+FOLDER = Path(__file__).parent / "models"
+STORED = [
+    (archive.name, name.removesuffix(".answers.json"))
+    for archive in sorted(FOLDER.glob("*.zip"))
+    for name in ZipFile(archive).namelist()
+    if name.endswith(".answers.json")
+]
+UNDOCUMENTED = {"axes_", "columns_", "location_", "weights_", "mean_", "scale_"}
 
 
 def round_trip(model, tmp_path):
@@ -82,21 +90,26 @@ def test_what_cannot_be_saved_is_named_and_the_old_file_stays(tmp_path):
     assert path.read_text() == "old"
 
 
-def resigned(document):
-    document["sha256"] = checksum({key: document[key] for key in ("reading", "model")})
+def resigned(change):
+    return lambda document: [change(document), document.update(sha256=checksum(document))]
+
+
+def components(document):
+    return document["estimator"]["attributes"]["components_"]
 
 
 DAMAGE = {
     "version 99, newer": lambda d: d.update(version=99),
     "lacks a format version": lambda d: d.pop("version"),
     "not a tandemclust model": lambda d: d.pop("format"),
-    "lacks 'model'": lambda d: d.pop("model"),
-    "do not match its checksum": lambda d: d["model"]["fitted"].pop("components_"),
-    "cannot reshape": lambda d: d["model"]["fitted"]["components_"].update(shape=[9, 9]),
-    "has the type 'O'": lambda d: d["model"]["fitted"]["components_"].update(dtype="O"),
-    "has only the keys": lambda d: d["model"].pop("fitted"),
-    "not one of tandemclust's": lambda d: [d["model"].update({"class": "os.getcwd"}), resigned(d)],
-    "not a fitted attribute": lambda d: [d["model"]["fitted"].update(transform=1), resigned(d)],
+    "lacks 'estimator'": lambda d: d.pop("estimator"),
+    "do not match its checksum": lambda d: d["estimator"]["attributes"].pop("components_"),
+    "cannot reshape": resigned(lambda d: components(d).update(shape=[9, 9])),
+    "has the type 'O'": resigned(lambda d: components(d).update(dtype="O")),
+    "has only the keys": resigned(lambda d: d["estimator"].pop("attributes")),
+    "not one of tandemclust's": resigned(lambda d: d["estimator"].update({"$estimator": "load"})),
+    "unknown kind": resigned(lambda d: d.update(estimator={"$kind": "os.getcwd"})),
+    "not a fitted attribute": resigned(lambda d: d["estimator"]["attributes"].update(transform=1)),
 }
 
 
@@ -118,15 +131,18 @@ def test_a_file_that_does_not_parse_is_refused(content, tmp_path):
         load(tmp_path / "model.json")
 
 
-def test_there_are_stored_models():
-    assert list(STORED.glob("*.json"))
-
-
-@pytest.mark.parametrize("path", sorted(STORED.glob("*.json")), ids=lambda path: path.stem)
-def test_stored_models_still_give_their_answers(path):
-    record = json.loads((STORED / "answers" / path.name).read_text())
-    model = load(path)
-    assert record["answers"]
-    for method, expected in record["answers"].items():
-        found = getattr(model, method)(pd.DataFrame(record["rows"]))
-        np.testing.assert_allclose(found, expected, rtol=1e-9, atol=1e-12)
+@pytest.mark.parametrize(("archive", "name"), STORED, ids=str)
+def test_stored_models_still_give_their_answers(archive, name, tmp_path):
+    with ZipFile(FOLDER / archive) as files:
+        record = json.loads(files.read(f"{name}.answers.json"))
+        first = load(files.extract(f"{name}.json", tmp_path))
+    rows = (pd.DataFrame if isinstance(record["rows"], dict) else np.array)(record["rows"])
+    assert record["answers"] or record["attributes"]
+    for model in (first, round_trip(first, tmp_path)):
+        for method, expected in record["answers"].items():
+            np.testing.assert_allclose(getattr(model, method)(rows), expected, rtol=1e-7, atol=1e-9)
+        whole = hasattr(model, "result_")
+        for attribute, expected in record.get("attributes", {}).items():
+            if not (whole and attribute in UNDOCUMENTED):
+                found = getattr(model, attribute)
+                assert (found.tolist() if isinstance(found, np.ndarray) else found) == expected

@@ -7,7 +7,7 @@ from sklearn.metrics import adjusted_rand_score
 from tandemclust import ICS, AutoTandem, TandemClustering
 from tandemclust.datasets import make_hidden_clusters, make_storms
 from tandemclust.io.filters import heavy_days
-from tandemclust.study.fitting import Fitter, Partition
+from tandemclust.study.fitting import Fitter, Outcome
 from tandemclust.study.indices import INDICES, Trial, reordered_truth
 from tandemclust.study.methods import Method
 from tandemclust.study.sources import Sample
@@ -16,8 +16,8 @@ from tandemclust.study.sources import Sample
 def score(index, labels, truth=None):
     X = np.arange(len(labels), dtype=float)[:, None]
     sample = Sample(X, None if truth is None else np.array(truth))
-    partition = Partition(np.array(labels), X, 0.0)
-    return INDICES[index](Trial(Method("m", "kmeans"), sample, 0, partition))
+    partition = Outcome(np.array(labels), X, 0.0)
+    return INDICES[index](Trial(Method(name="m", clusterer="kmeans"), sample, 0, partition))
 
 
 @pytest.mark.parametrize("reducer", [None, "ics(mcd(n_starts=2), cov)", "pca(n_components=0.9)"])
@@ -28,7 +28,9 @@ def test_sharing_a_reducer_gives_what_tandem_clustering_gives(reducer, standardi
     X[::20, 1] = np.nan
     fitter = Fitter(Sample(X, truth), seed=7)
     for clusterer in ("kmeans(n_init=1)", "trimmed-kmeans(n_init=1)"):
-        found = fitter.fit(Method("m", clusterer, reducer, standardize=standardize))
+        found = fitter.fit(
+            Method(name="m", clusterer=clusterer, reducer=reducer, standardize=standardize)
+        )
         model = TandemClustering(5, reducer, clusterer, standardize=standardize, random_state=7)
         np.testing.assert_array_equal(found.labels, model.fit(X).labels_)
         np.testing.assert_allclose(found.coordinates, model.transform(X), atol=1e-9)
@@ -36,7 +38,7 @@ def test_sharing_a_reducer_gives_what_tandem_clustering_gives(reducer, standardi
 
 def test_the_default_is_auto_tandem():
     X, truth = make_hidden_clusters(120, 3, separation=3, random_state=0)
-    found = Fitter(Sample(X, truth), seed=7).fit(Method("m", "auto"))
+    found = Fitter(Sample(X, truth), seed=7).fit(Method(name="m", clusterer="auto"))
     model = AutoTandem(3, random_state=7).fit(X)
     np.testing.assert_array_equal(found.labels, model.labels_)
 
@@ -45,7 +47,10 @@ def test_a_shared_reducer_is_fitted_once_and_timed_for_each(monkeypatch):
     calls, fit = [], ICS.fit
     monkeypatch.setattr(ICS, "fit", lambda *given: calls.append(1) or fit(*given))
     fitter = Fitter(Sample(*make_hidden_clusters(100, 4, random_state=0)), seed=0)
-    first, second = (fitter.fit(Method("m", name, "ics")) for name in ("kmeans", "kmedoids"))
+    first, second = (
+        fitter.fit(Method(name="m", clusterer=name, reducer="ics"))
+        for name in ("kmeans", "kmedoids")
+    )
     assert len(calls) == 1
     assert second.seconds > second.reducer_seconds == first.reducer_seconds > 0
 
@@ -53,7 +58,12 @@ def test_a_shared_reducer_is_fitted_once_and_timed_for_each(monkeypatch):
 @pytest.mark.parametrize("n_clusters", ["true", "auto"])
 def test_an_empty_selection_has_no_components_and_ari_0(n_clusters):
     sample = Sample(*make_hidden_clusters(100, 4, separation=0, random_state=0))
-    method = Method("m", "kmeans", "ics(select=normality(level=1e-9))", n_clusters)
+    method = Method(
+        name="m",
+        clusterer="kmeans",
+        reducer="ics(select=normality(level=1e-9))",
+        n_clusters=n_clusters,
+    )
     trial = Trial(method, sample, 0, Fitter(sample, 0).fit(method))
     assert trial.partition.coordinates.shape[1] == 0
     assert INDICES["ari"](trial) == INDICES["ari-reordered"](trial) == 0
@@ -62,7 +72,7 @@ def test_an_empty_selection_has_no_components_and_ari_0(n_clusters):
 
 def test_a_clusterer_that_reduces_is_judged_in_its_own_coordinates():
     fitter = Fitter(Sample(*make_hidden_clusters(100, 6, random_state=0)), seed=0)
-    assert fitter.fit(Method("m", "reduced-kmeans")).coordinates.shape == (100, 2)
+    assert fitter.fit(Method(name="m", clusterer="reduced-kmeans")).coordinates.shape == (100, 2)
 
 
 @pytest.mark.parametrize(("weights", "published"), [([5, 3, 2], 0.4898), ([5, 4, 1], 0.6711)])

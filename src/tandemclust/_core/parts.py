@@ -75,10 +75,22 @@ def resolve(kind: Kind, part: Any) -> Any:
 
 
 def offer(part: Any, **settings: Any) -> Any:
-    """Give a part each of the settings that it has and leaves at None, such as a seed."""
+    """Give a part each of the settings that it has and leaves at None, such as a seed.
+
+    A setting that it does not have is offered to the parts inside it, such as a pipeline's steps.
+    """
     own = part.get_params(deep=False) if hasattr(part, "get_params") else {}
+    if passed_on := {name: value for name, value in settings.items() if name not in own}:
+        for inner in inner_parts(part):
+            offer(inner, **passed_on)
     unset = {name: value for name, value in settings.items() if own.get(name, ...) is None}
     return part.set_params(**unset) if unset else part
+
+
+def inner_parts(part: Any) -> list[Any]:
+    """The estimators directly inside a part, in their order."""
+    settings = part.get_params() if hasattr(part, "get_params") else {}
+    return [v for name, v in settings.items() if "__" not in name and hasattr(v, "get_params")]
 
 
 def _look_up(kind: Kind, name: str) -> tuple[Any, dict[str, Any]]:

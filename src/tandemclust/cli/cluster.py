@@ -15,7 +15,7 @@ from tandemclust.cli.options import (
     seed_option,
     typed_command,
 )
-from tandemclust.cli.recipes import METHODS, Recipe
+from tandemclust.cli.recipes import METHODS, MethodOptions
 from tandemclust.cli.startup import importing
 from tandemclust.cli.terminal import say, status_line
 
@@ -92,7 +92,7 @@ def cluster(
             from tandemclust.io.folder import Folder
             from tandemclust.report.describe import uses_known_groups
 
-            model = Recipe(**choices).build()
+            model = MethodOptions(**choices).build()
         source = Source(file)
         supervised = uses_known_groups(model)
         if supervised and (source.is_folder or "truth" not in reading):

@@ -1,51 +1,38 @@
 """Fit and score the methods that `compare` lists."""
 
 import logging
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tandemclust import metrics
+from tandemclust._core.blocks import map_blocks
 from tandemclust._core.errors import FitError, InputError
 from tandemclust._core.typing import Array
-from tandemclust.cli.recipes import Recipe, comparison
+from tandemclust.cli.recipes import MethodOptions, comparison
 from tandemclust.io import Table
-from tandemclust.preprocessing.filling import has_values
-from tandemclust.tandem import TandemClustering
+from tandemclust.tandem.fitting import RecipeFitter
 
 logger = logging.getLogger(__name__)
 
 _CLUSTERER_NAMES = {"kmeans": "k-means", "em": "EM", None: "its own"}
 
 
-class _Fit(NamedTuple):
-    """A method's first row, whose coordinates, and often whose scores, serve for its second."""
-
-    method: str
-    coordinates: Array
-    labels: Array
-    scores: dict[str, Any]
-
-
 def compare_methods(table: Table, n_clusters: int, seed: int) -> pd.DataFrame:
     """A row for each method and clusterer, with its indices or the reason why it failed."""
-    rows = []
+    rows, fitter = [], RecipeFitter(table.dataset, seed)
     classes = None if table.truth is None else table.truth.factorize()[0]
-    last = None
-    for method, recipe in comparison(n_clusters, seed):
-        clusterer = _CLUSTERER_NAMES[recipe.clusterer]
+    scored: dict[tuple[str, bytes], dict[str, Any]] = {}
+    for method, options in comparison(n_clusters, seed):
+        clusterer = _CLUSTERER_NAMES[options.clusterer]
         logger.info("Fitting %s with %s", method, clusterer)
         try:
-            if last is None or last.method != method:
-                model = recipe.build().fit(table.measurements)
-                coordinates, labels = model.transform(table.measurements), model.labels_
-                last = _Fit(
-                    method, coordinates, labels, _scores(coordinates, labels, classes, seed)
-                )
-            elif (last.labels != (labels := _cluster_again(last.coordinates, recipe, table))).any():
-                last = last._replace(scores=_scores(last.coordinates, labels, classes, seed))
-            outcome = last.scores
+            coordinates, labels = _fit(options, fitter)
+            # Both clusterers often find the same groups in a method's coordinates.
+            if (key := (method, labels.tobytes())) not in scored:
+                scored[key] = _scores(coordinates, labels, classes, seed)
+            outcome = scored[key]
         except (FitError, InputError) as error:
             outcome = {"failure": str(error)}
         rows.append({"method": method, "clusterer": clusterer} | outcome)
@@ -56,14 +43,13 @@ def compare_methods(table: Table, n_clusters: int, seed: int) -> pd.DataFrame:
     return results[[*results.columns.drop("failure"), "failure"]]
 
 
-def _cluster_again(coordinates: Array, recipe: Recipe, table: Table) -> Array:
-    """The recipe's labels, from the coordinates that its reducer has already given."""
-    model = TandemClustering(
-        recipe.n_clusters or "auto", None, recipe.clusterer, random_state=recipe.seed
-    )
-    # As in a whole recipe, rows with no value take no part in the fit.
-    used = has_values(table.measurements.to_numpy())
-    return model.fit(coordinates[used]).predict(coordinates)
+def _fit(options: MethodOptions, fitter: RecipeFitter) -> tuple[Array, Array]:
+    """The coordinates and the group of every row."""
+    if (recipe := options.recipe()) is not None:
+        fit = fitter.fit(recipe)
+        return fitter.coordinates(fit), fitter.labels(fit)
+    model, values = options.fit(fitter.dataset).result.model, fitter.dataset.values
+    return map_blocks(model.coordinates, values), map_blocks(model.labels, values)
 
 
 def _scores(coordinates: Array, labels: Array, classes: Array | None, seed: int) -> dict[str, Any]:

@@ -1,11 +1,17 @@
-"""The estimator that each method name stands for, for `cluster` and `compare` alike."""
+"""What each method name stands for, for `cluster` and `compare` alike."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import tandemclust
 from tandemclust._core.errors import InputError
 from tandemclust._core.parts import PARTS, resolve
+from tandemclust.tandem.recipe import Recipe
+
+if TYPE_CHECKING:
+    from tandemclust.model.result import Result
+    from tandemclust.schema.dataset import Dataset
 
 METHODS = ("auto", *PARTS["reducer"], "none")
 _VARIANCE_SHARE = 0.7
@@ -13,7 +19,24 @@ _PARTS_OF_A_RECIPE = ("scatters", "select", "components", "clusterer", "index")
 
 
 @dataclass(frozen=True)
-class Recipe:
+class CommandFit:
+    """A result, and either the `estimator` of its recipe or the `settings` of the default."""
+
+    result: "Result"
+    estimator: Any = None
+    settings: Mapping[str, Any] | None = None
+
+    def model_text(self, reading: Mapping[str, Any], **attributes: Any) -> str:
+        """The model file. `attributes` are the default's `labels_` and `outliers_`, if known."""
+        from tandemclust.io.models import model_text, result_text
+
+        if self.settings is None:
+            return model_text(self.estimator, reading)
+        return result_text(self.result, self.settings, reading, **attributes)
+
+
+@dataclass(frozen=True)
+class MethodOptions:
     """A method and its options as the command line names them. None leaves one to the method."""
 
     n_clusters: int | None = None
@@ -25,30 +48,54 @@ class Recipe:
     index: str | None = None
     effort: int | None = None
     max_clusters: int | None = None
+    rows: str | None = None
     seed: int = 0
 
-    def build(self) -> Any:
-        """The unfitted estimator. An option that it could not obey is an error."""
+    def recipe(self) -> Recipe | None:
+        """The recipe, or None for the default. An option that would not be obeyed is an error."""
         method = self.method or self._implied_method()
         if self.n_clusters is not None:
             self._refuse(("index", "max_clusters"), "when -k is given")
-        settings = {"n_clusters": self.n_clusters or "auto", "random_state": self.seed}
         if method == "auto":
             self._refuse(_PARTS_OF_A_RECIPE, "with --method auto, which chooses for itself")
-            return tandemclust.AutoTandem(**settings, **self._given("effort", "max_clusters"))
-        reducer = self._reducer(method)
+            return None
+        reducer, settings = self._reducer(method), self._given("clusterer", "index", "max_clusters")
         if isinstance(reducer, tandemclust.ClusterPursuit):
             reducer.set_params(**self._given("effort"))
             # k-means would undo the small groups that the search has found.
-            settings["clusterer"] = "pursuit"
+            settings.setdefault("clusterer", "pursuit")
         else:
             self._refuse(("effort",), "except with --method auto or pursuit")
         if self.clusterer:
             resolve("clusterer", self.clusterer)  # A wrong name is refused before the file is read.
-        chosen = self._given("clusterer", "index", "max_clusters")
-        return tandemclust.TandemClustering(
-            reducer=reducer, standardize=reducer is None, **(settings | chosen)
-        )
+        return Recipe(self.n_clusters or "auto", reducer, standardize=reducer is None, **settings)
+
+    def needs_known_groups(self) -> bool:
+        """Whether the reducer chooses its components by the column of --truth."""
+        if (recipe := self.recipe()) is None:
+            return False
+        from tandemclust.tandem.parts import uses_known_groups
+
+        return uses_known_groups(recipe.reducer)
+
+    def build(self) -> Any:
+        """The unfitted estimator."""
+        if (recipe := self.recipe()) is None:
+            return tandemclust.AutoTandem(**self._default_settings())
+        settings = recipe.settings() | {"rows": self.rows, "random_state": self.seed}
+        return tandemclust.TandemClustering(**settings)
+
+    def fit(self, dataset: "Dataset", known: Any = None) -> CommandFit:
+        """Fit the method. Only a recipe needs scikit-learn."""
+        adjust = next((column.name for column in dataset.schema.columns if column.nuisance), None)
+        estimator = self.build().set_params(adjust=adjust).fit(dataset, known)
+        if self.recipe() is not None:
+            return CommandFit(estimator.result_, estimator)
+        return CommandFit(estimator.result_, settings=self._default_settings() | {"adjust": adjust})
+
+    def _default_settings(self) -> dict[str, Any]:
+        settings = {"n_clusters": self.n_clusters or "auto", "random_state": self.seed}
+        return settings | self._given("effort", "max_clusters", "rows")
 
     def _implied_method(self) -> str:
         if self.scatters or self.select:
@@ -94,9 +141,9 @@ class Recipe:
             raise InputError(f"--{name.replace('_', '-')} has no effect {when}.")
 
 
-def comparison(n_clusters: int, seed: int) -> list[tuple[str, Recipe]]:
+def comparison(n_clusters: int, seed: int) -> list[tuple[str, MethodOptions]]:
     """The rows of `compare`: the ICS thesis's Table 4 with its settings, then newer methods."""
-    base = Recipe(n_clusters, seed=seed)
+    base = MethodOptions(n_clusters, seed=seed)
     most = max(n_clusters - 1, 1)
     thesis_rule = "normality(level=0.01)"
     reducers = {
@@ -112,8 +159,8 @@ def comparison(n_clusters: int, seed: int) -> list[tuple[str, Recipe]]:
         "Pursuit": replace(base, method="pursuit"),
     }
     rows = [
-        (name, replace(recipe, clusterer=clusterer))
-        for name, recipe in reducers.items()
+        (name, replace(options, clusterer=clusterer))
+        for name, options in reducers.items()
         for clusterer in ("kmeans", "em")
     ]
     return [*rows, ("Automatic (default)", base)]

@@ -13,6 +13,8 @@ from tandemclust._core.errors import InputError
 from tandemclust._core.settings import check_count
 from tandemclust._core.threads import one_blas_thread
 from tandemclust._core.typing import Array, Rows, Seed, TableLike
+from tandemclust.model.components import Prototypes
+from tandemclust.model.rung import Rung
 from tandemclust.schema.validation import check_rows
 
 
@@ -32,6 +34,14 @@ class Clusterer(ClusterMixin, BaseEstimator):
     def predict(self, X: TableLike) -> Rows:
         """The group of each row. Lazy if X is."""
         return self._map_rows(self._assign, X)
+
+    def as_rung(self) -> Rung:
+        """The fitted groups as a predictor that needs no scikit-learn, for a recipe's model."""
+        raise NotImplementedError
+
+    def least_log_density(self) -> float | None:
+        """The `log_density` of that rung below which the fit sets a row aside, if it does."""
+        return None
 
     def _fit(self, rows: Rows, n_groups: int, rng: np.random.RandomState) -> None:
         raise NotImplementedError
@@ -60,6 +70,10 @@ class CentreClusterer(Clusterer):
     """A clusterer that gives each row to the nearest of `cluster_centers_`."""
 
     cluster_centers_: Array
+
+    def as_rung(self) -> Rung:
+        centres = self.cluster_centers_
+        return Rung((), Prototypes(centres), np.arange(len(centres)), ())
 
     def _squared_distances(self, block: Array) -> Array:
         return cdist(self.cluster_centers_, block, "sqeuclidean")

@@ -65,7 +65,6 @@ class TrimmedKMeans(CentreClusterer):
     inertia_ : the sum of squared distances over the rows kept.
     """
 
-    sets_rows_aside = True
     cutoff_: float
 
     def __init__(
@@ -99,6 +98,10 @@ class TrimmedKMeans(CentreClusterer):
     def predict_outliers(self, X: TableLike) -> Rows:
         """Whether each row is as far from every centre as the trimmed rows were."""
         return self._map_rows(self._is_trimmed, X)
+
+    def least_log_density(self) -> float:
+        # The margin keeps the farthest row that was kept, whatever the rounding.
+        return -0.5 * self.cutoff_ * (1 + 1e-9)
 
     def _is_trimmed(self, block: Array) -> Array:
         return self._squared_distances(block).min(axis=0) > self.cutoff_

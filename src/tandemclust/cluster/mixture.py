@@ -21,6 +21,8 @@ from tandemclust.cluster.sweep import Sweep
 from tandemclust.mixture.density import normalise
 from tandemclust.mixture.em import Family
 from tandemclust.mixture.structures import STRUCTURES, Tied
+from tandemclust.model.rung import Rung
+from tandemclust.preprocessing.steps import ColumnSelection
 from tandemclust.schema.validation import column_names
 
 _SEARCH_ROWS = 3000
@@ -151,10 +153,13 @@ class MixtureClustering(Clusterer):
         """The mean log density of the rows."""
         return float(self.score_samples(X).mean())
 
-    @property
-    def sets_rows_aside(self) -> bool:
-        """Whether the outliers are rows that the fit itself left out of the groups."""
-        return self.mixture_.noise_log_density is not None
+    def as_rung(self) -> Rung:
+        groups = np.arange(len(self.mixture_.weights))
+        return Rung((ColumnSelection(self.columns_used_),), self.mixture_, groups, ())
+
+    def least_log_density(self) -> float | None:
+        noise = self.mixture_.noise_log_density
+        return None if noise is None else float(np.log(self.mixture_.noise_weight) + noise)
 
     def _used(self, block: Array) -> Array:
         return block if len(self.columns_used_) == block.shape[1] else block[:, self.columns_used_]

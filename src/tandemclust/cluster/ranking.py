@@ -5,6 +5,7 @@ from math import inf, log
 
 from tandemclust._core.blocks import sum_blocks
 from tandemclust._core.errors import FitError
+from tandemclust._core.stored import Stored
 from tandemclust._core.typing import Array, Rows
 from tandemclust.mixture.density import Mixture
 from tandemclust.mixture.em import Family, Fit, run_em
@@ -15,7 +16,7 @@ _CONTENDING = 6.0
 
 
 @dataclass(frozen=True)
-class MixtureCandidate:
+class MixtureCandidate(Stored):
     """One structure that was tried, on `n_rows` rows. If it failed, `failure` says why."""
 
     covariance: str

@@ -1,5 +1,6 @@
 """Reduced and Factorial k-means, which look for the groups and their subspace together."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,6 +15,8 @@ from tandemclust._core.whitening import whiten
 from tandemclust.cluster.base import CentreClusterer
 from tandemclust.kernels.lloyd import SEARCH_ROWS, Search, Update, group_means
 from tandemclust.kernels.polish import polish
+from tandemclust.model.rung import Rung
+from tandemclust.preprocessing.steps import Linear, Steps
 from tandemclust.schema.validation import column_names
 
 _SPARE_AXES = 4
@@ -65,6 +68,14 @@ class _SubspaceKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CentreC
     def transform(self, X: TableLike) -> Rows:
         """The coordinates of the rows in the subspace. Lazy if X is."""
         return self._map_rows(self._project, X)
+
+    def as_steps(self) -> Steps:
+        """`transform` as steps that need no scikit-learn, for a recipe's model."""
+        return (Linear(self.mean_, (self.components_ * reciprocal(self.scale_)).T),)
+
+    def as_rung(self) -> Rung:
+        steps = self.as_steps()
+        return replace(super().as_rung(), steps=steps, picture=steps)
 
     @property
     def _n_features_out(self) -> int:

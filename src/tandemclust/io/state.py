@@ -1,150 +1,188 @@
-"""An estimator's state as plain JSON values, and back. Only the package's own classes are built."""
+"""The values of a model file as JSON, and back. docs/model-format.md defines the format."""
 
 import base64
-import dataclasses
 import math
-import pkgutil
-from functools import cache
+from collections.abc import Mapping
+from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
-from tandemclust._core.blocks import is_lazy
 from tandemclust._core.errors import InputError
+from tandemclust._core.notes import Note
 from tandemclust._core.typing import Array
 
-# A file may name the estimators and dataclasses of every module of the package but these.
-_NOT_METHODS = ("__main__", "cli", "datasets", "io", "plots", "report", "study")
-# These have an entry for each training row. Predictions need none of them.
-_PER_ROW = frozenset({"labels_", "outliers_", "support_", "raw_support_"})
-_MOST_ROWS_KEPT = 10_000
+# The closed list of what a file can hold. A kind never changes; where its class lives may.
+KINDS = {
+    "adjustment": "preprocessing.adjustment.Adjustment",
+    "baseline": "model.result.Baseline",
+    "borrowed-odds": "model.components.BorrowedOdds",
+    "candidate": "model.diagnostics.Candidate",
+    "censoring": "preprocessing.censoring.Censoring",
+    "columns": "preprocessing.steps.ColumnSelection",
+    "constant-filling": "preprocessing.filling.ConstantFilling",
+    "decision": "model.diagnostics.Decision",
+    "evidence": "model.diagnostics.Evidence",
+    "factor-filling": "preprocessing.filling.FactorFilling",
+    "gaussian-filling": "preprocessing.filling.Filling",
+    "indicators": "preprocessing.steps.Indicators",
+    "linear": "preprocessing.steps.Linear",
+    "logs": "preprocessing.logs.ColumnLogs",
+    "mixture": "mixture.density.Mixture",
+    "mixture-candidate": "cluster.ranking.MixtureCandidate",
+    "observed-cells": "model.observed_cells.ObservedCells",
+    "outlier-rule": "model.outliers.OutlierRule",
+    "prototypes": "model.components.Prototypes",
+    "row-scaling": "preprocessing.rows.RowScaling",
+    "rung": "model.rung.Rung",
+    "schema": "schema.columns.Schema",
+    "spectrum": "model.result.Spectrum",
+    "split": "model.diagnostics.Split",
+    "trimming": "model.outliers.Trimming",
+}
 _DTYPES = frozenset(
     np.dtype(code).newbyteorder("<").str for code in ("?", *np.typecodes["AllInteger"], *"efd")
 )
 
 
-@cache
-def known_classes(package: str) -> dict[str, type]:
-    """The closed list of a subpackage's classes, by name. Only that subpackage is imported."""
-    top = {found.name for found in pkgutil.iter_modules(import_module("tandemclust").__path__)}
-    if package not in top.difference(_NOT_METHODS):
-        return {}
-    home = import_module(f"tandemclust.{package}")
-    inner = pkgutil.iter_modules(getattr(home, "__path__", []))
-    # A name holds the subpackage but not the module, so that a class can move between files.
-    return {
-        f"{package}.{name}": value
-        for module in [home, *(import_module(f"{home.__name__}.{found.name}") for found in inner)]
-        for name, value in vars(module).items()
-        if isinstance(value, type) and value.__module__ == module.__name__
-        if issubclass(value, BaseEstimator) or dataclasses.is_dataclass(value)
-    }
+@dataclass(frozen=True)
+class EstimatorState:
+    """A public estimator by its name, with its settings and its fitted attributes."""
+
+    name: str
+    parameters: Mapping[str, Any]
+    attributes: Mapping[str, Any]
 
 
-def encode(value: Any, path: str = "model") -> Any:
-    """`value` as JSON values. `path` names it in an error."""
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, float) and not math.isfinite(value):
-        return {"float": str(value)}
-    if value is None or isinstance(value, bool | int | float | str):
-        return value
-    if isinstance(value, np.ndarray):
-        return _encode_array(value, path)
-    if type(value) in (list, tuple):
-        items = [encode(item, f"{path}[{at}]") for at, item in enumerate(value)]
-        return items if isinstance(value, list) else {"tuple": items}
-    if type(value) is dict:
-        return {"dict": [encode([key, item], f"{path}[{key!r}]") for key, item in value.items()]}
-    if isinstance(value, np.random.RandomState):
-        return {"random_state": encode(value.get_state(), path)}
-    return _encode_object(value, path)
+class Encoder:
+    """Turns values into JSON, and gathers the bytes of their arrays, equal ones once."""
 
+    def __init__(self) -> None:
+        self._positions: dict[bytes, int] = {}
+        self._kinds = {f"tandemclust.{home}": kind for kind, home in KINDS.items()}
 
-def decode(value: Any) -> Any:
-    """The inverse of `encode`. Anything else raises a built-in error, such as KeyError."""
-    match value:
-        case list():
-            return list(map(decode, value))
-        case {"float": str(text)}:
-            return float(text)
-        case {"tuple": list(items)}:
-            return tuple(map(decode, items))
-        case {"dict": list(pairs)}:
-            return dict(map(decode, pairs))
-        case {"strings": list(items)}:
-            return np.array(items, dtype=object)
-        case {"array": str(data), "dtype": str(dtype), "shape": list(shape), "order": order}:
-            return _decode_array(data, dtype, shape, order)
-        case {"random_state": state}:
-            generator = np.random.RandomState()
-            generator.set_state(decode(state))
-            return generator
-        case {"class": str(name), "parameters": dict(parameters), "fitted": dict(fitted)}:
-            return _decode_object(name, parameters, fitted)
-        case dict():
-            raise ValueError(f"an entry has only the keys {sorted(value)}")
-    return value
+    @property
+    def arrays(self) -> list[str]:
+        return [base64.b64encode(data).decode() for data in self._positions]
 
+    def encode(self, value: Any, path: str, *, exact: bool = False) -> Any:
+        """`path` names the value in an error. Only with `exact` do lists and tuples differ."""
+        value = value.item() if isinstance(value, np.generic) else value
+        match value:
+            case Note():
+                return {"$note": value.code, "text": str(value)}
+            case float() if not math.isfinite(value):
+                return {"$float": str(value)}
+            case None | int() | float() | str():
+                return value
+            case np.ndarray():
+                return self._array(value, path)
+            case list() | tuple():
+                items = [self.encode(item, path, exact=exact) for item in value]
+                return {"$tuple": items} if exact and isinstance(value, tuple) else items
+            case dict():
+                return self._dict(value, path, exact)
+        return self._object(value, path)
 
-def _encode_array(array: Array, path: str) -> dict[str, Any]:
-    if array.dtype.kind in "OU" and array.ndim == 1 and all(isinstance(x, str) for x in array):
-        return {"strings": array.tolist()}
-    dtype = array.dtype.newbyteorder("<")
-    if dtype.str not in _DTYPES:
-        raise InputError(f"{path} is an array of {array.dtype}, which cannot be saved.")
-    # The layout in memory decides the order of a product's sums, and so its last digit.
-    by_column = array.ndim == 2 and abs(array.strides[0]) < abs(array.strides[1])
-    order: Any = "F" if by_column else "C"
-    data = base64.b64encode(array.astype(dtype, copy=False).tobytes(order)).decode()
-    return {"dtype": dtype.str, "shape": list(array.shape), "order": order, "array": data}
+    def _dict(self, value: Mapping[Any, Any], path: str, exact: bool) -> dict[str, Any]:
+        items = [self.encode(item, f"{path}.{key}", exact=exact) for key, item in value.items()]
+        if all(isinstance(key, str) and not key.startswith("$") for key in value):
+            return dict(zip(value, items, strict=True))
+        keys = [self.encode(key, path, exact=True) for key in value]
+        return {"$pairs": list(map(list, zip(keys, items, strict=True)))}
 
+    def _array(self, array: Array, path: str) -> dict[str, Any]:
+        if array.dtype.kind in "OU" and array.ndim == 1:
+            return {"$objects": self.encode(array.tolist(), path)}
+        dtype = array.dtype.newbyteorder("<")
+        if dtype.str not in _DTYPES:
+            raise InputError(f"{path} is an array of {array.dtype}, which cannot be saved.")
+        # The layout in memory decides the order of a product's sums, and so its last digit.
+        by_column = array.ndim == 2 and abs(array.strides[0]) < abs(array.strides[1])
+        order: Any = "F" if by_column else "C"
+        data = array.astype(dtype, copy=False).tobytes(order)
+        at = self._positions.setdefault(data, len(self._positions))
+        return {"$array": at, "dtype": dtype.str, "shape": list(array.shape), "order": order}
 
-def _decode_array(data: str, dtype: str, shape: list[int], order: Any) -> Array:
-    if dtype not in _DTYPES:
-        raise ValueError(f"an array has the type {dtype!r}")
-    flat = np.frombuffer(base64.b64decode(data, validate=True), dtype=dtype)
-    return flat.reshape(shape, order=order).copy(order="K")
+    def _object(self, value: Any, path: str) -> dict[str, Any]:
+        home = f"{type(value).__module__}.{type(value).__qualname__}"
+        if home in self._kinds:
+            return {"$kind": self._kinds[home], **self._dict(value.to_dict(), path, False)}
+        if isinstance(value, np.random.RandomState):
+            return {"$random_state": self.encode(value.get_state(), path, exact=True)}
+        if hasattr(value, "get_params"):
+            from tandemclust.io.estimators import state_of
 
-
-def _encode_object(value: Any, path: str) -> dict[str, Any]:
-    kind = type(value)
-    package = kind.__module__.removeprefix("tandemclust.").partition(".")[0]
-    name = f"{package}.{kind.__name__}"
-    if known_classes(package).get(name) is not kind:
-        raise InputError(
-            f"{path} is a {kind.__module__}.{kind.__qualname__}, which cannot be saved: a model "
-            "file holds only tandemclust's own parts. Use one of those, or pickle the model."
-        )
-    if isinstance(value, BaseEstimator):
-        parameters = value.get_params(deep=False)
-        fitted = {
-            key: item
-            for key, item in vars(value).items()
-            if key not in parameters and not _is_long_list_of_rows(key, item)
+            value = state_of(value) or value
+        if not isinstance(value, EstimatorState):
+            raise InputError(
+                f"{path} is a {home}, which cannot be saved: a model file holds only "
+                "tandemclust's own parts. Use one of those, or pickle the model."
+            )
+        return {
+            "$estimator": value.name,
+            "parameters": self._dict(value.parameters, path, True),
+            "attributes": self._dict(value.attributes, path, True),
         }
-    else:
-        fields = dataclasses.fields(value)
-        parameters, fitted = {f.name: getattr(value, f.name) for f in fields if f.init}, {}
-    return {
-        "class": name,
-        "parameters": {key: encode(item, f"{path}.{key}") for key, item in parameters.items()},
-        "fitted": {key: encode(item, f"{path}.{key}") for key, item in fitted.items()},
-    }
 
 
-def _is_long_list_of_rows(name: str, value: Any) -> bool:
-    return is_lazy(value) or (name in _PER_ROW and np.size(value) > _MOST_ROWS_KEPT)
+class Decoder:
+    """The inverse of `Encoder`. What it cannot read raises a built-in error, such as KeyError."""
 
+    def __init__(self, arrays: list[str]) -> None:
+        self._encoded = arrays
+        self._arrays: dict[Any, Array] = {}
 
-def _decode_object(name: str, parameters: dict[str, Any], fitted: dict[str, Any]) -> Any:
-    if (kind := known_classes(name.partition(".")[0]).get(name)) is None:
-        raise ValueError(f"{name!r} is not one of tandemclust's classes")
-    built = kind(**{key: decode(item) for key, item in parameters.items()})
-    for key, item in fitted.items():
-        if key.startswith("__") or callable(getattr(kind, key, None)):
-            raise ValueError(f"{key!r} is not a fitted attribute")
-        vars(built)[key] = decode(item)
-    return built
+    def decode(self, value: Any, *, exact: bool = False) -> Any:
+        """Without `exact`, a list becomes a tuple."""
+        if isinstance(value, list):
+            items = [self.decode(item, exact=exact) for item in value]
+            return items if exact else tuple(items)
+        if not isinstance(value, dict):
+            return value
+        if not any(key.startswith("$") for key in value):
+            return {key: self.decode(item, exact=exact) for key, item in value.items()}
+        match value:
+            case {"$note": str(code), "text": str(text)}:
+                return Note(code, text)
+            case {"$float": str(text)}:
+                return float(text)
+            case {"$tuple": list(items)}:
+                return tuple(self.decode(items, exact=True))
+            case {"$pairs": list(pairs)}:
+                return dict(self.decode(pairs, exact=exact))
+            case {"$objects": list(items)}:
+                return np.fromiter(self.decode(items), dtype=object)
+        return self._object(value)
+
+    def _object(self, value: dict[str, Any]) -> Any:
+        match value:
+            case {"$array": int(at), "dtype": str(dtype), "shape": list(shape), "order": order}:
+                return self._array(at, dtype, tuple(shape), order)
+            case {"$kind": str(kind), **content}:
+                if kind not in KINDS:
+                    raise ValueError(f"it holds something of the unknown kind {kind!r}")
+                module, _, name = KINDS[kind].rpartition(".")
+                built = getattr(import_module(f"tandemclust.{module}"), name)
+                return built.from_dict(self.decode(content))
+            case {"$random_state": state}:
+                generator = np.random.RandomState()
+                generator.set_state(self.decode(state, exact=True))
+                return generator
+            case {"$estimator": str(name), "parameters": dict(), "attributes": dict()}:
+                from tandemclust.io.estimators import build
+
+                parts = (
+                    self.decode(value[key], exact=True) for key in ("parameters", "attributes")
+                )
+                return build(EstimatorState(name, *parts))
+        raise ValueError(f"an entry has only the keys {sorted(value)}")
+
+    def _array(self, at: int, dtype: str, shape: tuple[int, ...], order: Any) -> Array:
+        if dtype not in _DTYPES:
+            raise ValueError(f"an array has the type {dtype!r}")
+        if (key := (at, dtype, shape, order)) not in self._arrays:
+            flat = np.frombuffer(base64.b64decode(self._encoded[at], validate=True), dtype=dtype)
+            self._arrays[key] = flat.reshape(shape, order=order).copy(order="K")
+        return self._arrays[key]

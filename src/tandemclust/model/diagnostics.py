@@ -3,11 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from tandemclust._core.stored import Stored
+
 Grade = Literal["clear", "borderline", "none"]
 
 
 @dataclass(frozen=True)
-class Candidate:
+class Candidate(Stored):
     """One partition that was considered.
 
     `route` says how its start was found and `model` how it was polished. `score` is its mean ARI
@@ -23,7 +25,7 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Split:
+class Split(Stored):
     """The evidence for one rung of the ladder.
 
     `sizes` count all the rows of the table, by group. `gap` is the depth of the valley between the
@@ -44,7 +46,7 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Evidence(Stored):
     """Whether the groups are real.
 
     `splits` has one entry for each rung of the ladder, and `gap_needed` is the one threshold for
@@ -59,7 +61,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Decision:
+class Decision(Stored):
     """How many groups there are, how sure that is, and why.
 
     `suggested_k` is the delivered number if that is above 1, and else the most useful

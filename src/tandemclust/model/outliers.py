@@ -1,197 +1,72 @@
 """Flag the rows that fit no group, judged on all the columns and not only the coordinates."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-from scipy.special import betaincinv, chdtri, fdtri
 
-from tandemclust._core.blocks import sample_rows
-from tandemclust._core.linalg import mean_and_scale, squared_norms
+from tandemclust._core.stored import Stored
 from tandemclust._core.typing import Array
-from tandemclust.preprocessing.filling import condition
-
-OUTLIER_RATE = 0.001
-_ROWS_A_GROUP = 2000
-# A group below both of these holds strays that a clusterer has spent a group on.
-_LEAST_GROUP = 4
-_LEAST_SHARE = 0.05
-# The fit starts from this share of the rows, so that outliers do not hide each other.
-_CORE_SHARE = 0.85
-_CORE_STEPS = 3
-_MAX_STEPS = 12
-_INNER_QUANTILES = np.array([0.1, 0.6])
-_TAIL_FREEDOMS = np.geomspace(200, 4, 24)
-
-
-class _Shape(NamedTuple):
-    mean: Array
-    precision: Array
-    cutoffs: Array
+from tandemclust.model.rung import Rung
+from tandemclust.preprocessing.conditioning import condition
+from tandemclust.preprocessing.steps import Steps, apply_steps
 
 
 @dataclass(frozen=True)
-class OutlierRule:
-    """For each group a mean, a precision matrix (or its diagonal), and cut-offs for d².
+class Trimming(Stored):
+    """The rows that a clusterer itself sets aside: those with a log density below `least`."""
 
-    The columns are divided by `scale`. `cutoffs[g, m]` is for a row with m observed cells.
+    rung: Rung
+    least: float
+
+    def flag(self, block: Array) -> Array:
+        return self.rung.log_density(block) < self.least
+
+
+@dataclass(frozen=True)
+class OutlierRule(Stored):
+    """Ellipsoids that cover the groups: a mean, a precision matrix or its diagonal, and cut-offs.
+
+    They lie in the `columns` of what `steps` make of prepared rows, divided by `scale`.
+    `cutoffs[e, m]` is the squared distance that ellipsoid e allows a row with m observed cells.
     """
 
+    steps: Steps
+    columns: Array
     scale: Array
     means: Array
     precisions: Array
     cutoffs: Array
+    trimming: Trimming | None = None
 
     def scores(self, block: Array) -> Array:
-        """d² over the cut-off for the group that fits each row best; infinite for an empty row."""
-        scaled = block / self.scale
-        gaps = np.isnan(block)
-        observed = block.shape[1] - gaps.sum(axis=1) if gaps.any() else block.shape[1]
-        scores = np.full(len(block), np.inf)
+        """d² over the cut-off of the ellipsoid that fits a row best; infinite for an empty row."""
+        block = apply_steps(self.steps, block)
+        every = len(self.columns) == block.shape[1]
+        scaled = (block if every else block[:, self.columns]) / self.scale
+        missing = np.isnan(scaled)
+        complete = not missing.any()
+        observed = scaled.shape[1] - (0 if complete else missing.sum(axis=1))
+        scores = np.full(len(block), np.inf if len(self.means) else 0.0)
         for mean, precision, cutoffs in zip(self.means, self.precisions, self.cutoffs, strict=True):
-            if np.isscalar(observed):
-                distances = _distances(scaled - mean, precision)
+            if complete:
+                distances = squared_distances(scaled - mean, precision)
             elif precision.ndim == 1:
-                distances = _distances(np.where(gaps, 0.0, scaled - mean), precision)
+                distances = squared_distances(np.where(missing, 0.0, scaled - mean), precision)
             else:
                 distances = condition(scaled, mean, precision, 0.0).squared_distances
             np.minimum(scores, distances / cutoffs[observed], out=scores)
-        return np.where(observed, scores, np.inf)
+        if not (complete and len(self.columns)):
+            scores[np.isnan(block).all(axis=1)] = np.inf
+        return scores
 
     def flag(self, block: Array) -> Array:
-        """Whether each row, which may have gaps, lies beyond the cut-off of every group."""
-        return self.scores(block) > 1
+        """Whether each row, which may have missing cells, lies outside every ellipsoid."""
+        flags = self.scores(block) > 1
+        return flags if self.trimming is None else flags | self.trimming.flag(block)
 
 
-def fit_outlier_rule(X: Array, labels: Array, rng: np.random.RandomState) -> OutlierRule:
-    """The rule that flags at most about 1 in 1,000 rows of Gaussian groups. X has no gaps.
-
-    A group with enough rows has its own covariance. The others have a multiple of the pooled
-    one, which is diagonal when the table is too wide for more. The cut-off widens for a group
-    whose core shows heavy tails.
-    """
-    n_columns = X.shape[1]
-    members = [np.flatnonzero(labels == group) for group in np.unique(labels)]
-    least = min(_LEAST_GROUP, _LEAST_SHARE * len(X))
-    members = [rows for rows in members if len(rows) >= least] or [np.arange(len(X))]
-    most = max(_ROWS_A_GROUP, 5 * n_columns)
-    groups = [X[sample_rows(rows, most, rng)] for rows in members]
-    centre, scale = mean_and_scale(np.concatenate(groups))
-    scale = np.where(scale > 0, scale, 1e-6 * (1 + np.abs(centre)))
-    groups = [rows / scale for rows in groups]
-
-    large = [len(rows) >= 3 * n_columns + 20 for rows in groups]
-    pooled = [] if all(large) else _fit_shapes(groups)
-    shapes = [
-        _fit_shapes([rows])[0] if large[group] else pooled[group]
-        for group, rows in enumerate(groups)
-    ]
-    return OutlierRule(scale, *map(np.array, zip(*shapes, strict=True)))
-
-
-def _fit_shapes(groups: list[Array]) -> list[_Shape]:
-    """Fit one shape to a core of rows, then take back every row that it does not reject."""
-    rows, sizes = np.concatenate(groups), np.array([len(group) for group in groups])
-    n_rows, n_columns = rows.shape
-    labels = np.repeat(np.arange(len(groups)), sizes)
-    members = labels == np.arange(len(groups))[:, None]
-    diagonal = _CORE_SHARE * n_rows - len(groups) < 1.25 * n_columns + 5
-    # Trimming narrows the fit a little, and the diagonal cut-off is only an approximation.
-    rate = OUTLIER_RATE / (10 if diagonal else 2)
-    floor = _variance_floor(groups)
-    kept = np.ones(n_rows, dtype=bool)
-    for step in range(_MAX_STEPS):
-        counts = np.maximum((members & kept).sum(axis=1), 1)
-        means = (members & kept) @ rows / counts[:, None]
-        residuals = rows - means[labels]
-        freedom = max(counts.sum() - len(groups), 1)
-        precision = _precision(residuals[kept], freedom, floor, diagonal)
-        distances = _distances(residuals, precision)
-        spreads = _relative_spreads(distances, members)
-        distances /= spreads[labels]
-        if diagonal:
-            cutoff = _matched_cutoff(distances[kept], rate) * (freedom + 2) / max(freedom - 2, 1)
-            cutoffs = cutoff * (counts + 1) / np.maximum(counts - 1, 1)
-            inner = cutoffs
-        else:
-            cutoffs = _prediction_cutoff(n_columns, freedom, rate) * (1 + 1 / counts)
-            # A row that took part in the fit pulls it closer, and so has a lower cut-off.
-            spare = max(freedom - n_columns, 1) / 2
-            inner = freedom * betaincinv(n_columns / 2, spare, 1 - rate) * (1 - 1 / counts)
-        if step < _CORE_STEPS:
-            kept = distances <= np.sort(distances)[int(_CORE_SHARE * n_rows)]
-            continue
-        earlier, kept = kept, distances <= np.where(kept, inner[labels], cutoffs[labels])
-        if np.array_equal(earlier, kept):
-            break
-    if not diagonal:
-        # Each kept row's distance from a fit that leaves it out, as the other rows have.
-        left_out = distances * freedom / np.maximum(freedom - distances * kept, 1.0)
-        dimensions = distances[kept].sum() / freedom
-        cutoffs = np.maximum(cutoffs, _heavy_tailed_cutoff(left_out, dimensions, rate))
-    fewer_cells = chdtri(np.maximum(np.arange(n_columns + 1), 1), rate) / chdtri(n_columns, rate)
-    return [
-        _Shape(mean, precision, cutoff * fewer_cells)
-        for mean, cutoff in zip(means, np.maximum(cutoffs * spreads, 1.0), strict=True)
-    ]
-
-
-def _variance_floor(groups: list[Array]) -> Array:
-    """Where most of a group ties, its core may have no spread: allow it the table's, 1."""
-    ordered = [np.sort(rows.T) for rows in groups]
-    halves = [(row[:, len(row.T) // 2 :], row[:, : (len(row.T) + 1) // 2]) for row in ordered]
-    tied = sum((upper == lower).any(axis=1) * len(upper.T) for upper, lower in halves)
-    return np.asarray(tied) / sum(len(upper.T) for upper, _ in halves)
-
-
-def _precision(residuals: Array, freedom: int, floor: Array, diagonal: bool) -> Array:
-    variances = squared_norms(residuals.T) / freedom
-    added = floor + 1e-11 * variances + 1e-30
-    if diagonal:
-        return 1 / (variances + added)
-    return np.linalg.inv(residuals.T @ residuals / freedom + np.diag(added))
-
-
-def _distances(residuals: Array, precision: Array) -> Array:
+def squared_distances(residuals: Array, precision: Array) -> Array:
+    """Squared Mahalanobis distances under a precision matrix, or under its diagonal."""
     if precision.ndim == 1:
         return residuals**2 @ precision
     return np.einsum("ij,ij->i", residuals @ precision, residuals)
-
-
-def _relative_spreads(distances: Array, members: Array) -> Array:
-    """How much wider than the pooled shape each group is; never narrower."""
-    if len(members) == 1 or not (typical := np.median(distances)) > 0:
-        return np.ones(len(members))
-    return np.maximum([np.median(distances[rows]) / typical for rows in members], 1.0)
-
-
-def _prediction_cutoff(n_columns: int, freedom: int, rate: float) -> float:
-    """Hotelling's limit for a new row, when the covariance is estimated."""
-    spare = max(freedom - n_columns, 0) + 1
-    return n_columns * freedom / spare * fdtri(n_columns, spare, 1 - rate)
-
-
-def _heavy_tailed_cutoff(distances: Array, dimensions: float, rate: float) -> float:
-    """The limit for a t distribution, if the inner rows are clearly too spread for a Gaussian.
-
-    Heavy tails show in the inner quantiles of d² too, which outliers hardly move.
-    """
-    low, high = np.sort(distances)[(_INNER_QUANTILES * len(distances)).astype(int)]
-    if not (low > 0 and dimensions > 0.5):
-        return 0.0
-    lows, highs = fdtri(dimensions, _TAIL_FREEDOMS, _INNER_QUANTILES[:, None])
-    widths = np.log(highs / lows)
-    # Two standard errors of the width are put down to chance.
-    width = np.log(high / low) - 2.4 * widths[0] / np.sqrt(len(distances))
-    if (heaviest := np.count_nonzero(widths <= width) - 1) < 0:
-        return 0.0
-    return high / highs[heaviest] * fdtri(dimensions, _TAIL_FREEDOMS[heaviest], 1 - rate)
-
-
-def _matched_cutoff(distances: Array, rate: float) -> float:
-    """The limit of the scaled chi-square with these distances' mean and variance."""
-    mean, variance = distances.mean(), distances.var()
-    if not variance > 1e-12 * mean**2:
-        return 2 * mean
-    degrees = 2 * mean**2 / variance
-    return mean * chdtri(degrees, rate) / degrees

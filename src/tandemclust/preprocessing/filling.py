@@ -1,150 +1,123 @@
 """Fill missing cells with their expected values, given the other cells of their row."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from math import log, pi
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import chdtri
 
-from tandemclust._core.blocks import sample_rows, sum_blocks
 from tandemclust._core.errors import InputError
-from tandemclust._core.linalg import column_sums, name_columns, squared_norms
-from tandemclust._core.typing import Array, Rows
+from tandemclust._core.stored import Stored
+from tandemclust._core.typing import Array
+from tandemclust.preprocessing.conditioning import condition
 
-_SAMPLE_ROWS = 20_000
+# A wider table gets no p x p matrix, here or in the outlier rule.
+MOST_FULL_COLUMNS = 200
 _MAX_ITER = 40
 # EM stops when the log-likelihood of a row changes by less than this.
 _TOLERANCE = 0.01
-# A wide table is modelled in bands of adjacent columns, so that no p x p matrix is needed.
-_MOST_COLUMNS = 200
-_BAND_COLUMNS = 40
-_BATCH_CELLS = 1 << 20
-
-
-class Conditional(NamedTuple):
-    """Rows with their gaps filled, and what one Gaussian says of their observed cells."""
-
-    filled: Array
-    log_density: Array
-    squared_distances: Array
-    # The conditional covariances of the filled cells, summed over the rows with their weights.
-    uncertainty: Array
-
-
-class Gaps(NamedTuple):
-    """The missing cells of a table of `n_rows`, the rows with any, and those with nothing else."""
-
-    cells: int
-    rows: int
-    empty_rows: int
-    n_rows: int
-
-    def sentences(self) -> list[str]:
-        notes = []
-        if self.cells:
-            notes.append(
-                f"Missing cells were filled from the rest of their row: {self.cells:,} in all, "
-                f"affecting {self.rows:,} of the {self.n_rows:,} rows."
-            )
-        if self.empty_rows:
-            notes.append(f"Rows with no value at all are flagged as outliers: {self.empty_rows:,}.")
-        return notes
+_MOST_FACTORS = 20
+_MOST_LOADINGS = 100_000
+_FACTOR_CELLS = 1_000_000
 
 
 @dataclass(frozen=True)
-class Imputer:
-    """A Gaussian model of (X - mean) / scale, with a precision matrix for each band of columns."""
+class ConstantFilling(Stored):
+    """Each missing cell gets its column's entry in `values`."""
 
+    values: Array
+
+    def apply(self, block: Array) -> Array:
+        missing = np.isnan(block)
+        return np.where(missing, self.values, block) if missing.any() else block
+
+
+@dataclass(frozen=True)
+class _ModelFilling(Stored):
+    """Filling of `columns` by a model of (cells - mean) / scale. Other columns stay as they are."""
+
+    columns: Array
     mean: Array
     scale: Array
-    precisions: tuple[Array, ...]
 
-    def fill(self, block: Array) -> Array:
-        """The block with its gaps filled; the block itself if it has none."""
-        gaps = np.isnan(block)
-        if not gaps.any():
+    def apply(self, block: Array) -> Array:
+        """The block with its missing cells filled; the block itself if it has none."""
+        missing = np.isnan(block)
+        if not missing.any():
             return block
-        filled, start = block.copy(), 0
-        for precision in self.precisions:
-            band = slice(start, start := start + len(precision))
-            rows = np.flatnonzero(gaps[:, band].any(axis=1))
-            scaled = (block[rows, band] - self.mean[band]) / self.scale[band]
-            expected = condition(scaled, 0.0, precision, log_determinant=0.0).filled
-            expected = self.mean[band] + expected * self.scale[band]
-            filled[rows, band] = np.where(gaps[rows, band], expected, block[rows, band])
+        rows = np.flatnonzero(missing[:, self.columns].any(axis=1))[:, None]
+        cells, filled = block[rows, self.columns], block.copy()
+        expected = self.mean + self._expected((cells - self.mean) / self.scale) * self.scale
+        filled[rows, self.columns] = np.where(np.isnan(cells), expected, cells)
         return filled
 
+    def drawn(self, block: Array, rng: np.random.RandomState) -> Array:
+        """The block with each missing cell drawn at random, given the rest of its row."""
+        missing = np.isnan(block[:, self.columns])
+        rows = np.flatnonzero(missing.any(axis=1))
+        # A random row, less what filling makes of it, has just the spread that filling leaves out.
+        random = self._random_rows(len(rows), rng)
+        error = random - self._expected(np.where(missing[rows], np.nan, random))
+        drawn = self.apply(block).copy()
+        drawn[rows[:, None], self.columns] += np.where(missing[rows], error * self.scale, 0.0)
+        return drawn
 
-def condition(
-    block: Array,
-    mean: Array | float,
-    precision: Array,
-    log_determinant: float | None = None,
-    weights: Array | None = None,
-) -> Conditional:
-    """Condition one Gaussian on the observed cells of each row.
+    def _expected(self, scaled: Array) -> Array:
+        raise NotImplementedError
 
-    `log_determinant` is that of `precision`, if already known. `weights` enter `uncertainty` only.
+    def _random_rows(self, n_rows: int, rng: np.random.RandomState) -> Array:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Filling(_ModelFilling):
+    """The model is one Gaussian, with this `precision` matrix."""
+
+    precision: Array
+
+    def _expected(self, scaled: Array) -> Array:
+        return condition(scaled, 0.0, self.precision, log_determinant=0.0).filled
+
+    def _random_rows(self, n_rows: int, rng: np.random.RandomState) -> Array:
+        root = np.linalg.cholesky(self.precision).T
+        return np.linalg.solve(root, rng.randn(len(root), n_rows)).T
+
+
+@dataclass(frozen=True)
+class FactorFilling(_ModelFilling):
+    """The model of a wide table: a few standard normal factors @ `loadings`, plus unit noise."""
+
+    loadings: Array
+
+    def _expected(self, scaled: Array) -> Array:
+        return _factor_scores(scaled, self.loadings) @ self.loadings
+
+    def _random_rows(self, n_rows: int, rng: np.random.RandomState) -> Array:
+        factors = rng.randn(n_rows, len(self.loadings))
+        return factors @ self.loadings + rng.randn(n_rows, len(self.columns))
+
+
+def fit_filling(sample: Array, columns: Array | None = None) -> Filling | FactorFilling:
+    """Model the `columns`, by default all, giving gross errors little weight.
+
+    Each column needs a value in some row of the sample.
     """
-    n_rows, n_columns = block.shape
-    if log_determinant is None:
-        log_determinant = np.linalg.slogdet(precision)[1]
-    gaps = np.isnan(block)
-    centred = np.where(gaps, 0.0, block - mean)
-    constants = np.full(n_rows, n_columns * log(2 * pi) - log_determinant)
-    uncertainty = np.zeros(n_columns**2)
-    pulls = centred @ precision
-    for rows, columns in _equal_gap_counts(gaps):
-        cells = columns[:, :, None] * n_columns + columns[:, None]
-        covariances, log_determinants = _invert(precision.take(cells))
-        shifts = np.einsum("rij,rj->ri", covariances, pulls[rows[:, None], columns])
-        centred[rows[:, None], columns] = -shifts
-        constants[rows] += log_determinants - columns.shape[1] * log(2 * pi)
-        if weights is not None:
-            covariances *= weights[rows, None, None]
-        uncertainty += np.bincount(cells.ravel(), covariances.ravel(), len(uncertainty))
-    if gaps.any():
-        pulls, block = centred @ precision, np.where(gaps, centred + mean, block)
-    distances = np.einsum("ij,ij->i", centred, pulls)
-    return Conditional(
-        block, -0.5 * (constants + distances), distances, uncertainty.reshape(precision.shape)
-    )
-
-
-def fit_imputer(X: Rows, rng: np.random.RandomState, names: Sequence[str]) -> Imputer:
-    """Estimate the model by EM on at most 20,000 rows, giving gross errors little weight."""
-    sample = sample_rows(X, _SAMPLE_ROWS, rng)
-    gaps = np.isnan(sample)
-    if (empty := np.asarray(gaps.all(axis=0))).any():
-        raise InputError(f"Too few values to fill the gaps from in: {name_columns(names, empty)}.")
+    columns = np.arange(sample.shape[1]) if columns is None else columns
+    cells = sample if len(columns) == sample.shape[1] else sample[:, columns]
     # Measured from one of its own values, a constant column is exactly zero.
-    origin = sample[gaps.argmin(axis=0), np.arange(sample.shape[1])]
-    scaled = sample - origin
-    scale = np.sqrt(squared_norms(np.where(gaps, 0.0, scaled).T) / len(sample))
+    origin = cells[np.isnan(cells).argmin(axis=0), np.arange(len(columns))]
+    if wide := len(columns) > MOST_FULL_COLUMNS:
+        cells = cells[:: -(-len(cells) // max(_FACTOR_CELLS // len(columns), 100))]
+    scaled = cells - origin
+    known = np.where(np.isnan(scaled), 0.0, scaled)
+    scale = np.sqrt(np.einsum("ij,ij->j", known, known) / len(cells))
     if not np.isfinite(scale).all():
         raise InputError("The data hold values above 1e150 in size.")
     scale[scale == 0] = 1.0
     scaled /= scale
-    n_rows, n_columns = sample.shape
-    narrow = n_columns <= max(_MOST_COLUMNS, min(n_rows // 2, 5 * _MOST_COLUMNS))
-    bands = np.array_split(scaled, 1 if narrow else -(-n_columns // _BAND_COLUMNS), axis=1)
-    means, precisions = zip(*map(_estimate, bands), strict=True)
-    return Imputer(origin + np.concatenate(means) * scale, scale, precisions)
-
-
-def count_gaps(X: Rows) -> Gaps:
-    """Count the missing cells of X in one pass."""
-
-    def count(block: Array) -> Array:
-        gaps = np.isnan(block)
-        if not gaps.any():
-            return np.zeros(3, dtype=int)
-        return np.array([gaps.sum(), gaps.any(axis=1).sum(), gaps.all(axis=1).sum()])
-
-    cells, rows, empty_rows = sum_blocks(count, X)
-    return Gaps(cells, rows, empty_rows, len(X))
+    if wide:
+        model = _fit_factors(scaled, columns)
+        return replace(model, mean=origin + model.mean * scale, scale=model.scale * scale)
+    mean, precision = _fit_gaussian(scaled)
+    return Filling(columns, origin + mean * scale, scale, precision)
 
 
 def has_values(block: Array) -> Array:
@@ -152,15 +125,15 @@ def has_values(block: Array) -> Array:
     return np.asarray(~np.isnan(block).all(axis=1))
 
 
-def _estimate(rows: Array) -> tuple[Array, Array]:
+def _fit_gaussian(rows: Array) -> tuple[Array, Array]:
     n_rows, n_columns = rows.shape
-    gaps = np.isnan(rows)
-    complete = not gaps.any()
-    filled = rows if complete else np.where(gaps, np.nanmean(rows, axis=0), rows)
+    missing = np.isnan(rows)
+    complete = not missing.any()
+    filled = rows if complete else np.where(missing, np.nanmean(rows, axis=0), rows)
     # Groups often differ along directions of very little variance, which any visible ridge would
     # blur. So it is next to nothing until there are few rows for each column.
     ridge = max(0.2 * min(n_columns / n_rows, 1.0) ** 8, 1e-10)
-    far = 2 * chdtri(n_columns, 0.001)
+    far = _far_distance(n_columns)
     weights, uncertainty, earlier = np.ones(n_rows), np.zeros(()), -np.inf
     for _ in range(_MAX_ITER):
         mean = weights @ filled / weights.sum()
@@ -175,27 +148,47 @@ def _estimate(rows: Array) -> tuple[Array, Array]:
         if complete and distances.max() <= far:
             break
         weights = far / np.maximum(distances, far)
-        fit = column_sums(log_density + (1 - weights) * distances / 2) / n_rows
+        fit = np.mean(log_density + (1 - weights) * distances / 2)
         if abs(fit - earlier) < _TOLERANCE:
             break
         earlier = fit
     return mean, precision
 
 
-def _equal_gap_counts(gaps: Array) -> Iterator[tuple[Array, Array]]:
-    """Batches of rows that lack equally many cells, and for each row the columns that it lacks."""
-    rows, columns = np.divmod(np.flatnonzero(gaps), gaps.shape[1])
-    counts = np.bincount(rows)[rows]
-    for count in np.flatnonzero(np.bincount(counts)).tolist():
-        cells = np.flatnonzero(counts == count).reshape(-1, count)
-        step = max(_BATCH_CELLS // count**2, 1)
-        for start in range(0, len(cells), step):
-            batch = cells[start : start + step]
-            yield rows[batch[:, 0]], columns[batch]
+def _far_distance(n_columns: int) -> float:
+    """Twice the 99.9% point of chi-square, by the approximation of Wilson and Hilferty."""
+    variance = 2 / (9 * n_columns)
+    return 2 * n_columns * (1 - variance + 3.09 * variance**0.5) ** 3
 
 
-def _invert(matrices: Array) -> tuple[Array, Array]:
-    """Inverses and log determinants; most rows lack one cell, which needs no LAPACK call."""
-    if matrices.shape[1] == 1:
-        return 1 / matrices, np.log(matrices[:, 0, 0])
-    return np.linalg.inv(matrices), np.linalg.slogdet(matrices)[1]
+def _fit_factors(rows: Array, columns: Array) -> FactorFilling:
+    """The leading principal components of the standardised columns, found by subspace iteration."""
+    missing = np.isnan(rows)
+    counts = np.maximum(len(rows) - missing.sum(axis=0), 1)
+    mean = np.where(missing, 0.0, rows).sum(axis=0) / counts
+    scores = np.where(missing, 0.0, rows - mean)
+    scale = np.sqrt(np.einsum("ij,ij->j", scores, scores) / counts)
+    scale[scale == 0] = 1e-8
+    scores /= scale
+    # Rows far longer than most would each claim a factor.
+    lengths = np.einsum("ij,ij->i", scores, scores) + 1e-100
+    scores *= np.sqrt(np.minimum(4 * np.median(lengths) / lengths, 1.0))[:, None]
+    n_factors = max(min(_MOST_FACTORS, len(rows) // 3, max(_MOST_LOADINGS // len(columns), 2)), 1)
+    basis = np.random.default_rng(0).normal(size=(len(rows), n_factors))
+    for _ in range(8 if missing.any() else 3):
+        basis = np.linalg.qr(scores @ (scores.T @ basis))[0]
+        loadings = basis.T @ scores
+        if missing.any():
+            scores = np.where(missing, basis @ loadings, scores)
+    left = np.einsum("ij,ij->j", scores, scores) - np.einsum("ij,ij->j", loadings, loadings)
+    noise = np.sqrt(np.maximum(left / np.maximum(counts - n_factors - 1, 1), 1e-3))
+    return FactorFilling(columns, mean, scale * noise, loadings / noise / np.sqrt(len(rows)))
+
+
+def _factor_scores(scaled: Array, loadings: Array) -> Array:
+    """The expected factors of each row, given its observed cells."""
+    missing = np.isnan(scaled).astype(float)
+    whole = np.eye(len(loadings)) + loadings @ loadings.T
+    lost = np.array([missing @ (loadings * factor).T for factor in loadings]).transpose(1, 0, 2)
+    totals = np.nan_to_num(scaled) @ loadings.T
+    return np.linalg.solve(whole - lost, totals[:, :, None])[:, :, 0]

@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tandemclust._core.stored import Stored
 from tandemclust._core.typing import Array
 
 
 @dataclass(frozen=True)
-class ColumnLogs:
+class ColumnLogs(Stored):
     """t = log(1 + (x - low) / width) for the `columns` given, and t = x for the others.
 
     With width = low that is the plain logarithm, up to a constant. Below `low`, the least value

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from tandemclust._core.blocks import as_lazy_rows, is_lazy, map_blocks
 from tandemclust._core.errors import InputError
 from tandemclust._core.typing import Array, Rows, TableLike
+from tandemclust.preprocessing.steps import Linear, Steps
 from tandemclust.schema.validation import check_rows
 
 
@@ -29,6 +30,10 @@ class Projection(TransformerMixin, BaseEstimator):
         X = check_rows(self, X, reset=False, allow_lazy=True)
         location, weights = self.location_, self.weights_
         return map_blocks(lambda block: (block - location) @ weights, X)
+
+    def as_steps(self) -> Steps:
+        """`transform` as steps that need no scikit-learn, for a recipe's model."""
+        return (Linear(self.location_, self.weights_),)
 
     def inverse_transform(self, X: TableLike) -> Rows:
         """The rows that have these scores, and score 0 on the components that were dropped."""

@@ -18,6 +18,8 @@ from tandemclust.kernels.scattered import scattered_rows
 from tandemclust.kernels.starts import kmeans_start
 from tandemclust.mixture.density import Mixture
 from tandemclust.mixture.em import refine, run_em
+from tandemclust.model.rung import Rung
+from tandemclust.preprocessing.steps import Linear, Steps
 from tandemclust.scatter.base import WhitenedRows
 from tandemclust.schema.validation import column_names
 
@@ -76,6 +78,14 @@ class ClusterPursuit(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clustere
     def predict_proba(self, X: TableLike) -> Rows:
         """The probability of each group. Lazy if X is."""
         return self._map_rows(lambda block: self.mixture_.posteriors(self._whitened(block)), X)
+
+    def as_steps(self) -> Steps:
+        """`transform` as steps that need no scikit-learn, for a recipe's model."""
+        return (Linear(self.location_, self.components_.T),)
+
+    def as_rung(self) -> Rung:
+        steps, groups = (Linear(self.location_, self.whitener_),), len(self.mixture_.weights)
+        return Rung(steps, self.mixture_, np.arange(groups), self.as_steps())
 
     @property
     def _n_features_out(self) -> int:

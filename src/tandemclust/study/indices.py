@@ -10,7 +10,7 @@ from scipy.special import entr
 from tandemclust import metrics
 from tandemclust._core.typing import Array
 from tandemclust.metrics.agreement import adjusted_rand_of_labels
-from tandemclust.study.fitting import Fitter, Partition
+from tandemclust.study.fitting import Fitter, Outcome
 from tandemclust.study.methods import Method
 from tandemclust.study.sources import Sample
 
@@ -25,7 +25,7 @@ class Trial:
     method: Method
     sample: Sample
     seed: int
-    partition: Partition
+    partition: Outcome
 
     @cached_property
     def resampled(self) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ from tandemclust._core.parts import Kind, resolve
 from tandemclust._core.settings import check_count
 from tandemclust.study._checks import Schema, as_list, check_name, check_table
 from tandemclust.study.grid import Grid, Labels, check_where, matches
-from tandemclust.tandem.choose_k import INDICES
+from tandemclust.tandem.recipe import INDEX_NAMES, Recipe
 
 # The name that stands for `AutoTandem` in the place of a clusterer.
 AUTO = "auto"
@@ -33,17 +33,12 @@ _NESTED_PARTS: dict[str, Kind] = {
 _PLACEHOLDER = re.compile(r"\{([\w-]+)\}")
 
 
-@dataclass(frozen=True)
-class Method:
-    """One recipe. `n_clusters` is a count, "auto", or "true" for the number of known groups."""
+@dataclass(frozen=True, kw_only=True)
+class Method(Recipe):
+    """A recipe with a name. `n_clusters` may also be "true", for the number of known groups."""
 
     name: str
-    clusterer: str
-    reducer: str | None = None
     n_clusters: int | str = "true"
-    max_clusters: int = 10
-    index: str = "calinski-harabasz"
-    standardize: bool = False
     max_replicates: int | None = None
 
 
@@ -82,7 +77,7 @@ def cell_methods(
                     own |= exception
             filled = {key: _fill(own[key], settings) for key in _SETTINGS if key in own}
             _check_settings(filled, table["name"], clusterer)
-            method = Method(table["name"], _fill(clusterer, settings), **filled)
+            method = Method(name=table["name"], clusterer=_fill(clusterer, settings), **filled)
             _check_parts(method)
             yield method
 
@@ -106,7 +101,7 @@ def _check_settings(settings: dict[str, Any], name: str, clusterer: str) -> None
     if isinstance(settings.get("n_clusters"), str):
         check_name(settings["n_clusters"], ("true", "auto"), "way to set n_clusters")
     if "index" in settings:
-        check_name(settings["index"], INDICES, "index for choosing n_clusters")
+        check_name(settings["index"], INDEX_NAMES, "index for choosing n_clusters")
     for key, least in (("n_clusters", 1), ("max_clusters", 2), ("max_replicates", 1)):
         if isinstance(settings.get(key), int):
             check_count(f"{key} in {name!r}", settings[key], least=least)

@@ -1,45 +1,131 @@
-"""What the two end-to-end estimators offer for rows as they come, gaps and all."""
+"""What the two end-to-end estimators share: they fit a `Result`, and answer from its model."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Any, Self
 
-from sklearn.base import BaseEstimator, ClusterMixin, TransformerMixin
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from tandemclust._core.blocks import map_blocks
+from tandemclust._core.threads import one_blas_thread
 from tandemclust._core.typing import Array, Rows, TableLike
-from tandemclust.preprocessing.filling import Imputer
-from tandemclust.schema.validation import check_rows
+from tandemclust.model.fitted import FittedModel
+from tandemclust.model.result import Result
+from tandemclust.schema.dataset import Dataset, as_dataset
 
 
 class TableModel(ClusterMixin, TransformerMixin, BaseEstimator):
-    """A subclass fits `imputer_` and answers for one block of rows. Lazy input stays lazy."""
+    """A subclass has the settings below, and turns a `Dataset` into a `Result` in `_fit`."""
 
-    imputer_: Imputer
+    use_categories: bool | str
+    column_types: Mapping[Any, Any] | None
+    adjust: Any
 
-    def fit_predict(self, X: TableLike, y: Any = None) -> Rows:
-        """Fit the model and return `labels_`."""
-        return self.fit(X, y).labels_
+    def fit(self, X: TableLike, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the groups.
 
-    def transform(self, X: TableLike) -> Rows:
-        """The coordinates in which the groups show."""
-        return self._map_rows(self._coordinates, X)
+        Parameters
+        ----------
+        X : data frame or array of shape (n_rows, n_columns)
+            The table, in memory or in Dask. It may have missing cells.
+        y : array-like of shape (n_rows,), default=None
+            Known groups. Only a recipe's reducer can use them.
+        sample_weight : array-like of shape (n_rows,) or str, default=None
+            How much each row counts, or the name of the column that says so. A whole number
+            counts as that many copies of the row.
 
-    def predict(self, X: TableLike) -> Rows:
-        """The nearest group of each row."""
-        return self._map_rows(self._labels, X)
+        Returns
+        -------
+        self
+            The fitted estimator.
+        """
+        dataset = as_dataset(
+            X,
+            use_categories=self.use_categories,
+            column_types=self.column_types,
+            sample_weight=sample_weight,
+            adjust=self.adjust,
+        )
+        with one_blas_thread(dataset.values):
+            model = self.adopt(self._fit(dataset, y)).result_.model
+            self.labels_ = map_blocks(model.labels, dataset.values)
+            self.outliers_ = map_blocks(model.outliers, dataset.values)
+        return self
 
-    def predict_proba(self, X: TableLike) -> Rows:
-        """The probability of each group, for each row."""
-        return self._map_rows(self._probabilities, X)
+    def adopt(self, result: Result) -> Self:
+        """Become the fitted estimator of a result, such as one that was read from a file.
+
+        Parameters
+        ----------
+        result : Result
+            What `result_` is to be.
+
+        Returns
+        -------
+        self
+            The fitted estimator. `labels_` and `outliers_` are not set.
+        """
+        schema = result.model.schema
+        self.result_, self.n_clusters_ = result, result.model.n_clusters
+        self.notes_, self.set_aside_ = list(result.notes), dict(schema.set_aside)
+        self.n_features_in_ = len(schema.columns)
+        vars(self).pop("feature_names_in_", None)
+        if schema.named:
+            self.feature_names_in_ = np.array(schema.names, dtype=object)
+        return self
+
+    def fit_predict(self, X: TableLike, y: Any = None, sample_weight: Any = None) -> Rows:
+        """Fit the model and return `labels_`. The parameters are those of `fit`."""
+        return self.fit(X, y, sample_weight).labels_
+
+    def predict(self, X: TableLike, n_clusters: int | None = None) -> Rows:
+        """The group of each row.
+
+        Parameters
+        ----------
+        X : data frame or array of shape (n_rows, n_columns)
+            New rows. A data frame's columns are matched by name.
+        n_clusters : int, default=None
+            Another number of groups that the fit has tried. None means `n_clusters_`.
+
+        Returns
+        -------
+        array of shape (n_rows,)
+            The groups, numbered from 0. Lazy if X is.
+        """
+        return self._answer(partial(self._model(n_clusters).labels, n_clusters=n_clusters), X)
+
+    def predict_proba(self, X: TableLike, n_clusters: int | None = None) -> Rows:
+        """The probability of each group, for each row. The parameters are those of `predict`."""
+        model = self._model(n_clusters)
+        return self._answer(partial(model.probabilities, n_clusters=n_clusters), X)
+
+    def transform(self, X: TableLike, n_clusters: int | None = None) -> Rows:
+        """The coordinates in which the groups show. The parameters are those of `predict`."""
+        coordinates = partial(self._model(n_clusters).coordinates, n_clusters=n_clusters)
+        return self._answer(coordinates, X, self.result_.axis_names(n_clusters))
 
     def predict_outliers(self, X: TableLike) -> Rows:
-        """Whether each row fits no group."""
-        return self._map_rows(self._is_outlier, X)
+        """Whether each row of X fits no group."""
+        return self._answer(self._model().outliers, X)
 
     def fill(self, X: TableLike) -> Rows:
-        """The measurements with their gaps filled, in their own units."""
-        return self._map_rows(lambda block: self.imputer_.fill(block), X)
+        """The columns of X that the model uses, as numbers, with their missing cells filled.
+
+        They are in their own units unless `rows` or `adjust` changed those. A category or a worded
+        answer is given as the position of its level.
+        """
+        model = self._model()
+        return self._answer(model.filled, X, [column.name for column in model.columns])
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The names of the coordinates that `transform` gives."""
+        # scikit-learn's public way to check that the model is fitted, and on these columns.
+        OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        return np.array(self.result_.axis_names(), dtype=object)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -47,23 +133,19 @@ class TableModel(ClusterMixin, TransformerMixin, BaseEstimator):
         tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
 
-    def _check_fit(self, X: TableLike) -> Rows:
-        return check_rows(
-            self, X, reset=True, allow_nan=True, allow_lazy=True, find_measurements=True
-        )
-
-    def _map_rows(self, function: Callable[[Array], Array], X: TableLike) -> Rows:
-        rows = check_rows(self, X, reset=False, allow_nan=True, allow_lazy=True)
-        return map_blocks(function, rows)
-
-    def _coordinates(self, block: Array) -> Array:
+    def _fit(self, dataset: Dataset, y: Any) -> Result:
         raise NotImplementedError
 
-    def _labels(self, block: Array) -> Array:
-        raise NotImplementedError
+    def _method(self) -> str:
+        return " ".join(repr(self).split())
 
-    def _probabilities(self, block: Array) -> Array:
-        raise NotImplementedError
+    def _model(self, n_clusters: int | None = None) -> FittedModel:
+        check_is_fitted(self, "result_")
+        # A lazy answer would find out only when it is computed.
+        self.result_.model.rung(n_clusters)
+        return self.result_.model
 
-    def _is_outlier(self, block: Array) -> Array:
-        raise NotImplementedError
+    def _answer(
+        self, function: Callable[[Array], Array], X: TableLike, names: Sequence[str] | None = None
+    ) -> Rows:
+        return map_blocks(function, self.result_.model.schema.rows(X))

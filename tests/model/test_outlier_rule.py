@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 from tandemclust.datasets import make_hidden_clusters
-from tandemclust.model.outliers import OUTLIER_RATE, fit_outlier_rule
+from tandemclust.model.outlier_fitting import OUTLIER_RATE, fit_outlier_rule
 
 
 def rule_for(X, labels):
-    return fit_outlier_rule(X, labels, np.random.RandomState(0))
+    return fit_outlier_rule(X, labels)
 
 
 @pytest.mark.parametrize(

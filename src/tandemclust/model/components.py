@@ -1,0 +1,57 @@
+"""What gives a row its group, besides the mixtures of the package `mixture`."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from tandemclust._core.stored import Stored
+from tandemclust._core.typing import Array
+
+
+class Components(Protocol):
+    """m fitted components."""
+
+    def log_joint(self, block: Array) -> Array:
+        """log(weight * density), (n, m). Any further columns, such as for noise, are ignored."""
+
+
+class Assigner(Protocol):
+    def labels(self, block: Array) -> Array: ...
+
+
+@dataclass(frozen=True)
+class Prototypes(Stored):
+    """A row belongs with the nearest of `points`, and its odds fall as exp(-d² / 2 variance)."""
+
+    points: Array
+    variance: float = 1.0
+
+    def log_joint(self, block: Array) -> Array:
+        # Distances from a point among them lose no digits to a large offset.
+        origin = np.median(self.points[:9], axis=0)
+        points, rows = self.points - origin, block - origin
+        joint = rows @ points.T
+        joint -= 0.5 * np.einsum("ij,ij->i", points, points)
+        joint -= 0.5 * np.einsum("ij,ij->i", rows, rows)[:, None]
+        return joint / self.variance
+
+
+@dataclass(frozen=True)
+class BorrowedOdds(Stored):
+    """The labels of an `assigner` that has no probabilities, with those of `odds`.
+
+    Where the two disagree, the row's label and the favourite of `odds` change places.
+    """
+
+    assigner: Assigner
+    odds: Components
+
+    def log_joint(self, block: Array) -> Array:
+        joint, every = self.odds.log_joint(block), np.arange(len(block))
+        own, top = self.assigner.labels(block), joint.argmax(axis=1)
+        highest = joint[every, top]
+        joint[every, top] = joint[every, own]
+        # The next float up settles a tie.
+        joint[every, own] = np.nextafter(highest, np.inf)
+        return joint

@@ -1,0 +1,126 @@
+"""The last stage of every fit: from its partitions to a `Result`."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tandemclust._core.blocks import sum_blocks
+from tandemclust._core.notes import Note
+from tandemclust._core.typing import Array
+from tandemclust.model.fitted import FittedModel
+from tandemclust.model.outlier_fitting import fit_outlier_rule
+from tandemclust.model.outliers import Trimming
+from tandemclust.model.result import Baseline, Result
+from tandemclust.model.rung import Rung
+from tandemclust.preprocessing.filling import has_values
+from tandemclust.preprocessing.preparation import SAMPLE_ROWS, Prepared
+from tandemclust.preprocessing.sampling import are_whole, bounded_sample
+from tandemclust.preprocessing.steps import ColumnSelection, Steps, apply_steps
+from tandemclust.schema.columns import Column
+from tandemclust.schema.dataset import Dataset
+
+
+def finish(
+    dataset: Dataset,
+    prepared: Prepared,
+    rungs: Mapping[int, Rung],
+    n_clusters: int,
+    *,
+    method: str,
+    asked: bool,
+    notes: Iterable[Note] = (),
+    columns_used: Sequence[str] | None = None,
+    outlier_steps: Steps = (),
+    trimming: Trimming | None = None,
+    **diagnostics: Any,
+) -> Result:
+    """Add the outlier rule, the baseline and the shared notes to the rungs that a method found.
+
+    The outlier rule sees the prepared rows after `outlier_steps`, each of which selects columns or
+    maps every cell on its own, and keeps NaN. `diagnostics` are further fields of `Result`.
+    """
+    rung, rows = rungs[n_clusters], prepared.apply(prepared.sample)
+    labels = rung.labels(rows)
+    typical, groups = rows, labels
+    if dataset.weights is not None and not are_whole(dataset.weights):
+        # Copies of a row would pass for more evidence about a group's shape than there is.
+        typical = prepared.apply(bounded_sample(dataset.values, None, SAMPLE_ROWS, prepared.seed))
+        groups = rung.labels(typical)
+    if not (kept := has_values(typical)).all():
+        typical, groups = typical[kept], groups[kept]
+    rule = fit_outlier_rule(
+        apply_steps((*prepared.filling, *outlier_steps), typical),
+        groups,
+        outlier_steps,
+        _columns_after(outlier_steps, prepared.columns),
+        bent=len(rung.groups) > n_clusters,
+    )
+    rule = replace(rule, trimming=trimming)
+    model = FittedModel(
+        dataset.schema,
+        prepared.steps,
+        prepared.columns,
+        prepared.filling,
+        dict(rungs),
+        n_clusters,
+        rule,
+    )
+    shares = np.bincount(labels, minlength=n_clusters) / len(labels)
+    every_note = (*dataset.notes, *prepared.notes, *_missing_notes(dataset, prepared), *notes)
+    return Result(
+        model,
+        method,
+        asked,
+        tuple(dict.fromkeys(every_note)),
+        tuple(prepared.names if columns_used is None else columns_used),
+        baseline=_baseline(dataset, prepared.sample, shares, float(rule.flag(rows).mean())),
+        **diagnostics,
+    )
+
+
+def _columns_after(steps: Steps, columns: Sequence[Column]) -> Sequence[Column]:
+    for step in steps:
+        if isinstance(step, ColumnSelection):
+            columns = [columns[at] for at in step.columns]
+    return columns
+
+
+def _missing_notes(dataset: Dataset, prepared: Prepared) -> list[Note]:
+    def count(block: Array) -> Array:
+        missing = np.isnan(apply_steps(steps, block))
+        if not missing.any():
+            return np.zeros(3, dtype=int)
+        return np.array([missing.sum(), missing.any(axis=1).sum(), missing.all(axis=1).sum()])
+
+    steps, values = prepared.steps, dataset.values
+    if hasattr(values, "nnz") and not steps and not np.isnan(values.data).any():
+        return []
+    cells, rows, empty = sum_blocks(count, values)
+    notes = []
+    if cells:
+        text = (
+            f"Missing cells were filled from the rest of their row: {cells:,} in all, "
+            f"affecting {rows:,} of the {values.shape[0]:,} rows."
+        )
+        notes.append(Note("cells-filled", text))
+    if empty:
+        text = f"Rows with no value at all are flagged as outliers: {empty:,}."
+        notes.append(Note("empty-rows", text))
+    return notes
+
+
+def _baseline(dataset: Dataset, sample: Array, shares: Array, outlier_share: float) -> Baseline:
+    missing = np.isnan(sample)
+    if missing.any():
+        means, spreads = np.nanmean(sample, axis=0), np.nanstd(sample, axis=0)
+    else:
+        means, spreads = sample.mean(axis=0), sample.std(axis=0)
+    levels = {}
+    for at, column in enumerate(dataset.schema.columns):
+        if column.levels:
+            codes = sample[~missing[:, at], at].astype(int)
+            levels[at] = np.bincount(codes, minlength=len(column.levels)) / len(codes)
+    n_rows = int(dataset.values.shape[0])
+    return Baseline(n_rows, shares, outlier_share, means, spreads, missing.mean(axis=0), levels)

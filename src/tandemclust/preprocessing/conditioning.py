@@ -1,0 +1,76 @@
+"""What a Gaussian says of a row's missing cells, given the others."""
+
+from collections.abc import Iterator
+from math import log, pi
+from typing import NamedTuple
+
+import numpy as np
+
+from tandemclust._core.typing import Array
+
+_BATCH_CELLS = 1 << 20
+
+
+class Conditional(NamedTuple):
+    """Rows with their missing cells filled, and what one Gaussian says of their observed cells."""
+
+    filled: Array
+    log_density: Array
+    squared_distances: Array
+    # The conditional covariances of the filled cells, summed over the rows with their weights.
+    uncertainty: Array
+
+
+def condition(
+    block: Array,
+    mean: Array | float,
+    precision: Array,
+    log_determinant: float | None = None,
+    weights: Array | None = None,
+) -> Conditional:
+    """Condition one Gaussian on the observed cells of each row.
+
+    `log_determinant` is that of `precision`, if already known. `weights` enter `uncertainty` only.
+    """
+    n_rows, n_columns = block.shape
+    if log_determinant is None:
+        log_determinant = np.linalg.slogdet(precision)[1]
+    missing = np.isnan(block)
+    centred = np.where(missing, 0.0, block - mean)
+    constants = np.full(n_rows, n_columns * log(2 * pi) - log_determinant)
+    uncertainty = np.zeros(n_columns**2)
+    gradients = centred @ precision
+    for rows, columns in _equally_incomplete(missing):
+        cells = columns[:, :, None] * n_columns + columns[:, None]
+        covariances, log_determinants = _invert(precision.take(cells))
+        shifts = np.einsum("rij,rj->ri", covariances, gradients[rows[:, None], columns])
+        centred[rows[:, None], columns] = -shifts
+        constants[rows] += log_determinants - columns.shape[1] * log(2 * pi)
+        if weights is not None:
+            covariances *= weights[rows, None, None]
+        uncertainty += np.bincount(cells.ravel(), covariances.ravel(), len(uncertainty))
+    if missing.any():
+        gradients, block = centred @ precision, np.where(missing, centred + mean, block)
+    distances = np.einsum("ij,ij->i", centred, gradients)
+    return Conditional(
+        block, -0.5 * (constants + distances), distances, uncertainty.reshape(precision.shape)
+    )
+
+
+def _equally_incomplete(missing: Array) -> Iterator[tuple[Array, Array]]:
+    """Batches of rows that lack equally many cells, and for each row the columns that it lacks."""
+    rows, columns = np.divmod(np.flatnonzero(missing), missing.shape[1])
+    counts = np.bincount(rows)[rows]
+    for count in np.flatnonzero(np.bincount(counts)).tolist():
+        cells = np.flatnonzero(counts == count).reshape(-1, count)
+        step = max(_BATCH_CELLS // count**2, 1)
+        for start in range(0, len(cells), step):
+            batch = cells[start : start + step]
+            yield rows[batch[:, 0]], columns[batch]
+
+
+def _invert(matrices: Array) -> tuple[Array, Array]:
+    """Inverses and log determinants; most rows lack one cell, which needs no LAPACK call."""
+    if matrices.shape[1] == 1:
+        return 1 / matrices, np.log(matrices[:, 0, 0])
+    return np.linalg.inv(matrices), np.linalg.slogdet(matrices)[1]
