@@ -16,6 +16,11 @@ def may_be_comment(line: str) -> bool:
     return _COMMENT.match(line) is not None
 
 
+def is_prose(line: str) -> bool:
+    """Whether the line starts as only a comment does, with "#", a space and a word."""
+    return _PROSE.match(line) is not None
+
+
 class Comments:
     """What a comment looks like in the table that starts with these rows: `row in comments`."""
 
@@ -61,7 +66,7 @@ class Comments:
 
     def _is_tagged(self, row: Row) -> bool:
         name = row[0]
-        is_tag = name.startswith("#") and not _PROSE.match(name) and not is_missing(name)
+        is_tag = name.startswith("#") and not is_prose(name) and not is_missing(name)
         return is_tag and len(row) == self.width
 
 

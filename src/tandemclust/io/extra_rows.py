@@ -12,6 +12,7 @@ from tandemclust.io import totals
 from tandemclust.io.cells import Cells, empty_rows, shape_of, tidy_name
 from tandemclust.io.options import ReadOptions
 from tandemclust.io.sheet_rows import SheetRows
+from tandemclust.schema.roles import numeric_columns
 
 BLANK, COMMENT, NOTE = "blank space", "a comment", "a note"
 ROWS_LEFT_OUT = "rows-left-out"
@@ -21,10 +22,13 @@ _LAST_ROWS = 20
 _LAST_OF_DATA = 6
 
 
-def records_only(cells: Cells, options: ReadOptions, *, is_whole: bool = True) -> Cells:
+def records_only(
+    cells: Cells, options: ReadOptions, *, is_whole: bool = True, is_sheet: bool = False
+) -> Cells:
     """The cells without the rows already `left_out`, nor totals, notes and repeated headers.
 
-    An empty row between two records is a record whose values are all missing.
+    An empty row between two records is a record whose values are all missing. A sheet has
+    no other way to show a blank line, so there it is one if the records have names.
     """
     frame = _without(cells.frame, cells.left_out)
     extra: dict[int, str] = {}
@@ -36,7 +40,9 @@ def records_only(cells: Cells, options: ReadOptions, *, is_whole: bool = True) -
         elif len(filled):
             found = _find_extra_rows(SheetRows(replace(cells, frame=filled), options), is_whole)
             extra = {filled.index[row]: kind for row, kind in found.items()}
-        extra |= dict.fromkeys(_spacers(empty, filled.index, extra), BLANK)
+        are_dividers = is_sheet and len(empty) and _has_names(_without(filled, extra))
+        blank = empty if are_dividers else _spacers(empty, filled.index, extra)
+        extra |= dict.fromkeys(blank, BLANK)
     left_out = dict(sorted((cells.left_out | extra).items()))
     notes = cells.notes + _describe(left_out)
     return replace(cells, frame=_without(frame, extra), notes=notes, left_out=left_out)
@@ -57,6 +63,22 @@ def _spacers(empty: pd.Index, filled: pd.Index, extra: dict[int, str]) -> list[i
     is_record = np.concatenate([[True], ~filled.isin(list(extra)), [False]])
     before = filled.searchsorted(empty)
     return empty[~(is_record[before] & is_record[before + 1])].tolist()
+
+
+def _has_names(records: pd.DataFrame) -> bool:
+    """Whether each record has a text of its own, or a serial number in front."""
+    records = records.dropna(axis=1, how="all").infer_objects()
+    for at, is_numeric in enumerate(numeric_columns(records)):
+        if is_numeric and at:
+            continue
+        column = records.iloc[:, at]
+        if column.hasnans or not column.is_unique:
+            continue
+        if is_numeric and column.is_monotonic_increasing and not (column % 1).any():
+            return True
+        if not is_numeric and pd.api.types.infer_dtype(column) in ("string", "datetime64"):
+            return True
+    return False
 
 
 def _describe(kinds: dict[int, str]) -> list[Note]:
@@ -136,11 +158,11 @@ def _is_note(rows: SheetRows, row: int, data: Array) -> bool:
     after_gap = rows.frame.index[row] - rows.frame.index[data[-1]] > 1
     if rows.filled(row) and not after_gap:
         return False
-    if any(map(totals.TOTAL.fullmatch, texts.values())):
+    name, text = next(iter(texts.items()), ("", ""))
+    if totals.TOTAL.fullmatch(text) and totals.summary_label(rows, row):
         return True
     if not 0 < len(texts) <= 2 or rows.frame.shape[1] == 1:
         return False
-    name, text = next(iter(texts.items()))
     if re.fullmatch(r"\w[\w./-]*", text) and re.search(r"\d", text):  # A name such as P149b.
         return False
     if name in rows.numeric:

@@ -11,7 +11,7 @@ import numpy as np
 
 from tandemclust._core.errors import InputError
 from tandemclust._core.typing import Array
-from tandemclust.io.comments import Comments, Row, may_be_comment
+from tandemclust.io.comments import Comments, Row, is_prose
 from tandemclust.io.dialect import Dialect
 from tandemclust.schema.spelling import is_number_like
 
@@ -27,7 +27,7 @@ def split_records(
 
     def continued(spanned: list[str]) -> Iterator[str]:
         yield spanned[0]
-        while not may_be_comment(spanned[0]):  # A quote in a comment opens nothing.
+        while not is_prose(spanned[0]):  # A quote in a comment opens nothing.
             if not (line := next(lines, "") or next(more, "")):
                 raise csv.Error
             spanned.append(line)
@@ -53,14 +53,16 @@ def _refuse_stray_quote(row: Row, lines: list[str], dialect: Dialect, number: in
     """Raise if a cell spans lines each of which would be a record but for the quotes."""
     if len(lines) < 2:
         return
-    is_spaced = dialect.separator == " "
-    first, *others = (line.split(None if is_spaced else dialect.separator) for line in lines)
-    others = [fields for fields in others if len(fields) >= len(row)]
-    if len(first) < len(row) or not others:
+    mark = dialect.separator
+    split = [[*map(str.strip, line.split(None if mark == " " else mark))] for line in lines]
+    whole = [fields for fields in split if len(fields) >= len(row)]
+    if len(split[0]) < len(row) or len(whole) < 2:
         return
-    numeric = [at for at, cell in enumerate(first) if is_number_like(cell.strip())]
-    alike = (fields[at].strip() for fields in others for at in numeric if at < len(fields))
-    if '"' in map(str.strip, first) or any(map(is_number_like, alike)):
+    numbers = (sum(map(is_number_like, column)) for column in zip(*whole[:9], strict=False))
+    # In prose, a space follows each comma.
+    is_prose_cell = any("\n" in cell and cell.count(mark) == cell.count(f"{mark} ") for cell in row)
+    is_regular = {len(fields) for fields in split} == {len(row)} and not is_prose_cell
+    if '"' in split[0] or max(numbers) > 1 or is_regular:
         raise InputError(
             f"A quote in row {number} opens a cell that swallows the next {len(lines) - 1:,} "
             'rows. If it is a ditto mark or stands for inches, remove it or write it as """".'
@@ -96,7 +98,7 @@ def check_records(
             continue
         for row, lines in split_records(io.StringIO(block), dialect, found.last_row, text):
             found.last_row += 1
-            if row in comments:
+            if len(lines) == 1 and row in comments:
                 found.comments[found.last_row] = n_lines
             elif width > 1 and len(row) < 2 and not lines[0].strip():
                 found.blank.append(found.last_row)

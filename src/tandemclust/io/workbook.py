@@ -18,14 +18,13 @@ from python_calamine import (
 from tandemclust._core.errors import InputError
 from tandemclust._core.notes import Note, list_names
 from tandemclust._core.typing import Array
-from tandemclust.io.cells import Cells, as_text, distinct_names, empty_rows
+from tandemclust.io.cells import Cells, as_text, distinct_names
 from tandemclust.io.comments import Comments, Row
 from tandemclust.io.extra_rows import BLANK, COMMENT, records_only
 from tandemclust.io.header import HEAD_ROWS, Header, find_header
 from tandemclust.io.options import ReadOptions
 from tandemclust.io.roles import match_names
 from tandemclust.io.xlsx import Formula, SheetFiles, unsaved_formula
-from tandemclust.schema.roles import numeric_columns
 from tandemclust.schema.spelling import is_missing, is_number_like
 
 # A sheet is taken without asking if it has this many times the numbers of any other.
@@ -55,9 +54,8 @@ def read_workbook(file: BinaryIO, options: ReadOptions) -> Cells:
     notes = [Note("sheet", f"The table is on sheet {name}.")] if several else []
     frame = _below(header, grid)
     left_out = _comment_rows(grid, header.first_data_row, comments)
-    if options.footer_rows != 0:
-        left_out |= dict.fromkeys(_dividers(frame.drop(index=list(left_out))), BLANK)
-    cells = records_only(Cells(frame, [*notes, *header.notes], left_out=left_out), options)
+    cells = Cells(frame, [*notes, *header.notes], left_out=left_out)
+    cells = records_only(cells, options, is_sheet=True)
     _refuse_formulas(formulas, header, cells, options)
     cells.frame = cells.frame.infer_objects()
     return cells
@@ -98,24 +96,6 @@ def _below(header: Header, grid: Array) -> pd.DataFrame:
 def _comment_rows(grid: Array, first: int, comments: Comments) -> dict[int, str]:
     worded = (row for row in range(first, len(grid)) if str(grid[row, 0]).startswith("#"))
     return {row + 1: COMMENT for row in worded if _text_rows(grid[[row]])[0] in comments}
-
-
-def _dividers(frame: pd.DataFrame) -> list[int]:
-    """The empty rows, if each other row has a name or a serial number and so these are no records.
-
-    A sheet cannot tell a record with no values from a blank line, as a text file does.
-    """
-    if not len(empty := frame.index[empty_rows(frame)]):
-        return []
-    filled = frame.drop(index=empty).dropna(axis=1, how="all")
-    for at, is_numeric in enumerate(numeric_columns(filled)):
-        if is_numeric and at:
-            continue
-        column = filled.iloc[:, at]
-        counts_up = is_numeric and column.is_monotonic_increasing and not (column % 1).any()
-        if column.notna().all() and column.is_unique and (counts_up or not is_numeric):
-            return empty.tolist()
-    return []
 
 
 def _refuse_formulas(
