@@ -1,0 +1,105 @@
+"""Groups of any shape: merge the modes of a neighbour graph, the most strongly linked first."""
+
+import heapq
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from tandemclust._core.typing import Array
+from tandemclust.kernels.graph import N_NEIGHBOURS, NeighbourGraph
+from tandemclust.kernels.tree import Hierarchy, spanning_tree
+
+_LINKS_A_ROW = 15
+# A mode is a row that is denser than this many nearest neighbours.
+_MODE_NEIGHBOURS = 3
+_FAINT = 1e-6
+
+
+def density_links(graph: NeighbourGraph) -> sparse.csr_array:
+    """Links that weaken with their length, and in sparse places.
+
+    Length is relative to the local spacing (Zelnik-Manor and Perona 2004), so that a sparse group
+    holds together beside a dense one. The second factor stops noise from joining two groups.
+    """
+    spacing, near = local_spacing(graph), graph.nearest(_LINKS_A_ROW)
+    here, there = spacing[:, None], spacing[near.neighbours]
+    closeness = np.exp(-(near.distances**2) / (here * there)) + _FAINT
+    return near.links(closeness / np.maximum(np.maximum(here, there) / np.median(spacing), 1) ** 2)
+
+
+def local_spacing(graph: NeighbourGraph) -> Array:
+    """Each row's mean distance to its nearest neighbours, above 0 even among copies."""
+    spacing = graph.distances[:, :N_NEIGHBOURS].mean(axis=1)
+    return spacing + _FAINT * (spacing.mean() or 1.0)
+
+
+def flows(links: sparse.csr_array, labels: Array) -> sparse.csr_array:
+    """The total weight of the links between each two groups, and within each."""
+    n_rows = len(labels)
+    members = sparse.csr_array((np.ones(n_rows), labels, np.arange(n_rows + 1)))
+    return sparse.csr_array(members.T @ (links @ members))
+
+
+def merged_modes(rows: Array, graph: NeighbourGraph, links: sparse.csr_array) -> Hierarchy:
+    """The hierarchy whose leaves are the slopes around each mode.
+
+    Each merge joins the two groups whose normalised cut (Shi and Malik 2000) is the dearest.
+    """
+    modes, leaves = _climb(graph)
+    between = flows(links, leaves)
+    if connected_components(between, directed=False)[0] > 1:
+        # Parts that nothing links are joined last, the small and near ones first.
+        edges, lengths = spanning_tree(rows[modes])
+        faint = _FAINT**2 / (lengths / (lengths.max() or 1.0) + _FAINT)
+        joins = sparse.csr_array((faint, tuple(edges.T)), shape=between.shape)
+        between = between + joins + joins.T
+    return Hierarchy(leaves, _merge_order(between))
+
+
+def _climb(graph: NeighbourGraph) -> tuple[Array, Array]:
+    """The modes, and which of them each row reaches by steps to its nearest denser neighbour."""
+    spacing, near = local_spacing(graph), graph.neighbours[:, :_MODE_NEIGHBOURS]
+    own = np.arange(len(near))
+    # Neighbours that tie, as copies do, must not each be a mode.
+    ranks = np.argsort(np.argsort(spacing, kind="stable"))
+    denser = ranks[near] < ranks[:, None]
+    above = np.where(denser.any(axis=1), near[own, denser.argmax(axis=1)], own)
+    while (above != above[above]).any():
+        above = above[above]
+    return np.unique(above, return_inverse=True)
+
+
+def _merge_order(between: sparse.csr_array) -> Array:
+    volumes = between.sum(axis=1).tolist()
+    linked: list[dict[int, float]] = [{} for _ in volumes]
+    cells = between.tocoo()
+    for a, b, weight in zip(
+        cells.row.tolist(), cells.col.tolist(), cells.data.tolist(), strict=True
+    ):
+        if a < b:
+            linked[a][b] = linked[b][a] = weight
+
+    def entry(a: int, b: int) -> tuple[float, int, int]:
+        return -linked[a][b] * (1 / volumes[a] + 1 / volumes[b]), a, b
+
+    queue = sorted(entry(a, b) for a, others in enumerate(linked) for b in others if a < b)
+    merges = []
+    while len(merges) < len(volumes) - 1:
+        _, a, b = queued = heapq.heappop(queue)
+        if b not in linked[a]:
+            continue
+        # A group that has grown since is cheaper to cut off, so its entry waits again.
+        if (current := entry(a, b)) != queued:
+            heapq.heappush(queue, current)
+            continue
+        kept, gone = (a, b) if len(linked[a]) >= len(linked[b]) else (b, a)
+        merges.append((kept, gone))
+        volumes[kept] += volumes[gone]
+        del linked[kept][gone], linked[gone][kept]
+        for other, weight in linked[gone].items():
+            del linked[other][gone]
+            linked[kept][other] = linked[other][kept] = linked[kept].get(other, 0.0) + weight
+            heapq.heappush(queue, entry(kept, other))
+        linked[gone] = {}
+    return np.array(merges, int).reshape(-1, 2)

@@ -1,0 +1,34 @@
+import numpy as np
+import pytest
+from shapes import CURVED_GROUPS, ONE_POPULATION, arc, helix, ring, sheet
+
+from tandemclust.auto.boundary import Landscape
+
+
+@pytest.mark.parametrize("shape", CURVED_GROUPS)
+def test_curved_groups_have_a_valley_and_their_parts_have_none(shape):
+    rows, groups = shape(np.random.default_rng(0))
+    landscape = Landscape(rows)
+    assert landscape.depth(groups.max() + 1) > 3 > landscape.depth(groups.max() + 2)
+    assert not landscape.is_bridged(groups)
+
+
+@pytest.mark.parametrize("shape", ONE_POPULATION)
+def test_the_best_cut_of_one_curved_population_is_seldom_deep(shape):
+    depths = [Landscape(shape(np.random.default_rng(seed))[0]).depth(2) for seed in range(20)]
+    assert np.sort(depths)[-2] < 2.5
+
+
+@pytest.mark.parametrize("shape", [ring, arc, helix, sheet])
+def test_a_straight_cut_through_a_bend_is_bridged(shape):
+    rows, _ = shape(np.random.default_rng(1))
+    assert Landscape(rows).is_bridged((rows[:, 0] > 0).astype(int))
+
+
+@pytest.mark.parametrize("n_columns", [1, 2, 3, 20])
+@pytest.mark.parametrize("distance", [3, 4, 6])
+def test_touching_gaussian_groups_are_not_bridged(n_columns, distance):
+    for seed in range(5):
+        rows = np.random.default_rng(seed).normal(size=(400, n_columns))
+        rows[:150, 0] += distance
+        assert not Landscape(rows).is_bridged((rows[:, 0] > distance / 2).astype(int))
