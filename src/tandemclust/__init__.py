@@ -5,7 +5,7 @@ from typing import Any
 
 # Loaded on first use, so that `tandemclust --help` does not wait for scikit-learn.
 _HOMES = {
-    "AutoTandem": "auto",
+    "AutoTandem": "auto.estimator",
     "ClusterPursuit": "reduce",
     "CorrelationPCA": "reduce",
     "FactorialKMeans": "cluster",

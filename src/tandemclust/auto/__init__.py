@@ -1,6 +1,4 @@
-"""The default method: candidates, the choice among them, and the evidence for the groups."""
+"""The default method: candidates, the choice among them, and the evidence for the groups.
 
-from tandemclust.auto.estimator import AutoTandem
-from tandemclust.model.diagnostics import Candidate, Evidence, Split
-
-__all__ = ["AutoTandem", "Candidate", "Evidence", "Split"]
+The estimator is in `auto.estimator`, so that the search can be imported without scikit-learn.
+"""

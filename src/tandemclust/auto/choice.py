@@ -1,61 +1,68 @@
-"""Rank the candidates for one number of groups, without labels."""
+"""The one choice among the candidates for a number of groups, made without labels."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.stats import rankdata
 
-from tandemclust._core.blocks import map_blocks
-from tandemclust._core.linalg import squared_norms
 from tandemclust._core.typing import Array
-from tandemclust.auto.models import Partition, yardstick
-from tandemclust.auto.view import View
+from tandemclust.auto import policy
 
-# A candidate's vote counts as its rank by merit to this power.
-_VOTE_POWER = 3
-# With fewer rows, a covariance is loose enough for any partition to be fitted well.
-_LEAST_ROWS_A_COLUMN = 6
-# Many candidates then overfit alike, so only the very best should have a say.
-_FEW_ROWS_VOTE_POWER = 8
-_SAME = 0.98
+if TYPE_CHECKING:
+    from tandemclust.auto.candidates.base import Judge
 
 
 @dataclass(frozen=True)
-class Ranking:
-    """Each candidate's log-likelihood per row, its ARI with every other, and the votes it won."""
+class Vote:
+    """For each candidate: its fit, the error of that, its ARI with every other, and its votes."""
 
-    pool: list[Partition]
+    labelings: Array
     fits: Array
+    errors: Array
     agreement: Array
     votes: Array
 
+    @property
+    def elected(self) -> int:
+        return int(self.votes.round(9).argmax())
 
-def rank_pool(pool: list[Partition], views: list[View]) -> Ranking:
-    """Let the candidates vote for each other by agreement, the well-fitting ones more strongly.
+    @property
+    def fittest(self) -> int:
+        return int(self.fits.round(9).argmax())
+
+    def stability(self, winner: int, labels: Array) -> Array:
+        """Each group's mean overlap with its best match, in the candidates that fit about as well."""
+        is_rival = self.fits >= self.fits[winner] - 2 * np.maximum(self.errors, self.errors[winner])
+        is_rival[winner] = True
+        own, rivals = _members(labels[None])[0], _members(self.labelings[is_rival])
+        shared = rivals @ own.T
+        either = rivals.sum(axis=2, keepdims=True) + own.sum(axis=1) - shared
+        return (shared / np.maximum(either, 1)).max(axis=1).mean(axis=0, dtype=np.float64)
+
+
+def vote(labelings: Array, judge: "Judge") -> Vote:
+    """Let the candidates vote for each other by agreement, the meritorious ones more strongly.
 
     The best likelihood alone often belongs to a partition that models a tail or a curve, and a
-    plain vote to the answer that the simplest routes share.
+    plain vote to the answer that the simplest starts share.
     """
-    agreement = agreements([partition.labels for partition in pool])
-    distinct, copies = np.unique((agreement > _SAME).argmax(axis=1), return_inverse=True)
-    labelings = [pool[index].labels for index in distinct]
-
-    def best(measure: Callable[[View, list[Array]], Array]) -> Array:
-        return np.max([measure(view, labelings) for view in views], axis=0)[copies]
-
-    fits = best(log_likelihoods)
-    n_rows, n_columns = views[0].values.shape
-    if n_rows >= _LEAST_ROWS_A_COLUMN * n_columns:
-        weights = rankdata(2 * rankdata(fits) + rankdata(best(_pillai_traces))) ** _VOTE_POWER
-    else:
-        weights = rankdata(best(_explained_variances)) ** _FEW_ROWS_VOTE_POWER
-    return Ranking(pool, fits, agreement, agreement @ weights / weights.sum())
+    agreement = agreements(labelings)
+    distinct, places = _distinct(agreement, 1 - 1e-6)
+    scores, fits, errors = (each[places] for each in judge.merits(labelings[distinct]))
+    ranks = (scores[:, None] > scores).sum(axis=1) + (scores[:, None] == scores).sum(axis=1) / 2
+    weights = (ranks / ranks.max()) ** policy.VOTE_POWER
+    return Vote(labelings, fits, errors, agreement, agreement @ weights / weights.sum())
 
 
-def agreements(labelings: list[Array]) -> Array:
+def distinct_labelings(labelings: Array, alike: float) -> tuple[Array, Array]:
+    """One of each set of labelings that agree this well, and each labeling's place among those."""
+    distinct, places = _distinct(agreements(labelings), alike)
+    return labelings[distinct], places
+
+
+def agreements(labelings: Array) -> Array:
     """The adjusted Rand index of every two labelings, from one matrix product."""
-    members = _members(labelings).astype(np.float32)
+    members = _members(labelings)
     count, n_groups, n_rows = members.shape
     shared = members.reshape(-1, n_rows) @ members.reshape(-1, n_rows).T
     shared = shared.astype(np.float64).reshape(count, n_groups, count, n_groups)
@@ -65,30 +72,9 @@ def agreements(labelings: list[Array]) -> Array:
     return (together - expected + 1e-9) / ((own[:, None] + own) / 2 - expected + 1e-9)
 
 
-def log_likelihoods(view: View, labelings: list[Array]) -> Array:
-    """How well each labeling explains the blurred rows under one model, per row."""
-    model, jacobian = yardstick(view)
-    blurred = model.project(view.blurred)
-    means = [map_blocks(model.estimate(labels).log_density, blurred).mean() for labels in labelings]
-    return np.array(means) + jacobian
+def _distinct(agreement: Array, alike: float) -> tuple[Array, Array]:
+    return np.unique((agreement >= alike).argmax(axis=1), return_inverse=True)
 
 
-def _pillai_traces(view: View, labelings: list[Array]) -> Array:
-    """The sum, over all directions, of the share of the variance that lies between groups."""
-    return _between_variances(view.whitened, labelings)
-
-
-def _explained_variances(view: View, labelings: list[Array]) -> Array:
-    """What k-means on the standardised columns maximises."""
-    return _between_variances(view.components, labelings)
-
-
-def _between_variances(centred: Array, labelings: list[Array]) -> Array:
-    members = _members(labelings)
-    sums = np.array([groups @ centred for groups in members])
-    return (squared_norms(sums) / members.sum(axis=2)).sum(axis=1) / len(centred)
-
-
-def _members(labelings: list[Array]) -> Array:
-    labels = np.array(labelings)
-    return labels[:, None] == np.arange(labels.max() + 1)[:, None]
+def _members(labelings: Array) -> Array:
+    return (labelings[:, None] == np.arange(labelings.max() + 1)[:, None]).astype(np.float32)

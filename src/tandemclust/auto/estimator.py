@@ -1,59 +1,103 @@
-"""The default method, which chooses the route and the number of groups itself."""
+"""The default method as a scikit-learn estimator."""
 
 from collections.abc import Mapping
-from functools import partial
+from numbers import Integral
 from typing import Any
 
-import numpy as np
-from sklearn.utils import check_random_state
+import pandas as pd
+from sklearn.utils import Tags, check_random_state
 
-from tandemclust._core.blocks import map_blocks
-from tandemclust._core.notes import Note
-from tandemclust._core.settings import check_count, check_number
-from tandemclust._core.typing import Seed
-from tandemclust.auto import wording
-from tandemclust.auto.coordinates import coordinate_weights
-from tandemclust.auto.incomplete import fit_observed_cells
-from tandemclust.auto.search import search
-from tandemclust.cluster.base import check_distinct_rows, group_sizes, order_by_size
-from tandemclust.mixture.em import refine
-from tandemclust.model.diagnostics import Candidate, Decision, Evidence
-from tandemclust.model.finishing import finish
+from tandemclust._core.typing import Seed, TableLike
+from tandemclust.auto import policy
+from tandemclust.auto.fit import Settings, fit_default
+from tandemclust.auto.score import partition_gain
+from tandemclust.model.diagnostics import Candidate, Decision, Evidence, Grade
 from tandemclust.model.result import Result
-from tandemclust.model.rung import Rung
-from tandemclust.preprocessing.filling import has_values
-from tandemclust.preprocessing.preparation import prepare
-from tandemclust.preprocessing.steps import ColumnSelection, Linear, apply_steps
+from tandemclust.preprocessing.sampling import bounded_sample
+from tandemclust.preprocessing.steps import fit_indicators
 from tandemclust.schema.dataset import Dataset
 from tandemclust.tandem.table_model import TableModel
 
 
 class AutoTandem(TableModel):
-    """Find the groups in a table by several routes, and choose among them without labels.
+    """Find the groups in a table, choose their number, and say whether they are real.
+
+    Several methods propose partitions for each number of groups, and one is chosen without labels.
+    Groups count as real only if the rows thin out between them.
 
     Parameters
     ----------
-    n_clusters : the number of groups, or "auto" to take it from the evidence; it can then be 1.
-    max_clusters : the most groups that "auto" considers.
-    effort : multiplies the number of starts in the search for hidden groups.
-    random_state : the seed.
+    n_clusters : int or "auto", default="auto"
+        The number of groups. "auto" takes it from the evidence, and can give 1.
+    max_clusters : int, default=None
+        The most groups that "auto" tries. None tries 2 to 10, and goes on to at most 50 while
+        more groups show.
+    effort : float, default=1.0
+        Multiplies the number of starts in the search for hidden groups.
+    use_categories : bool or "auto", default="auto"
+        Whether to use columns of categories. "auto" uses them if they are at least as many as the
+        measurements.
+    column_types : mapping, default=None
+        The type of any column that should be taken otherwise than it would be, by name.
+    adjust : column name, default=None
+        A known nuisance, such as site or batch, whose effect is removed before the search.
+    rows : {"shares", "standardise", "log-ratio"}, default=None
+        Scale each row, to group patterns and not sizes.
+    random_state : int, RandomState or None, default=None
+        The seed.
 
     Attributes
     ----------
-    labels_, n_clusters_ : the groups, numbered from 0 by decreasing size.
-    outliers_ : the rows that fit no group; about 1 in 1,000 rows of Gaussian groups.
-    verdict_ : how many groups there are and whether they are real, in plain sentences.
-    evidence_ : the figures behind the verdict, as `Evidence`.
-    candidates_ : the partitions that were compared, as `Candidate`s, the winner first.
-    explanation_ : why the winner won.
-    notes_ : sentences on what was filled, left out or logged.
+    n_clusters_ : int
+        The number of groups: 1 if there is no evidence for more, and none was given.
+    labels_ : array of shape (n_rows,)
+        Each row's group, numbered from 0 by decreasing size.
+    outliers_ : array of shape (n_rows,)
+        Whether each row fits no group. About 1 in 1,000 rows of Gaussian groups does not.
+    grade_ : {"clear", "borderline", "none"}
+        How well the evidence bears the groups out.
+    suggested_k_ : int
+        `n_clusters_` if that is above 1, and else the size of the most useful segmentation.
+    ladder_ : data frame
+        A row for each number of groups that was fitted. `predict(X, n_clusters=k)` gives any.
+    verdict_ : str
+        How many groups there are and whether they are real, in plain sentences.
+    evidence_ : Evidence
+        The figures behind the verdict.
+    candidates_ : list of Candidate
+        The partitions that were compared for `suggested_k_` groups, the winner first.
+    explanation_ : str
+        Why the winner won.
+    markers_ : list of str
+        Of a wide table, the columns that best tell the groups apart.
+    notes_ : list of str
+        What was filled, left out or logged. Each note has a `code`.
+    set_aside_ : dict
+        The columns of a data frame that were not used, with the reason for each.
+    result_ : Result
+        All of the above as one object, which reports and model files read.
+
+    See Also
+    --------
+    TandemClustering : Run exactly the recipe that you name.
+
+    Examples
+    --------
+    >>> from tandemclust import AutoTandem
+    >>> from tandemclust.datasets import make_hidden_clusters
+    >>> X, groups = make_hidden_clusters(300, 5, random_state=0)
+    >>> model = AutoTandem(random_state=0).fit(X)
+    >>> model.n_clusters_, model.grade_
+    (3, 'clear')
+    >>> int(model.predict(X, n_clusters=4).max())
+    3
     """
 
     def __init__(
         self,
         n_clusters: int | str = "auto",
         *,
-        max_clusters: int = 10,
+        max_clusters: int | None = None,
         effort: float = 1.0,
         use_categories: bool | str = "auto",
         column_types: Mapping[Any, Any] | None = None,
@@ -69,6 +113,41 @@ class AutoTandem(TableModel):
         self.adjust = adjust
         self.rows = rows
         self.random_state = random_state
+
+    def score(self, X: TableLike, y: Any = None) -> float:
+        """How well the groups part the rows of X, for a search over settings without labels.
+
+        Parameters
+        ----------
+        X : data frame or array of shape (n_rows, n_columns)
+            Rows, best of all ones that the fit has not seen. At most 20,000 are used.
+        y : ignored
+            There for scikit-learn's sake.
+
+        Returns
+        -------
+        float
+            The log-likelihood a row that the partition gains on one population, with one shared
+            covariance. One group scores 0, a needless split lowers the score, and higher is better.
+        """
+        model = self._model()
+        coded = bounded_sample(model.schema.rows(X), None, policy.SAMPLE_ROWS, seed=0)
+        filled = model.filled(coded)
+        return partition_gain(
+            fit_indicators(filled, model.columns).apply(filled), model.labels(coded)
+        )
+
+    @property
+    def grade_(self) -> Grade:
+        return self._decision.grade
+
+    @property
+    def suggested_k_(self) -> int:
+        return self._decision.suggested_k
+
+    @property
+    def ladder_(self) -> pd.DataFrame:
+        return self._decision.evidence.ladder()
 
     @property
     def verdict_(self) -> str:
@@ -87,52 +166,22 @@ class AutoTandem(TableModel):
         return self._decision.explanation
 
     @property
+    def markers_(self) -> list[str]:
+        return list(self._decision.markers)
+
+    @property
     def _decision(self) -> Decision:
         assert self.result_.decision is not None
         return self.result_.decision
 
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
     def _fit(self, dataset: Dataset, y: Any) -> Result:
-        given, rows, rng = None, dataset.values, check_random_state(self.random_state)
-        if self.n_clusters != "auto":
-            given = check_count('n_clusters, if not "auto",', self.n_clusters)
-            check_distinct_rows(rows, given)
-        most = check_count("max_clusters", self.max_clusters, least=2)
-        check_number("effort", self.effort, 0.01, 1e4)
-        prepared = prepare(dataset, self.rows)
-        sample = prepared.drawn(prepared.sample[has_values(prepared.sample)], rng)
-        searched, finding = search(sample, given, most, self.effort, rng)
-        winner, evidence = finding.winner, finding.evidence(len(rows))
-        model, k = winner.model, len(winner.sizes)
-        reading = (ColumnSelection(searched.columns), model.view.logs)
-        location, filled = model.view.whitening.location, (*prepared.filling, *reading)
-        steps, mixture = (*filled, Linear(location, model.axes)), winner.mixture
-        if len(rows) > len(prepared.sample) and model.family is not None:
-            scores = map_blocks(partial(apply_steps, prepared.steps + steps), rows)
-            mixture = refine(scores, mixture, model.family)
-        picture = (*filled, Linear(location, coordinate_weights(winner)))
-        rung = Rung(steps, mixture, np.arange(k), picture, fit_observed_cells(winner, reading))
-        sizes = group_sizes(lambda block: rung.labels(prepared.apply(block)), rows, k)
-        notes = wording.column_notes(prepared.names, searched, model.view.logs)
-        decision = Decision(
-            "clear" if k > 1 and evidence.supported else "none",
-            k,
-            None,
-            "valley",
-            f"{k} groups found" if k > 1 else "No groups found",
-            wording.verdict(evidence, k, given is not None, most),
-            evidence,
-            tuple(finding.candidates()),
-            wording.explanation(finding),
-        )
-        return finish(
-            dataset,
-            prepared,
-            {k: rung.renumbered(order_by_size(sizes, mixture.means))},
-            k,
-            method=self._method(),
-            asked=given is not None,
-            notes=[Note("columns", text) for text in notes + wording.empty_group_notes(sizes)],
-            columns_used=[prepared.names[at] for at in searched.columns],
-            outlier_steps=reading,
-            decision=decision,
-        )
+        seed = self.random_state
+        if not isinstance(seed, Integral):
+            seed = check_random_state(seed).randint(2**31)
+        settings = Settings(self.n_clusters, self.max_clusters, self.effort, self.rows, int(seed))
+        return fit_default(dataset, settings)

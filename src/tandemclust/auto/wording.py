@@ -1,105 +1,134 @@
 """The default method's findings in plain sentences."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from tandemclust._core.linalg import name_columns
-from tandemclust._core.typing import Array
-from tandemclust.auto.finding import GAP_FOR_GROUPS, GAP_WITHOUT_FIT, Finding
-from tandemclust.auto.view import Prepared
-from tandemclust.model.diagnostics import Evidence, Split
-from tandemclust.preprocessing.logs import ColumnLogs
+from tandemclust._core.notes import Note
+from tandemclust.auto import policy
+from tandemclust.auto.ladder import Winner
+from tandemclust.model.diagnostics import Split
 
-_LEAST_GAP_SHOWN = 0.1
-
-
-def verdict(evidence: Evidence, n_groups: int, given: bool, most: int) -> str:
-    """How many groups there are, and whether the data bear them out."""
-    if n_groups == 1:
-        return _one_group(evidence)
-    split = next(split for split in evidence.splits if split.n_clusters == n_groups)
-    between = "between them" if n_groups == 2 else "between the closest two"
-    gap = _gap(split, evidence, between)
-    if evidence.supported:
-        found = f"The data support {n_groups} groups." if given else f"Found {n_groups} groups."
-        capped = " No more were tried, so there may be more." * (n_groups == most and not given)
-        return f"{found} {gap}{capped}"
-    if not given:
-        return f"There are groups, but their number is unclear; {n_groups} comes nearest. {gap}"
-    some = ", though some of them are distinct" * (evidence.gap_needed < GAP_FOR_GROUPS)
-    return f"The data do not support {n_groups} groups{some}. {gap}"
+_REASONS = {
+    "vote": "it agrees most with the candidates that fit well",
+    "valleys": "it fits best and its groups are clearly parted, which the others missed",
+    "cleaner": "its boundaries pass through clearly emptier ground than those of the others",
+}
+_DOUBTS = {
+    "shallow": "That is only just enough.",
+    "unstable": "But other partitions fit about as well, so the groups are not stable.",
+    "chance-column": "Among so many columns, one can look like that by chance.",
+    "finer": "A finer partition nearly passes too.",
+    "nearly": "That is nearly enough.",
+}
 
 
-def explanation(finding: Finding) -> str:
+@dataclass(frozen=True)
+class Findings:
+    """The `outcome` of the evidence, beside the `n_clusters` that were delivered.
+
+    `column` is the one that the suggested groups rest on, if they do.
+    """
+
+    outcome: policy.Outcome
+    n_clusters: int
+    asked: bool
+    splits: dict[int, Split]
+    column: str | None
+    is_capped: bool
+
+    def headline(self) -> str:
+        grade, count = self.outcome.grade, self.n_clusters
+        if self.asked and count == 1:
+            return "1 group, as asked"
+        if self.asked:
+            ending = {"clear": "and the data agree", "borderline": "but only just apart"}
+            return f"{count} groups as asked, {ending.get(grade, 'but not clearly apart')}"
+        if grade == "borderline":
+            return f"Borderline: {_groups(count)}, or {_groups(self.outcome.rival_k or 1)}"
+        return f"{count} groups found" if count > 1 else "No distinct groups"
+
+    def verdict(self) -> str:
+        """How many groups there are, and whether the data bear them out."""
+        outcome = self.outcome
+        if not self.splits:
+            return "No groups found: there are too few rows to test for any."
+        split = self.splits[outcome.suggested_k]
+        sentences = [self._opening(split), _valley(split), _DOUBTS.get(outcome.reason, "")]
+        if self.column is not None:
+            kind = "groups" if outcome.n_clusters > 1 else "segments"
+            sentences.append(f"The {kind} rest on one column, {self.column}.")
+        if self.is_capped:
+            sentences.append(
+                f"The search stopped at its limit of {split.n_clusters}, so there may be more."
+            )
+        return " ".join(filter(None, sentences))
+
+    def _opening(self, split: Split) -> str:
+        outcome, count = self.outcome, split.n_clusters
+        if self.asked and self.n_clusters > 1:
+            return {
+                "clear": f"The data support {count} groups.",
+                "borderline": f"Borderline: there may be {count} groups, or fewer.",
+                "none": f"The data do not support {count} groups: take them as a segmentation.",
+            }[outcome.grade]
+        if self.asked and outcome.n_clusters > 1:
+            return f"One group was asked for, but the data hold more: {count} groups."
+        if outcome.grade == "clear":
+            return f"Found {count} groups."
+        if outcome.grade == "borderline":
+            readings = f"{_groups(outcome.n_clusters)}, but {_groups(outcome.rival_k or 1)}"
+            return f"Borderline: the likelier reading is {readings} is possible too."
+        sizes = ", ".join(f"{size:,}" for size in split.sizes[:-1]) + f" and {split.sizes[-1]:,}"
+        return (
+            "No groups found: the rows look like one population, with no distinct groups. "
+            f"The most useful segmentation has {count} segments, of {sizes} rows."
+        )
+
+
+def explanation(winner: Winner | None, *, is_delivered: bool) -> str:
     """Why the winner won."""
-    choice, winner = finding.choice, finding.winner
-    if choice is None:
-        return "The rows were kept together, and are shown on their leading principal components."
-    others = np.delete(choice.ranking.agreement[choice.index], choice.index)
-    reason = (
-        "it fits best and its groups are clearly parted, which the others missed"
-        if choice.outvoted
-        else "it agrees most with the candidates that fit well"
+    together = "The rows were kept together, and are shown on their leading principal components."
+    if winner is None:
+        return together
+    others = np.delete(winner.vote.agreement[winner.place], winner.place)
+    proposal, opening = (
+        winner.trial.proposal,
+        "Of" if is_delivered else f"{together} For the segmentation, of",
     )
     return (
-        f"Of {len(others) + 1} candidates, the winner is {winner.route}, finished with "
-        f"{winner.model.name}: {reason}. Others that found nearly the same groups: "
-        f"{np.count_nonzero(others > 0.9)}."
+        f"{opening} {len(others) + 1} candidates, the winner is {proposal.start}, finished with "
+        f"{proposal.model}: {_REASONS[winner.reason]}. Others that found nearly the same groups: "
+        f"{np.count_nonzero(others > policy.SAME_START)}."
     )
 
 
-def column_notes(names: list[str], prepared: Prepared, logs: ColumnLogs) -> list[str]:
-    """Which columns were left out, picked or logged."""
-    every = np.arange(len(names))
-    # With no more rows than columns, all columns depend on each other, and all are kept.
-    wide = len(prepared.views[0].values) <= np.count_nonzero(prepared.whitening.scale)
-    notes = prepared.whitening.dropped(names, dependent=not wide)
-    if prepared.screened:
-        picked = name_columns(names, np.isin(every, prepared.columns))
-        notes.append(f"Only these columns show groups, and the others were left out: {picked}.")
-    if len(logs.columns):
-        logged = name_columns(names, np.isin(every, prepared.columns[logs.columns]))
-        notes.append(f"Read on a log scale: {logged}.")
-    return notes
-
-
-def empty_group_notes(sizes: Array) -> list[str]:
+def empty_group_notes(split: Split | None) -> list[Note]:
     """A group that the search formed can lose its rows once they are placed by observed cells."""
-    if sizes.all():
+    if split is None or all(split.sizes):
         return []
-    return [
-        f"Only {np.count_nonzero(sizes)} of the {len(sizes)} groups hold rows: "
+    text = (
+        f"Only {np.count_nonzero(split.sizes)} of the {len(split.sizes)} groups hold rows: "
         "every row fits one of those better than the rest."
-    ]
+    )
+    return [Note("empty-groups", text)]
+
+
+def _groups(count: int) -> str:
+    return f"{count} groups" if count > 1 else "no distinct groups"
+
+
+def _valley(split: Split) -> str:
+    between = "between them" if split.n_clusters == 2 else "between the closest two"
+    # Rounded down, so that a valley just short of the threshold does not read as reaching it.
+    if (depth := np.floor(10 * split.gap) / 10) <= 0:
+        return f"There is no valley {between}: the rows do not thin out more than by chance."
+    how = "thin out" if split.gap >= policy.VALLEY else "thin out too little"
+    return (
+        f"The rows {how} {between}: the valley is {depth:.1f} standard errors deep, "
+        f"where {policy.VALLEY:.1f} are needed."
+    )
 
 
 def gap_text(gap: float) -> str:
-    """Rounded down, so that a gap just short of the bar does not read as reaching it."""
-    return f"{np.floor(10 * gap) / 10:.1f}" if gap >= _LEAST_GAP_SHOWN else "none"
-
-
-def _one_group(evidence: Evidence) -> str:
-    split = evidence.rejected
-    if split is None:
-        return "No groups found: there are too few rows to test for any."
-    opening = (
-        "No groups found: the rows look like one population. The best split that was rejected"
-        if evidence.supported
-        else "One group was asked for, but the data hold more. The clearest split"
-    )
-    sizes = ", ".join(f"{size:,}" for size in split.sizes[:-1]) + f" and {split.sizes[-1]:,}"
-    return f"{opening} has groups of {sizes} rows. {_gap(split, evidence, 'between them')}"
-
-
-def _gap(split: Split, evidence: Evidence, between: str) -> str:
-    if split.gap < _LEAST_GAP_SHOWN:
-        return f"The rows do not thin out {between}."
-    how = "thin out" if split.supported else "thin out too little"
-    needed = evidence.gap_needed
-    if not split.supported:
-        # The lowest bar is only for one step on from a supported number of groups.
-        bars = (needed, GAP_FOR_GROUPS, GAP_WITHOUT_FIT)
-        needed = next((bar for bar in bars if bar > split.gap), needed)
-    return (
-        f"The rows {how} {between}: a gap of {gap_text(split.gap)} standard errors, "
-        f"where {needed:.1f} are needed."
-    )
+    return f"{gap:.1f}"

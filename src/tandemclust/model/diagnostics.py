@@ -1,9 +1,12 @@
 """What the default method tells about its choice, as plain data. None of it predicts."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from tandemclust._core.stored import Stored
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Grade = Literal["clear", "borderline", "none"]
 
@@ -31,7 +34,7 @@ class Split(Stored):
     `sizes` count all the rows of the table, by group. `gap` is the depth of the valley between the
     least separated two groups, in standard errors, and `supported` says whether the groups are
     real. `score` is the log-likelihood per row. `stability` has, for each group, its mean Jaccard
-    overlap with its best match in refits. `variance_explained` is the share of the standardised
+    overlap with its best match in the candidates that fit about as well. `variance_explained` is the share of the standardised
     columns' variance that lies between the groups. A model of format version 1 has neither.
     """
 
@@ -58,6 +61,33 @@ class Evidence(Stored):
     gap_needed: float
     supported: bool
     rejected: Split | None
+
+    def ladder(self) -> "pd.DataFrame":
+        """A row for each rung, indexed by its number of groups; `stability` is the least group's."""
+        import pandas as pd
+
+        columns = [
+            "k",
+            "sizes",
+            "evidence",
+            "supported",
+            "stability",
+            "variance_explained",
+            "start",
+        ]
+        rows = [
+            (
+                s.n_clusters,
+                s.sizes,
+                s.gap,
+                s.supported,
+                min(s.stability, default=None),
+                s.variance_explained,
+                s.route,
+            )
+            for s in self.splits
+        ]
+        return pd.DataFrame(rows, [row[0] for row in rows], columns)
 
 
 @dataclass(frozen=True)

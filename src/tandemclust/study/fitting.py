@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tandemclust._core.typing import Array
-from tandemclust.auto import AutoTandem
+from tandemclust.auto.estimator import AutoTandem
 from tandemclust.reduce import NoComponentsError
 from tandemclust.schema.dataset import as_dataset
 from tandemclust.study.methods import AUTO, Method

@@ -1,0 +1,7 @@
+"""The registry of the default method's candidates."""
+
+from tandemclust.auto.candidates.base import Source
+from tandemclust.auto.candidates.mixtures import Mixtures
+
+# Of those that suit a table, the first is its `Judge`.
+SOURCES: tuple[type[Source], ...] = (Mixtures,)

@@ -1,0 +1,131 @@
+"""Mixtures of t components, and k-means: the candidates for every tall table, and their judge."""
+
+from functools import cache, partial
+from typing import Self
+
+import numpy as np
+
+from tandemclust._core.linalg import squared_norms
+from tandemclust._core.typing import Array
+from tandemclust.auto import policy
+from tandemclust.auto.candidates.base import Judge, Merits, Proposal
+from tandemclust.auto.candidates.models import Model
+from tandemclust.auto.candidates.predictors import Predictors
+from tandemclust.auto.candidates.starts import RANGED, STANDARDISED, Starts
+from tandemclust.auto.choice import distinct_labelings
+from tandemclust.auto.table import SearchTable
+from tandemclust.auto.tall import TallTable
+from tandemclust.auto.tall_valleys import tall_valleys
+from tandemclust.auto.view import View
+from tandemclust.mixture.monomials import Form
+
+
+class Mixtures(Judge):
+    """Each start is polished under each model, in the view that fits the starts best."""
+
+    def __init__(self, table: SearchTable, tall: TallTable, effort: float, seed: int) -> None:
+        self.tall, self.predictors = tall, Predictors(table, tall)
+        self._model = cache(partial(Model, n_rows=table.n_searched))
+        self._together = np.zeros((1, table.n_searched), np.intp)
+        self.starts = Starts(tall, self._best_view(self._together), effort, seed)
+
+    @classmethod
+    def for_table(cls, table: SearchTable, effort: float, seed: int) -> Self | None:
+        return None if table.tall is None else cls(table, table.tall, effort, seed)
+
+    def propose(self, n_groups: int, rng: np.random.RandomState) -> list[Proposal]:
+        starts, pool = self.starts.labels(n_groups, rng), []
+        for name in filter(starts.__contains__, (RANGED, STANDARDISED)):
+            view, scales = self.starts.view, self.starts.scales(name)
+            build = partial(self.predictors.nearest_centre, view, scales, starts[name])
+            pool.append(self.proposal(name, "the nearest centre", view, starts[name], build))
+        if not starts:
+            return []
+        labelings, places = distinct_labelings(np.array(list(starts.values())), policy.SAME_START)
+        for model in self._models(view := self._best_view(labelings), n_groups):
+            fits = model.fit(labelings, policy.EM_STEPS)
+            for name, place in zip(starts, places, strict=True):
+                if not fits.failed[place]:
+                    labels = fits.labels[place]
+                    build = partial(
+                        self.predictors.mixture, model, fits, place, self.reference(view)
+                    )
+                    pool.append(self.proposal(name, model.name, view, labels, build))
+        return pool[::-1]
+
+    def promising(self, least: int, most: int) -> list[int]:
+        return self.starts.promising(least, most)
+
+    def merits(self, labelings: Array) -> Merits:
+        """Ranks by likelihood under one model, or with few rows a column by variance explained."""
+        densities = np.array([self._log_densities(view, labelings) for view in self.tall.views])
+        means = densities.mean(axis=2)
+        fits, densities = (
+            means.max(axis=0),
+            densities[means.argmax(axis=0), np.arange(len(labelings))],
+        )
+        with np.errstate(invalid="ignore"):
+            errors = (densities - densities[fits.argmax()]).std(axis=1) / np.sqrt(
+                labelings.shape[1]
+            )
+        enough = labelings.shape[1] >= policy.ROWS_A_COLUMN_FOR_LIKELIHOOD * len(self.tall.origins)
+        scores = (
+            fits
+            if enough
+            else np.array([self._explained(self.starts.view, own) for own in labelings])
+        )
+        return Merits(scores, fits, errors)
+
+    def variance_explained(self, labels: Array) -> float:
+        return self._explained(self.tall.views[0], labels)
+
+    def one_group(self) -> Proposal:
+        view = self.starts.view
+        build = partial(self.predictors.one_group, view)
+        return self.proposal("no split", "one population", view, self._together[0], build)
+
+    def proposal(self, start: str, model: str, view: View, labels: Array, build) -> Proposal:
+        """A partition whose valleys are tested along straight lines in the view."""
+        return Proposal(
+            start,
+            model,
+            labels,
+            build,
+            partial(tall_valleys, self.tall, view),
+            self.predictors.columns,
+            notes=self.predictors.log_notes(view),
+            outlier_steps=self.predictors.outlier_steps(view),
+        )
+
+    def reference(self, view: View) -> Model:
+        """The richest model of all the columns that the rows allow."""
+        rank = view.whitening.rank
+        form: Form = "full" if rank <= policy.MOST_FREE_COLUMNS else "tied"
+        return self._model(view, form if view.tall else "diagonal", rank)
+
+    def _models(self, view: View, n_groups: int) -> list[Model]:
+        rank, leading = view.whitening.rank, view.n_leading(n_groups)
+        forms: list[tuple[Form, int]] = [("diagonal", rank)]
+        if leading < rank:
+            forms.append(("full", leading))
+        if view.tall and rank <= policy.MOST_FREE_COLUMNS:
+            forms.append(("full", rank))
+        forms.append(("tied", rank if view.tall else leading))
+        return [self._model(view, *form) for form in forms]
+
+    def _best_view(self, labelings: Array) -> View:
+        views = self.tall.views
+        if len(views) == 1:
+            return views[0]
+        return max(views, key=lambda view: self._log_densities(view, labelings).mean(axis=1).max())
+
+    def _log_densities(self, view: View, labelings: Array) -> Array:
+        model = self.reference(view)
+        return model.fit(labelings, max_iter=1).log_densities + model.log_jacobian
+
+    def _explained(self, view: View, labels: Array) -> float:
+        scaled = view.centred[: len(labels)] / view.whitening.scale
+        scaled -= scaled.mean(axis=0)
+        members = labels == np.unique(labels)[:, None]
+        between = squared_norms(members @ scaled) / members.sum(axis=1)
+        return float(between.sum() / np.vdot(scaled, scaled))

@@ -1,0 +1,119 @@
+"""Rough partitions of a tall table's searched rows, for the mixtures to polish."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, ward
+
+from tandemclust._core.typing import Array
+from tandemclust.auto import policy
+from tandemclust.auto.tall import TallTable
+from tandemclust.auto.view import View
+from tandemclust.kernels.bisection import bisections
+from tandemclust.kernels.pursuit_splits import grow_partitions
+from tandemclust.kernels.starts import PAIRWISE_ROWS, kmeans_start, nearest_centres
+
+STANDARDISED = "k-means on standardised columns"
+RANGED = "k-means on columns scaled by range"
+
+
+class Starts:
+    """Trees, graphs and pursuit are made once, and serve every number of groups."""
+
+    def __init__(self, table: TallTable, view: View, effort: float, seed: int) -> None:
+        self.table, self.view, self.effort, self.seed = table, view, effort, seed
+        self.whitened = view.whitened[: table.n_searched]
+        self._bisected = _Growing(
+            bisections(view.jittered[: table.n_searched], policy.LEAST_GROUP), table.n_searched
+        )
+        self._pursued = _Growing(self._pursuit(), table.n_searched)
+
+    def labels(self, n_groups: int, rng: np.random.RandomState) -> dict[str, Array]:
+        """The labels from each start that can form this many groups."""
+        found = {
+            name: kmeans_start(self.scaled(name), rng, n_groups) for name in (STANDARDISED, RANGED)
+        }
+        found["whitened PCA"] = kmeans_start(self.whitened[:, :n_groups], rng, n_groups)
+        found["Ward's method"] = _cut(self._tree, self.scaled(STANDARDISED), n_groups)
+        found["bisection"] = self._bisected.at(n_groups)
+        if n_groups <= policy.LADDER:
+            found["pursuit"] = self._pursued.at(n_groups)
+        else:
+            found["k-means after pursuit"] = kmeans_start(self._sharp, rng, n_groups)
+            found["Ward's method after pursuit"] = _cut(self._sharp_tree, self._sharp, n_groups)
+        return {
+            name: labels
+            for name, labels in found.items()
+            if np.count_nonzero(np.bincount(labels)) == n_groups
+        }
+
+    def scales(self, name: str) -> Array:
+        """What a k-means start divides the columns by. A 0/1 column is left as it is."""
+        values = self.view.values
+        if name == RANGED:
+            return np.ptp(values, axis=0)
+        return np.where(self.table.is_level, np.ptp(values, axis=0), values.std(axis=0))
+
+    def scaled(self, name: str) -> Array:
+        return self.view.centred[: len(self.whitened)] / self.scales(name)
+
+    def promising(self, least: int, most: int) -> list[int]:
+        """Where Ward's trees have their widest step. Half of a grid of groups shows no valley."""
+        found = set()
+        for tree in (self._tree, self._sharp_tree):
+            heights = tree[::-1, 2][least - 2 : most] + 1e-300
+            if len(heights) > 1 and (steps := heights[:-1] / heights[1:]).max() > policy.TREE_STEP:
+                found.add(least + int(steps.argmax()))
+        return sorted(found)
+
+    @cached_property
+    def _tree(self) -> Array:
+        return ward(self.scaled(STANDARDISED)[:PAIRWISE_ROWS])
+
+    @cached_property
+    def _sharp(self) -> Array:
+        """The directions that pursuit's groups differ in, each by its share of their variance."""
+        labels = self._pursued.at(policy.LADDER)
+        members = labels == np.unique(labels)[:, None]
+        means = members @ self.whitened / np.sqrt(members.sum(axis=1, keepdims=True) * len(labels))
+        _, spread, axes = np.linalg.svd(means, full_matrices=False)
+        return self.whitened @ (axes.T * spread**2)
+
+    @cached_property
+    def _sharp_tree(self) -> Array:
+        return ward(self._sharp[:PAIRWISE_ROWS])
+
+    def _pursuit(self) -> Iterator[Array]:
+        whitening, rows, hints = self.view.whitening, self.whitened, None
+        if self.view.tall:
+            # Real groups often show in one column, in one component, or in what the other columns
+            # leave unexplained of a column, so the search also starts from each of those.
+            hints = np.vstack([whitening.inverse.T, np.eye(whitening.rank), whitening.matrix])
+            # The columns' units could overflow the search's float32.
+            hints /= np.abs(hints).max(axis=1, keepdims=True)
+        else:
+            rows = rows[:, : self.view.n_leading(2)]
+        for mixture in grow_partitions(rows, np.random.RandomState(self.seed), self.effort, hints):
+            yield mixture.labels(rows)
+
+
+class _Growing:
+    """The labelings of a search that adds one group at a time, made as they are asked for."""
+
+    def __init__(self, labelings: Iterator[Array], n_rows: int) -> None:
+        self._coming, self._made = labelings, [np.zeros(n_rows, np.intp)]
+
+    def at(self, n_groups: int) -> Array:
+        """The labels for this many groups, or for as many as the search reached."""
+        while len(self._made) < n_groups and (labels := next(self._coming, None)) is not None:
+            self._made.append(labels)
+        return self._made[:n_groups][-1]
+
+
+def _cut(tree: Array, rows: Array, n_groups: int) -> Array:
+    """The groups of a tree of the first rows; any further row joins the nearest."""
+    labels = fcluster(tree, n_groups, "maxclust") - 1
+    members = labels == np.arange(labels.max() + 1)[:, None]
+    centres = members @ rows[: len(labels)] / members.sum(axis=1, keepdims=True)
+    return np.r_[labels, nearest_centres(rows[len(labels) :], centres)]

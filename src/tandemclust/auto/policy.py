@@ -1,0 +1,116 @@
+"""Every threshold of the default method, with how it was set, and the decision that follows."""
+
+from typing import NamedTuple
+
+from tandemclust._core.typing import Array
+from tandemclust.model.diagnostics import Grade
+
+SAMPLE_ROWS = 20_000
+SAMPLE_CELLS = 20_000_000
+SEARCHED_ROWS = 2000
+MOST_TALL_COLUMNS = 250
+LEAST_GROUP = 5
+LEAST_REAL_GROUP = 10
+COARSE_LEVELS = 10
+MOST_LEVELS_AS_GROUPS = 4
+REPLICATE_CONTRAST = 3
+ROWS_A_COLUMN = 3
+ROWS_A_COLUMN_FOR_LIKELIHOOD = 6
+UNEXPLAINED = 1e-3
+ASSOCIATION_LEVEL = 0.001
+MOST_FREE_COLUMNS = 40
+LEAST_VARIANCE = 1e-9
+TAIL_FREEDOM = 10.0
+EM_TOLERANCE = 1e-3
+EM_STEPS = 20
+SAME_START = 0.9
+VOTE_POWER = 6
+LADDER = 10
+MOST_CLUSTERS = 50
+TREE_STEP = 1.3
+RIDGE = 0.3
+DEALS = 3
+TUBE = 0.85
+THIN_TAIL = 0.035
+RIPPLE = 0.3
+VALLEY = 1.5
+FIRST_VALLEY = 1.0
+MARGIN = 0.5
+STABLE = 0.5
+
+
+def is_wide(n_rows: int, n_columns: int) -> bool:
+    return False
+
+
+def searched_rows(n_columns: int) -> int:
+    return max(SEARCHED_ROWS, MOST_FREE_COLUMNS * n_columns)
+
+
+def least_real_group(n_rows: int) -> float:
+    return max(min(LEAST_REAL_GROUP, n_rows / 50), LEAST_GROUP)
+
+
+def search_allowance(n_axes: int) -> float:
+    return 0.0
+
+
+def valley_depth(depths: Array) -> float:
+    return float(min(depths.min(), depths.max() - FIRST_VALLEY)) if len(depths) else 0.0
+
+
+def is_clearly_deeper(depth: float, other: float) -> bool:
+    return depth >= max(other, 0) + 2.5
+
+
+class Reading(NamedTuple):
+    """What the decision knows of one rung."""
+
+    n_clusters: int
+    depth: float
+    stability: float
+    fit: float
+    variance_explained: float
+    usefulness: float | None
+    is_chance_column: bool
+
+    @property
+    def has_valleys(self) -> bool:
+        return self.depth >= VALLEY
+
+    @property
+    def is_real(self) -> bool:
+        return self.has_valleys and self.stability >= STABLE and not self.is_chance_column
+
+
+class Outcome(NamedTuple):
+    """The decision, and a code for its reason."""
+
+    n_clusters: int
+    grade: Grade
+    suggested_k: int
+    rival_k: int | None
+    reason: str
+
+
+def rungs_needed(readings: list[Reading]) -> int:
+    return max((each.n_clusters + 2 for each in readings if each.has_valleys), default=0)
+
+
+def decide(readings: list[Reading]) -> Outcome:
+    parted = [each for each in readings if each.has_valleys]
+    if not parted:
+        return Outcome(1, "none", 2 if readings else 1, None, "no-valley")
+    best = parted[-1]
+    return Outcome(best.n_clusters, "clear", best.n_clusters, None, "valleys")
+
+
+def judge_given(reading: Reading) -> Outcome:
+    grade: Grade = "clear" if reading.is_real else "none"
+    return Outcome(
+        reading.n_clusters,
+        grade,
+        reading.n_clusters,
+        None,
+        "valleys" if reading.is_real else "no-valley",
+    )

@@ -1,0 +1,105 @@
+"""The rows that the search sees: a canonical sample, with one row for each piece of evidence."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import sparse
+
+from tandemclust._core.blocks import in_memory
+from tandemclust._core.errors import InputError
+from tandemclust._core.notes import Note
+from tandemclust._core.typing import Array, Rows
+from tandemclust.auto import policy
+from tandemclust.auto.replicates import independent_visits, without_copies
+from tandemclust.auto.sampling import canonical_order, sample_positions
+from tandemclust.auto.tall import TallTable, tall_table
+from tandemclust.preprocessing.filling import has_values
+from tandemclust.preprocessing.preparation import Prepared, prepare
+from tandemclust.preprocessing.steps import fit_indicators
+from tandemclust.schema.dataset import Dataset
+
+
+@dataclass(frozen=True, eq=False)
+class SearchTable:
+    """Prepared rows, with their codes and NaN, in an order that follows from the cells and the seed.
+
+    `rows` has one row for each piece of evidence, and `sample` keeps the copies too. Candidates
+    label the first `n_searched` of `rows`, and the evidence is measured on all of them.
+    `column_order` is a canonical order of the prepared columns. A wide table has no `tall` form.
+    """
+
+    prepared: Prepared
+    rows: Rows
+    sample: Rows
+    n_searched: int
+    column_order: Array
+    tall: TallTable | None
+    notes: tuple[Note, ...]
+
+
+def search_table(dataset: Dataset, scaling: str | None, least_rows: int, seed: int) -> SearchTable:
+    """Sample, prepare and thin the rows, but keep at least `least_rows` distinct ones."""
+    rng = np.random.RandomState(seed)
+    coded, subjects = _canonical_sample(dataset, rng)
+    prepared = prepare(Dataset(coded, dataset.schema), scaling, seed)
+    if sparse.issparse(coded) and not prepared.steps:
+        order = canonical_order(coded)[1]
+        return SearchTable(prepared, coded, coded, coded.shape[0], order, None, ())
+    coded = coded.toarray() if sparse.issparse(coded) else coded
+    sample = prepared.apply(coded)
+    if (present := has_values(sample)).sum() < 2:
+        raise InputError(f"At least 2 rows with values are needed, but there are {present.sum()}.")
+    coded, sample = coded[present], sample[present]
+    kept, notes = without_copies(coded), []
+    if subjects is not None:
+        kept[kept] = independent_visits(sample[kept], subjects[present][kept])
+        notes.append(
+            Note("subjects", "Rows that share an identifier count as one piece of evidence.")
+        )
+    if kept.sum() < least_rows:
+        kept[:] = True
+    rows, tall, order = sample[kept], None, canonical_order(sample)[1]
+    n_numbers = sum(column.kind != "category" for column in prepared.columns)
+    n_searched = len(rows)
+    if not policy.is_wide(len(rows), n_numbers):
+        complete = _drawn(coded[kept], dataset, prepared, scaling, rng)
+        tall = tall_table(complete, prepared, least_rows, rng)
+        rows, n_searched, notes = rows[tall.kept], tall.n_searched, [*notes, *tall.notes]
+    return SearchTable(prepared, rows, sample, n_searched, order, tall, tuple(notes))
+
+
+def _canonical_sample(dataset: Dataset, rng: np.random.RandomState) -> tuple[Rows, Array | None]:
+    """Coded rows in a seeded order, with any remote ones first, and their subjects."""
+    values, n_columns = dataset.values, dataset.values.shape[1]
+    weights = None if dataset.weights is None else np.asarray(in_memory(dataset.weights))
+    size = int(np.clip(policy.SAMPLE_CELLS // n_columns, policy.SEARCHED_ROWS, policy.SAMPLE_ROWS))
+    positions, is_remote = sample_positions(values, weights, size)
+    distinct, places = np.unique(positions, return_inverse=True)
+    taken = values if len(distinct) == values.shape[0] else values[distinct]
+    coded = (taken if sparse.issparse(taken) else in_memory(taken))[places]
+    cells = coded
+    if any(column.kind == "category" for column in dataset.schema.columns):
+        cells = fit_indicators(coded, dataset.schema.columns).apply(coded)
+    order = canonical_order(cells)[0][rng.permutation(len(positions))]
+    order = order[np.argsort(~is_remote[order], kind="stable")]
+    return coded[order], None if dataset.subjects is None else dataset.subjects[positions[order]]
+
+
+def _drawn(
+    coded: Array,
+    dataset: Dataset,
+    prepared: Prepared,
+    scaling: str | None,
+    rng: np.random.RandomState,
+) -> Array:
+    """Complete prepared rows. The draws go to the columns in their canonical order."""
+    columns = dataset.schema.columns
+    if not np.isnan(rows := prepared.apply(coded)).any() and not any(
+        c.below or c.above for c in columns
+    ):
+        return rows
+    order = canonical_order(prepared.sample)[1]
+    schema = replace(dataset.schema, columns=tuple(columns[at] for at in order))
+    reordered = prepare(Dataset(prepared.sample[:, order], schema), scaling, prepared.seed)
+    places = {name: at for at, name in enumerate(reordered.names)}
+    return reordered.drawn(coded[:, order], rng)[:, [places[name] for name in prepared.names]]

@@ -1,0 +1,60 @@
+"""The valley test on a tall table, with its tied values, blocks and single columns."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tandemclust._core.typing import Array
+from tandemclust.auto import policy
+from tandemclust.auto.tall import TallTable
+from tandemclust.auto.valley import Space, Valleys, line_valleys
+from tandemclust.auto.view import View
+
+
+def tall_valleys(table: TallTable, view: View, labels: Array) -> Valleys:
+    """The valleys between the groups of the table's rows, less what a search gains by chance."""
+    whitening = view.whitening
+    n_axes = whitening.rank if view.tall else view.n_leading(labels.max() + 1)
+    axes = whitening.matrix[:, :n_axes]
+    space = Space(view.centred @ axes, whitening.spread[:n_axes] ** 2)
+    if view.floor.any():
+        space = replace(
+            space, axes=axes, floor=view.floor, blur=_blurs(table, view), origins=table.origins
+        )
+    valleys = line_valleys(space, labels)
+    depths = valleys.depths - policy.search_allowance(n_axes)
+    depths = np.maximum(depths, _block_depths(table.blocks, labels)[valleys.pairs].max(axis=1))
+    return Valleys(valleys.pairs, depths, _single_column(table, view, labels))
+
+
+def _blurs(table: TallTable, view: View) -> Array:
+    """A coarse column's levels show nothing by themselves, unless it is the only column."""
+    blurs = np.sqrt(view.floor)
+    if len(blurs) == 1:
+        return np.where(table.ties.steps > 0, blurs, view.values.std() / policy.COARSE_LEVELS)
+    return np.where(
+        table.ties.coarse, np.maximum(blurs, view.values.std(axis=0)), blurs * np.sqrt(3)
+    )
+
+
+def _block_depths(blocks: Array, labels: Array) -> Array:
+    """A group that is one block of identical rows stands apart, by the root of its size."""
+    depths, sizes = np.full(labels.max() + 1, -np.inf), np.bincount(labels)
+    for block in np.unique(blocks[blocks >= 0]):
+        group, size = labels[blocks == block][0], np.count_nonzero(blocks == block)
+        if size >= policy.SAME_START * sizes[group]:
+            depths[group] = np.sqrt(2 * size)
+    return depths
+
+
+def _single_column(table: TallTable, view: View, labels: Array) -> int | None:
+    """The column that holds nearly all of the variance between the groups, if there is one."""
+    if table.origins.max() == 0:
+        return None
+    members = labels == np.arange(labels.max() + 1)[:, None]
+    sums = members @ (view.values - view.values.mean(axis=0)) / view.values.std(axis=0)
+    shares = (sums**2 / members.sum(axis=1, keepdims=True)).sum(axis=0) / len(labels)
+    best = shares.argmax()
+    others = shares[table.origins != table.origins[best]].max()
+    alone = shares[best] > 0.5 and others < (1 - policy.SAME_START) * shares[best]
+    return int(table.indicators.sources[best]) if alone else None
