@@ -20,7 +20,7 @@ from tandemclust.cluster.ranking import Ranking
 from tandemclust.cluster.sweep import Sweep
 from tandemclust.mixture.density import normalise
 from tandemclust.mixture.em import Family
-from tandemclust.mixture.structures import STRUCTURES, Tied
+from tandemclust.mixture.structures import STRUCTURES
 from tandemclust.model.rung import Rung
 from tandemclust.preprocessing.steps import ColumnSelection
 from tandemclust.schema.validation import column_names
@@ -111,7 +111,7 @@ class MixtureClustering(Clusterer):
             sweep.run(names, views, n_init if n_groups > 1 else 0, rng)
             ranking = Ranking(n_groups, family, self.criterion)
             for name in names:
-                ranking.enter(name, sweep.fits.get(name) or sweep.failures[name], sample)
+                ranking.enter(name, sweep.outcome(name), sample, sweep.certainty(name))
             if len(used) > 4 * _NEXT_SAMPLE * len(sample):
                 # A larger sample rules out most contenders for a fraction of a pass over all rows.
                 larger = sample_rows(used, _NEXT_SAMPLE * len(sample), rng)
@@ -200,7 +200,7 @@ class MixtureClustering(Clusterer):
     def _family(self, rows: Rows, spread: Array) -> Family:
         df = _FIRST_DF if self.df == "estimate" else self.df
         return Family(
-            Tied("EEE"),
+            STRUCTURES["EEE"],
             self.variance_floor * spread**2,
             df=None if df is None else float(df),
             estimate_df=self.df == "estimate",

@@ -37,8 +37,11 @@ class Ranking:
         self.fits: dict[str, Fit] = {}
         self._candidates: dict[str, MixtureCandidate] = {}
 
-    def enter(self, name: str, fit: Fit | str, X: Rows) -> None:
-        """Score a structure's fit to X, or record why it has none."""
+    def enter(self, name: str, fit: Fit | str, X: Rows, certainty: float | None = None) -> None:
+        """Score a structure's fit to X, or record why it has none.
+
+        `certainty`, the sum of the rows' largest log responsibilities, saves a pass if known.
+        """
         n_rows, n_columns = X.shape
         count = STRUCTURES[name].n_parameters(self.n_groups, n_columns)
         count += self.n_groups * (n_columns + 1) - 1 + self.family.estimate_df
@@ -48,8 +51,10 @@ class Ranking:
             self._candidates[name] = MixtureCandidate(name, count, n_rows, failure=fit)
             return
         bic = 2 * fit.log_likelihood - count * log(n_rows)
-        assigned = sum_blocks(lambda block: fit.mixture.log_joint(block).T.max(axis=0).sum(), X)
-        icl = bic + 2 * float(assigned - fit.log_likelihood)
+        if certainty is None:
+            assigned = sum_blocks(lambda block: fit.mixture.log_joint(block).T.max(axis=0).sum(), X)
+            certainty = float(assigned - fit.log_likelihood)
+        icl = bic + 2 * certainty
         self.fits[name] = fit
         self._candidates[name] = MixtureCandidate(
             name, count, n_rows, fit.log_likelihood, bic, icl, fit.converged

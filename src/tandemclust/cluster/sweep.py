@@ -1,73 +1,137 @@
 """Fit several covariance structures to one table, sharing good starts among them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy.cluster.hierarchy import ward
+from scipy.spatial.distance import cdist, pdist
 
-from tandemclust._core.errors import FitError
 from tandemclust._core.typing import Array
-from tandemclust.kernels.starts import are_alike, kmeans_centres, ward_centres
-from tandemclust.mixture.density import normalise
-from tandemclust.mixture.em import Family, Fit, run_em
-from tandemclust.mixture.structures import STRUCTURES, CommonAxes
+from tandemclust.kernels.starts import kmeans_centres
+from tandemclust.mixture.density import Mixture
+from tandemclust.mixture.em import Family, Fit, Fits, Rivalry, race
+from tandemclust.mixture.monomials import Form
+from tandemclust.mixture.structures import BATCH_ORDER, COMMON_AXES, STRUCTURES, Decomposed
 
 _WARD_ROWS = 100
-# A structure tries this many of the latest optima that others have found.
-_POOL = 4
-# A run is given up when this many times its last gain would not take it into the lead.
-_PATIENCE = 8
+# In each round, a structure tries this many of the optima that others have found.
+_POOLS = (4, 2, 1, 0)
+_SCOUTING_STEPS_A_GROUP = 3
 _FIRST_NOISE_SHARE = 0.05
+# Two partitions are the same start if every group keeps this share of its rows.
+_SAME = 0.9
+# Up to this n k p², a step's overhead outweighs what a diagonal or tied covariance would save.
+_ONE_BATCH_WORK = 300_000
+_BATCH_CELLS = 1 << 20
 
 
-@dataclass(eq=False)
-class _Start:
-    """Responsibilities, (n, k), with their sums kept for every structure of the same form."""
+class _Run(NamedTuple):
+    """A structure and the responsibilities that it starts from. See `Rivalry` for a trial."""
 
-    memberships: Array
-    labels: Array
-    tried_by: set[str] = field(default_factory=set)
+    name: str
+    start: Array
+    on_trial: bool
 
-    def resembles(self, other: "_Start") -> bool:
-        return are_alike(self.labels, other.labels)
+
+class _Leader(NamedTuple):
+    """A structure's best run so far."""
+
+    fits: Fits[Mixture]
+    start: int
+
+    @property
+    def log_likelihood(self) -> float:
+        return self.fits.log_likelihoods[self.start]
+
+    @property
+    def responsibilities(self) -> Array:
+        return self.fits.responsibilities[self.start]
 
 
 class Sweep:
-    """The best fit found so far for each structure, and why a run of it last failed."""
+    """The best fit found for each structure, and why a run of it last failed."""
 
     def __init__(self, rows: Array, n_groups: int, family: Family, max_iter: int, tol: float):
-        self.rows = rows
+        self.rows, self.features = rows, family.encoder(rows)(rows)
         self.n_groups, self.family, self.max_iter, self.tol = n_groups, family, max_iter, tol
-        self.fits: dict[str, Fit] = {}
         self.failures: dict[str, str] = {}
-        self._pool: list[_Start] = []
+        self._leaders: dict[str, _Leader] = {}
 
     def run(
         self, names: Sequence[str], views: list[Array], n_init: int, rng: np.random.RandomState
     ) -> None:
-        """Each structure tries k-means, the others' optima and its share of the random starts.
+        """Each structure tries k-means and its share of the random starts, then others' optima.
 
         `views` are the rows in the different scalings in which starts are looked for.
         """
         names = [name for name in names if self._has_enough_rows(name)]
         if not names:
             return
-        standard: list[_Start] = []
-        for view in views:
-            start = self._around(kmeans_centres(view, rng, self.n_groups, n_starts=6), view)
-            if not any(map(start.resembles, standard)):
-                standard.append(start)
+        standard = [
+            self._around(kmeans_centres(view, rng, self.n_groups, 6), view) for view in views
+        ]
+        standard = [standard[index] for index in _unlike(_likeness(standard), 0)]
         # Common axes are the slowest to fit, so they leave the scouting to the others.
-        scouts = [name for name in names if not isinstance(STRUCTURES[name], CommonAxes)] or names
-        turns = [scouts[(2 * draw + 1) * len(scouts) // (2 * n_init)] for draw in range(n_init)]
+        scouts = [name for name in names if name not in COMMON_AXES] or names
+        runs = [_Run(name, start, True) for name in scouts for start in standard]
+        for draw in range(n_init):
+            scout = scouts[(2 * draw + 1) * len(scouts) // (2 * n_init)]
+            runs.append(_Run(scout, self._random_start(views[draw % len(views)], rng), False))
+        scouting = len(names) > 1
+        self._race(runs, scouting)
+        if scouting and not self._leaders:
+            self._race([_Run(name, start, False) for name in names for start in standard])
+        shared: list[Array] = []
+        for size in _POOLS:
+            if not self._leaders or not (runs := self._next_runs(names, shared, size, scouting)):
+                break
+            self._race(runs)
+            scouting = False
+
+    def _next_runs(
+        self, names: list[str], shared: list[Array], size: int, scouted: bool
+    ) -> list[_Run]:
+        """Unfinished leaders go on, and all try the best optima that are not `shared` yet."""
+        optima, n_known = self._optima(), len(shared)
+        every = shared + list(optima.values())
+        alike, places = _likeness(every), {name: n_known + at for at, name in enumerate(optima)}
+        pool = _unlike(alike, n_known)[:size]
+        shared += [every[index] for index in pool]
+        runs = []
         for name in names:
-            fresh = standard if name in scouts or not self._pool else []
-            self._try_best(name, [*fresh, *self._pool[-_POOL:]])
-            for draw in (draw for draw, scout in enumerate(turns) if scout == name):
-                self._try_best(name, [self._random_start(views[draw % len(views)], rng)])
-        for name in names:
-            self._try_best(name, self._pool[-_POOL:])
+            others = [at for at in pool if name not in places or not alike[places[name]][at]]
+            runs += [_Run(name, every[index], True) for index in others]
+            if name in optima and (scouted or self._was_given_up(name)):
+                runs.append(_Run(name, optima[name], False))
+                del self._leaders[name]
+        return runs
+
+    def _was_given_up(self, name: str) -> bool:
+        """A run leads unfinished if the rival that it was behind then collapsed."""
+        fits, start = self._leaders[name]
+        return not fits.converged[start] and fits.n_iter[start] < self.max_iter
+
+    def outcome(self, name: str) -> Fit[Mixture] | str:
+        """The structure's fit, with its covariances in their own form, or why it has none."""
+        if name not in self._leaders:
+            return self.failures[name]
+        fits, start = self._leaders[name]
+        fit = fits.fit(start)
+        covariances, form = fit.mixture.covariances, STRUCTURES[name].form
+        if form == "diagonal" and covariances.ndim == 3:
+            covariances = covariances.diagonal(axis1=1, axis2=2).copy()
+        covariances = covariances[:1] if form == "tied" else covariances
+        return replace(fit, mixture=replace(fit.mixture, covariances=covariances))
+
+    def certainty(self, name: str) -> float | None:
+        """The sum of the logarithms of each row's largest responsibility, under that fit."""
+        if name not in self._leaders:
+            return None
+        own = self._leaders[name].responsibilities
+        return float(np.log(np.maximum(own.max(axis=0), 1 - own.sum(axis=0))).sum())
 
     def _has_enough_rows(self, name: str) -> bool:
         n_rows, n_columns = self.rows.shape
@@ -78,52 +142,87 @@ class Sweep:
             self.failures[name] = f"it needs at least {needed} rows"
         return n_rows >= needed
 
-    def _random_start(self, view: Array, rng: np.random.RandomState) -> _Start:
+    def _random_start(self, view: Array, rng: np.random.RandomState) -> Array:
         """Ward's groups among a few rows, which vary more in size than those of k-means."""
         size = max(min(_WARD_ROWS, 2 * len(view) // 3), 4 * self.n_groups)
-        (centres,) = ward_centres(view[rng.permutation(len(view))[:size]], [self.n_groups])
-        return self._around(centres, view)
+        some = view[rng.permutation(len(view))[:size]]
+        # The tree is cut here, because SciPy's checks take longer than growing it.
+        groups = {row: [row] for row in range(len(some))}
+        merges = ward(pdist(some))[: len(some) - self.n_groups, :2].astype(int).tolist()
+        for merged, (left, right) in enumerate(merges, len(some)):
+            groups[merged] = groups.pop(left) + groups.pop(right)
+        return self._around(np.array([some[own].mean(axis=0) for own in groups.values()]), view)
 
-    def _around(self, centres: Array, view: Array) -> _Start:
+    def _around(self, centres: Array, view: Array) -> Array:
         distances = cdist(centres, view, "sqeuclidean")
-        labels = distances.argmin(axis=0)
-        memberships = (labels == np.arange(self.n_groups)[:, None]) * 1.0
+        members = distances.argmin(axis=0) == np.arange(self.n_groups)[:, None]
         if self.family.noise_log_density is not None:
             nearest = distances.min(axis=0)
-            memberships *= nearest <= np.quantile(nearest, 1 - _FIRST_NOISE_SHARE)
-        return _Start(memberships.T, labels)
+            members &= nearest <= np.quantile(nearest, 1 - _FIRST_NOISE_SHARE)
+        return members.astype(np.float64)
 
-    def _try_best(self, name: str, starts: list[_Start]) -> None:
-        """Take one step from each new start, and pursue the best one that does not collapse."""
-        family = replace(self.family, structure=replace(STRUCTURES[name], first_steps=2))
-        runs = []
-        for start in starts:
-            if name in start.tried_by:
-                continue
-            start.tried_by.add(name)
-            try:
-                runs.append(run_em(self.rows, start.memberships, family, max_iter=1))
-            except FitError as error:
-                self.failures[name] = str(error)
-        for run in sorted(runs, key=lambda run: -round(run.log_likelihood, 6)):
-            try:
-                return self._pursue(name, run, family)
-            except FitError as error:
-                self.failures[name] = str(error)
-        return None
+    def _optima(self) -> dict[str, Array]:
+        """Each structure's best responsibilities, in the order of their BIC."""
+        n_rows, n_columns = self.rows.shape
 
-    def _pursue(self, name: str, run: Fit, family: Family) -> None:
-        leader = self.fits[name].log_likelihood if name in self.fits else -np.inf
-        while not run.converged and run.n_iter < self.max_iter:
-            earlier = run.log_likelihood
-            run = run_em(self.rows, run, family, max_iter=1, tol=self.tol)
-            if run.log_likelihood + _PATIENCE * (run.log_likelihood - earlier) < leader:
-                return
-        if run.log_likelihood > leader + self.tol * len(self.rows):
-            self.fits[name] = run
-            shares = normalise(run.mixture.log_joint(self.rows).T)[0][: self.n_groups]
-            start = _Start(shares.T, shares.argmax(axis=0), tried_by={name})
-            for old in [old for old in self._pool if old.resembles(start)]:
-                start.tried_by |= old.tried_by
-                self._pool.remove(old)
-            self._pool.append(start)
+        def cost(name: str) -> float:
+            penalty = STRUCTURES[name].n_parameters(self.n_groups, n_columns) * np.log(n_rows)
+            return round(penalty - 2 * self._leaders[name].log_likelihood, 6)
+
+        return {
+            name: self._leaders[name].responsibilities for name in sorted(self._leaders, key=cost)
+        }
+
+    def _race(self, runs: list[_Run], scouting: bool = False) -> None:
+        """Run EM from each (structure, responsibilities), in as few batches as pays."""
+        n_rows, n_columns = self.rows.shape
+        small = n_rows * self.n_groups * n_columns**2 <= _ONE_BATCH_WORK
+        forms = {STRUCTURES[run.name].form for run in runs}
+
+        def form_of(run: _Run) -> Form:
+            return "full" if small and len(forms) > 1 else STRUCTURES[run.name].form
+
+        size = max(_BATCH_CELLS // (self.n_groups * max(n_rows, n_columns**2)), 1)
+        runs = sorted(runs, key=lambda run: (form_of(run), BATCH_ORDER.index(run.name)))
+        for form, group in groupby(runs, form_of):
+            waiting = list(group)
+            for first in range(0, len(waiting), size):
+                self._race_batch(waiting[first : first + size], form, scouting)
+
+    def _race_batch(self, runs: list[_Run], form: Form, scouting: bool) -> None:
+        names, starts, on_trial = zip(*runs, strict=True)
+        family = replace(self.family, structure=Decomposed(names, form, first_steps=2))
+        teams, records = list(map(names.index, names)), list(map(self._record, names))
+        rivalry = Rivalry(*map(np.array, (teams, records, on_trial)))
+        max_iter = min(
+            self.max_iter, _SCOUTING_STEPS_A_GROUP * self.n_groups if scouting else self.max_iter
+        )
+        fits = race(
+            self.features, np.array(starts), family, rivalry, max_iter=max_iter, tol=self.tol
+        )
+        self.failures |= {names[start]: reason for start, reason in fits.failures.items()}
+        for start, (name, found) in enumerate(zip(names, fits.log_likelihoods, strict=True)):
+            if found > self._record(name) + self.tol * len(self.rows):
+                self._leaders[name] = _Leader(fits, start)
+
+    def _record(self, name: str) -> float:
+        return self._leaders[name].log_likelihood if name in self._leaders else -np.inf
+
+
+def _likeness(starts: list[Array]) -> list[list[bool]]:
+    """For each pair of starts, whether they are so close that EM need only run from one."""
+    count, (n_groups, n_rows) = len(starts), starts[0].shape
+    members = np.array(starts).argmax(axis=1)[:, None] == np.arange(n_groups)[:, None]
+    flat = members.reshape(-1, n_rows).astype(np.float32)
+    tables = (flat @ flat.T).reshape(count, n_groups, count, n_groups)
+    kept_together = (tables.max(axis=3) >= _SAME * tables.sum(axis=3)).all(axis=1)
+    return (kept_together & kept_together.T).tolist()
+
+
+def _unlike(alike: list[list[bool]], n_known: int) -> list[int]:
+    """The starts after the first `n_known` that are like no earlier one."""
+    chosen = list(range(n_known))
+    for index in range(n_known, len(alike)):
+        if not any(alike[index][other] for other in chosen):
+            chosen.append(index)
+    return chosen[n_known:]

@@ -1,7 +1,7 @@
 """The family of Gaussian and t components: its sufficient statistics and its M-step."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from math import log
 
@@ -13,7 +13,7 @@ from tandemclust._core.typing import Array, Rows
 from tandemclust.mixture.density import Mixture, for_each_row
 from tandemclust.mixture.family import LEAST_COUNT, Collapse, Sums, check_counts
 from tandemclust.mixture.monomials import Monomials
-from tandemclust.mixture.structures import Structure, traces
+from tandemclust.mixture.structures import Decomposed, Structure
 
 DF_RANGE = (1.0, 200.0)
 _CENTRE_ROWS = 32
@@ -40,6 +40,12 @@ class Family:
         # Sums lose accuracy far from their origin, and an outlier would drag a mean there.
         some = in_memory(X[:: len(X) // _CENTRE_ROWS + 1])
         return partial(Monomials, centre=central_point(some, _CENTRE_ROWS))
+
+    def of_starts(self, kept: Array) -> "Family":
+        """The family of the starts in a mask, which may each have a structure of their own."""
+        if isinstance(self.structure, Decomposed) and len(self.structure.names) > 1:
+            return replace(self, structure=self.structure.of_starts(kept))
+        return self
 
     def log_joint(self, mixtures: Mixture, features: Monomials) -> tuple[Array, Array]:
         distances = features.squared_distances(mixtures.means, mixtures.roots)
@@ -107,8 +113,8 @@ class Family:
             return
         # The floor's share of the variance, summed over all directions.
         floored = (roots**2 * self.floor).reshape(*roots.shape[:2], -1).sum(axis=2)
-        if getattr(self.structure, "magnifies", False):
-            floored *= traces(mixtures.covariances) * counts / traces(scatter)
+        if isinstance(self.structure, Decomposed):
+            floored *= self.structure.magnification(mixtures.covariances, scatter, counts)
         if not floored.max() < 0.5:
             failed = ~(floored.max(axis=1) < 0.5)
             raise Collapse("a component collapsed onto the variance floor", failed)

@@ -4,6 +4,7 @@ Nothing here validates its input.
 """
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Generic, NamedTuple
@@ -23,8 +24,10 @@ __all__ = [
     "Fit",
     "Fits",
     "Monomials",
+    "Rivalry",
     "best_of",
     "estimate",
+    "race",
     "refine",
     "run_batch",
     "run_em",
@@ -33,6 +36,8 @@ __all__ = [
 # The features of more cells than this are made anew, block by block, in each pass.
 _HELD_CELLS = 1 << 17
 _HEATS = (1e-5, 1e-6, 1e-7)
+# In a race, a start is given up when this many times its last gain would not make it the leader.
+_PATIENCE = 8
 _SINGULAR = "a covariance matrix became singular"
 
 
@@ -109,6 +114,27 @@ class Fits(Generic[P]):
         for part, piece in zip(self._parts, pieces, strict=True):
             whole[part[0]] = piece
         return whole
+
+
+class Rivalry(NamedTuple):
+    """Starts with the same number in `teams` compete, with each other and with their `records`.
+
+    Of a team's starts that are `on_trial`, only the best after one step goes on.
+    """
+
+    teams: Array
+    records: Array
+    on_trial: Array
+
+    def hopeful(self, starts: Array, log_likelihoods: Array, gains: Array, first: bool) -> Array:
+        """Which of the starts can still take the lead. The records are brought up to date."""
+        teams = self.teams[starts]
+        np.fmax.at(self.records, teams, log_likelihoods)
+        if not first:
+            return log_likelihoods + _PATIENCE * gains >= self.records[teams]
+        best, on_trial = np.full(len(self.records), -np.inf), self.on_trial[starts]
+        np.fmax.at(best, teams[on_trial], log_likelihoods[on_trial])
+        return ~on_trial | (log_likelihoods >= best[teams])
 
 
 class _Expectation(NamedTuple):
@@ -191,7 +217,7 @@ class _Run:
         self.going, self.totals = np.arange(n_starts), passes.totals + np.zeros(n_starts)
         self.fits: Fits = Fits(n_starts, n_groups, len(passes.features))
 
-    def iterate(self, max_iter: int, tol: float) -> Fits:
+    def iterate(self, max_iter: int, tol: float, rivalry: Rivalry | None = None) -> Fits:
         for step in range(1, max_iter + 1):
             if not self.maximise():
                 break
@@ -200,18 +226,21 @@ class _Run:
             gains = expectation.log_likelihoods - self.log_likelihoods
             self.sums, self.log_likelihoods = expectation[:2]
             rising = gains >= tol * self.totals
-            if last or not rising.all():
-                self._record(expectation, ~rising | last, ~rising, step)
-                if last or not rising.any():
+            going = rising
+            if rivalry is not None:
+                going = rising & rivalry.hopeful(self.going, self.log_likelihoods, gains, step == 1)
+            if last or not going.all():
+                self._record(expectation, ~going | last, ~rising, step)
+                if last or not going.any():
                     break
-                self._keep(rising)
+                self._keep(going)
         return self.fits
 
     def maximise(self) -> bool:
         """One M-step of the starts that survive it. False if none does."""
         while len(self.going):
             try:
-                self.mixtures = self._m_step(self.sums, self.totals, self.mixtures)
+                self.mixtures = self._m_step()
             except Collapse as collapse:
                 reason, failed = str(collapse), collapse.failed
             except np.linalg.LinAlgError:
@@ -222,19 +251,32 @@ class _Run:
             self._keep(~failed)
         return False
 
-    def _m_step(self, sums: Sums, totals: Array, previous: Any) -> Any:
-        return self.passes.family.m_step(sums, totals, self.passes.features.centre, previous)
+    def _m_step(self) -> Any:
+        centre = self.passes.features.centre
+        return self.passes.family.m_step(self.sums, self.totals, centre, self.mixtures)
 
     def _singular(self) -> Array:
         """NumPy does not say which matrix of a batch it could not factor."""
         failed = np.zeros(len(self.going), bool)
-        for start in np.arange(len(failed))[:, None]:
-            previous = None if self.mixtures is None else self.mixtures[start]
+        for start, only in enumerate(np.eye(len(failed), dtype=bool)):
+            alone = copy(self)
+            alone.passes = copy(self.passes)
+            alone._keep(only)
             try:
-                self._m_step(tuple(own[start] for own in self.sums), self.totals[start], previous)
+                alone._m_step()
             except (Collapse, np.linalg.LinAlgError):
                 failed[start] = True
         return failed if failed.any() else ~failed
+
+    def use_fixed_products(self) -> None:
+        """Take the quick steps of a tied Gaussian mixture, if every row counts in full."""
+        family = self.passes.family
+        if not isinstance(family, Family) or family.structure.form != "tied":
+            return
+        counted = np.array([self.sums[0], self.sums[1][..., -1]]).sum(axis=2)
+        plain = family.df is None and family.noise_log_density is None
+        if plain and (np.abs(counted / self.totals - 1) < 1e-12).all():
+            self.passes.family = TiedGaussians(family, self.sums[2][0, 0] / self.totals[0])
 
     def _record(self, expectation: _Expectation, done: Array, settled: Array, step: int) -> None:
         fits, broken = self.fits, ~np.isfinite(self.log_likelihoods)
@@ -256,6 +298,8 @@ class _Run:
         self.sums = tuple(own[kept] for own in self.sums)
         if self.mixtures is not None:
             self.mixtures = self.mixtures[kept]
+        if isinstance(self.passes.family, Family):
+            self.passes.family = self.passes.family.of_starts(kept)
         if self.passes.weights is not None and self.passes.weights.ndim == 2:
             self.passes.weights = self.passes.weights[kept]
 
@@ -279,6 +323,22 @@ def run_batch(
     with np.errstate(all="ignore"):
         passes = _Passes(rows, family, weights, hold=True)
         return _Run(passes, starts, n_groups, resume=False).iterate(max_iter, tol)
+
+
+def race(
+    rows: Any,
+    starts: Array,
+    family: ComponentFamily[P],
+    rivalry: Rivalry,
+    *,
+    max_iter: int,
+    tol: float,
+) -> Fits[P]:
+    """`run_batch`, giving up the starts that fall behind their rivals. No row densities."""
+    with np.errstate(all="ignore"):
+        run = _Run(_Passes(rows, family, None, hold=True), starts, None, resume=False)
+        run.use_fixed_products()
+        return run.iterate(max_iter, tol, rivalry)
 
 
 def best_of(
@@ -321,8 +381,7 @@ def run_em(
     """
     with np.errstate(all="ignore"):
         run = _single_run(X, start, family, weights)
-        if max_iter > 2 and isinstance(family, Family) and _products_are_fixed(run, family):
-            run.passes.family = TiedGaussians(family, run.sums[2][0, 0] / run.totals[0])
+        run.use_fixed_products()
         fit = run.iterate(max_iter, tol).fit(0)
     return replace(fit, n_iter=start.n_iter + fit.n_iter) if isinstance(start, Fit) else fit
 
@@ -348,14 +407,6 @@ def _single_run(X: Rows, start: Any, family: ComponentFamily, weights: Rows | No
         return _Run(passes, start.mixture[None], None, resume=True)
     batch = start[None] if isinstance(start, Parameters) else start.T[None]
     return _Run(passes, batch, None, resume=False)
-
-
-def _products_are_fixed(run: _Run, family: Family) -> bool:
-    """Whether every row counts in full towards one covariance, in this step and all later ones."""
-    if family.structure.form != "tied" or (family.df, family.noise_log_density) != (None, None):
-        return False
-    counted = (run.sums[0].sum(), run.sums[1][..., -1].sum())
-    return all(abs(count / run.totals[0] - 1) < 1e-12 for count in counted)
 
 
 def _weighted(responsibilities: Array, weights: Array | None) -> Array:

@@ -1,6 +1,7 @@
 """Rows as the terms that a Gaussian's distances and sums are linear in: 1, x and xx'."""
 
 from functools import cache, cached_property
+from itertools import product
 from typing import Literal
 
 import numpy as np
@@ -133,14 +134,16 @@ def _triangle(size: int) -> tuple[Array, Array, Array]:
 
 def _squared_lengths(maps: Array, columns: Array) -> Array:
     """|map @ column|² for each map, which is upper triangular before any column of offsets."""
-    size = maps.shape[-2]
+    (size, width), n_rows = maps.shape[-2:], columns.shape[1]
     step = -(-size // max(size // _BAND, 1))
-    lengths = np.zeros((*maps.shape[:-2], columns.shape[1]), columns.dtype)
-    for start in range(0, size, step):
-        band = stacked_product(maps[..., start : start + step, start:], columns[start:])
-        lengths += np.einsum("...jn,...jn->...n", band, band)
+    flat, n_together = maps.reshape(-1, size, width), _SMALL_CELLS // (step * n_rows + 1) + 1
+    lengths = np.zeros((len(flat), n_rows), columns.dtype)
+    for first, start in product(range(0, len(flat), n_together), range(0, size, step)):
+        some = slice(first, first + n_together)
+        band = stacked_product(flat[some, start : start + step, start:], columns[start:])
+        lengths[some] += np.einsum("gjn,gjn->gn", band, band)
         del band
-    return lengths
+    return lengths.reshape(*maps.shape[:-2], n_rows)
 
 
 def _weighted_products(centred: Array, weights: Array) -> Array:

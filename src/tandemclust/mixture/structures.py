@@ -5,15 +5,25 @@ whether volume, shape and orientation are Equal across components, Variable, or 
 Every array has the starts along its first axis and the components along its second.
 """
 
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
+from itertools import compress
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from tandemclust._core.typing import Array
 from tandemclust.mixture.monomials import Form
 
-_TOLERANCE = 1e-10
+_TOLERANCE = 1e-12
+# A batch lists its structures in this order, so that those with a step in common are neighbours.
+_ON_COLUMNS = ("EII", "VII", "EEI", "VEI", "EVI", "VVI")
+_ON_OWN_AXES = ("EEV", "VEV")
+COMMON_AXES = ("EVE", "VVE")
+_POOLED = ("EEE", "VEE")
+_FREE = ("EVV", "VVV")
+BATCH_ORDER = (*_ON_COLUMNS, *_ON_OWN_AXES, *COMMON_AXES, *_POOLED, *_FREE)
 
 
 class Structure(Protocol):
@@ -21,176 +31,227 @@ class Structure(Protocol):
 
     @property
     def form(self) -> Form:
-        """Which scatter sums `covariances` needs: (k, p), (1, p, p) or (k, p, p)."""
+        """Which scatter sums `covariances` needs: (k, p), (1, p, p) or (k, p, p) for each start."""
 
     def covariances(self, scatter: Array, counts: Array, previous: Array | None) -> Array:
         """Covariances from the sums of squares and products about each component's mean."""
 
 
+class _Letters(NamedTuple):
+    """Masks of the starts, shaped to go with (B, k, p), and the runs that share a step."""
+
+    equal_volumes: Array
+    spherical: Array
+    equal_shapes: Array
+    magnified: Array
+    iterative: bool
+    own_axes: slice | None
+    common_axes: slice | None
+    on_axes: slice | None
+    pooled: slice | None
+    free: slice | None
+
+
 @dataclass(frozen=True)
 class Decomposed:
-    """A structure named by its three letters.
+    """Structures named by three letters: one for all starts, or one each in `BATCH_ORDER`.
 
     An M-step with no closed form takes up to `first_steps` steps when it has no earlier answer.
     Later it takes one, which raises the likelihood and so leaves EM's fixed points alone.
     """
 
-    name: str
+    names: tuple[str, ...]
+    form: Form
     first_steps: int = 200
 
-    @property
-    def magnifies(self) -> bool:
-        """Whether a flat scatter is blown up to the common volume, and its floor with it."""
-        return self.name.startswith("EV")
+    def of_starts(self, kept: Array) -> "Decomposed":
+        """The structures of the starts in a mask."""
+        if len(self.names) == 1:
+            return self
+        return replace(self, names=tuple(compress(self.names, kept.tolist())))
 
     def n_parameters(self, n_groups: int, n_columns: int) -> int:
-        """The number of free parameters in all the covariances together."""
+        """The number of free parameters in all the covariances of the first start."""
         copies = {"I": 0, "E": 1, "V": n_groups}
         sizes = (1, n_columns - 1, n_columns * (n_columns - 1) // 2)
-        return sum(copies[letter] * size for letter, size in zip(self.name, sizes, strict=True))
+        return sum(copies[letter] * size for letter, size in zip(self.names[0], sizes, strict=True))
 
-    def _variances(self, squares: Array, counts: Array, previous: Array | None) -> Array:
-        """Variances along given axes, (B, k, p), from the sums of squares along them."""
-        volume, shape = self.name[0], self.name[1]
-        if shape == "I":
-            squares = squares.mean(axis=2, keepdims=True).repeat(squares.shape[2], axis=2)
-        if volume == "V":
-            if shape == "E":
-                return _proportional(squares, counts, previous, self.first_steps)
-            return squares / counts[..., None]
-        if shape == "V":
-            return _equal_volumes(squares, np.log(squares).sum(axis=2), counts)
-        pooled = squares.sum(axis=1) / counts.sum(axis=1, keepdims=True)
-        return pooled[:, None].repeat(counts.shape[1], axis=1)
-
-
-class Diagonal(Decomposed):
-    """EII, VII, EEI, VEI, EVI and VVI: the axes are the columns."""
-
-    form: Form = "diagonal"
+    def magnification(self, covariances: Array, scatter: Array, counts: Array) -> Array | float:
+        """How far a flat scatter was blown up to the common volume, and its floor with it."""
+        if not (magnified := _letters(self.names).magnified).any():
+            return 1.0
+        return np.where(magnified, _traces(covariances) * counts / _traces(scatter), 1.0)
 
     def covariances(self, scatter: Array, counts: Array, previous: Array | None) -> Array:
-        return self._variances(scatter, counts, previous)
+        if self.form == "tied":
+            return scatter / counts.sum(axis=1)[:, None, None, None]
+        letters, counts = _letters(self.names), counts[..., None]
+        n_steps = self.first_steps if previous is None and letters.iterative else 1
+        if self.form == "diagonal":
+            return _settled(
+                lambda last: _variances(letters, scatter, counts, last), previous, counts, n_steps
+            )
+        covariances = np.empty_like(scatter)
+        for run, step in (
+            (letters.on_axes, _on_axes),
+            (letters.pooled, _pooled),
+            (letters.free, _free),
+        ):
+            if run:
+                earlier = None if previous is None else previous[run]
+                own = _letters(self.names[run])
+                covariances[run] = step(own, scatter[run], counts[run], earlier, n_steps)
+        return covariances
 
 
-class Tied(Decomposed):
-    """EEE: one covariance for all."""
+@lru_cache(maxsize=256)
+def _letters(names: tuple[str, ...]) -> _Letters:
+    def run_of(kind: tuple[str, ...]) -> slice | None:
+        places = [place for place, name in enumerate(names) if name in kind]
+        if len(places) == len(names):
+            return slice(None)
+        return slice(places[0], places[-1] + 1) if places else None
 
-    form: Form = "tied"
-
-    def covariances(self, scatter: Array, counts: Array, previous: Array | None) -> Array:
-        return scatter / counts.sum(axis=1)[:, None, None, None]
-
-
-class Proportional(Decomposed):
-    """VEE: multiples of one covariance."""
-
-    form: Form = "full"
-
-    def covariances(self, scatter: Array, counts: Array, previous: Array | None) -> Array:
-        return _proportional(scatter, counts, previous, self.first_steps)
-
-
-class Free(Decomposed):
-    """EVV and VVV: each covariance is a multiple of its own scatter."""
-
-    form: Form = "full"
-
-    def covariances(self, scatter: Array, counts: Array, previous: Array | None) -> Array:
-        if self.name[0] == "E":
-            return _equal_volumes(scatter, np.linalg.slogdet(scatter)[1], counts)
-        return scatter / counts[..., None, None]
+    flags = [
+        (volume == "E", shape == "I", shape == "E", volume + shape == "EV")
+        for volume, shape, _ in names
+    ]
+    equal_volumes, spherical, equal_shapes, magnified = np.array(flags).T[..., None, None]
+    iterative = any(name.startswith("VE") or name in COMMON_AXES for name in names)
+    kinds = (_ON_OWN_AXES, COMMON_AXES, _ON_COLUMNS + _ON_OWN_AXES + COMMON_AXES, _POOLED, _FREE)
+    return _Letters(
+        equal_volumes, spherical, equal_shapes, magnified[..., 0], iterative, *map(run_of, kinds)
+    )
 
 
-class Rotated(Decomposed):
-    """EEV and VEV: one shape, laid along the principal axes of each scatter."""
+def _settled(step: Callable[[Any], Array], start: Array | None, counts: Array, most: int) -> Array:
+    """Repeat a step that gives variances, (B, k, p), until the likelihood stops rising."""
+    variances, loss = step(start), np.inf
+    for _ in range(most - 1):
+        earlier, loss = loss, (counts * np.log(variances)).sum(axis=(1, 2))
+        if not (earlier - loss > _TOLERANCE * counts.sum(axis=(1, 2))).any():
+            break
+        variances = step(variances)
+    return variances
 
-    form: Form = "full"
 
-    def covariances(self, scatter: Array, counts: Array, previous: Array | None) -> Array:
-        squares, axes = np.linalg.eigh(scatter)
-        return (axes * self._variances(squares, counts, previous)[:, :, None]) @ axes.mT
+def _volumes(letters: _Letters, sizes: Array, counts: Array) -> Array:
+    """The best multiples of shapes of equal determinant, given trace(scatter / shape) / p."""
+    pooled = sizes.sum(axis=1, keepdims=True) / counts.sum(axis=1, keepdims=True)
+    return np.where(letters.equal_volumes, pooled, sizes / counts)
 
 
-class CommonAxes(Decomposed):
-    """EVE and VVE: common principal components (Flury 1984), turning all pairs of axes at once."""
+def _variances(letters: _Letters, squares: Array, counts: Array, previous: Array | None) -> Array:
+    """Variances along given axes, (B, k, p), from the sums of squares along them."""
+    n_columns = squares.shape[2]
+    relative = squares if previous is None else squares / previous.sum(axis=2, keepdims=True)
+    shapes = np.where(letters.equal_shapes, relative.sum(axis=1, keepdims=True), squares)
+    shapes = np.where(letters.spherical, 1.0, shapes)
+    shapes /= np.exp(np.log(shapes).sum(axis=2, keepdims=True) / n_columns)
+    sizes = (squares / shapes).sum(axis=2, keepdims=True) / n_columns
+    return shapes * _volumes(letters, sizes, counts)
 
-    form: Form = "full"
 
-    def covariances(self, scatter: Array, counts: Array, previous: Array | None) -> Array:
+def _on_axes(
+    letters: _Letters, scatter: Array, counts: Array, previous: Array | None, n_steps: int
+) -> Array:
+    """Variances along the columns, each scatter's principal axes, or common ones (Flury 1984)."""
+    own, common = letters.own_axes, letters.common_axes
+    squares, axes = _diagonals(scatter).copy(), np.empty_like(scatter)
+    axes[...] = _identity(scatter.shape[-1])
+    variances = None if previous is None else _diagonals(previous).copy()
+    if own:
+        squares[own], axes[own] = np.linalg.eigh(scatter[own])
+    if common:
         # Earlier covariances commute, so their sum has their axes.
-        commuting = scatter if previous is None else previous
-        axes = np.linalg.eigh(commuting.sum(axis=1, keepdims=True))[1]
-        turned = axes.mT @ scatter @ axes
-        variances = self._variances(_diagonals(turned), counts, None)
-        for _ in range(self.first_steps if previous is None else 1):
-            turn, turned, gain = _turn_axes(turned, 1 / variances)
-            axes = axes @ turn
-            variances = self._variances(_diagonals(turned), counts, None)
-            if not (gain >= _TOLERANCE).any():
-                break
-        return (axes * variances[:, :, None]) @ axes.mT
+        commuting = (scatter if previous is None else previous)[common]
+        shared = np.linalg.eigh(commuting.sum(axis=1, keepdims=True))[1]
+        turned = shared.mT @ scatter[common] @ shared
+        if variances is not None:
+            variances[common] = _diagonals(shared.mT @ commuting @ shared)
+
+    def step(last: Array | None) -> Array:
+        nonlocal shared, turned
+        if common:
+            if last is not None:
+                turn, turned = _turn_axes(turned, 1 / last[common])
+                shared = shared @ turn
+            squares[common], axes[common] = _diagonals(turned), shared
+        return _variances(letters, squares, counts, last)
+
+    variances = _settled(step, variances, counts, n_steps)
+    return (axes * variances[:, :, None]) @ axes.mT
 
 
-def traces(matrices: Array) -> Array:
+def _pooled(
+    letters: _Letters, scatter: Array, counts: Array, previous: Array | None, n_steps: int
+) -> Array:
+    """EEE and VEE: alternate between the shared matrix and each component's multiple of it."""
+    flat, size = scatter.reshape(*scatter.shape[:2], -1), scatter.shape[-1]
+    volumes = np.ones_like(counts) if previous is None else _traces(previous)[..., None]
+    total = counts.sum(axis=1, keepdims=True)
+    for remaining in reversed(range(n_steps)):
+        shared = ((1 / (volumes * total)).mT @ flat).reshape(-1, 1, size, size)
+        sizes = flat @ np.linalg.inv(shared).reshape(len(flat), -1, 1) / size
+        earlier, volumes = volumes, _volumes(letters, sizes, counts)
+        if not (remaining and (np.abs(volumes / earlier - 1) > 1e-10).any()):
+            break
+    return volumes[..., None] * shared
+
+
+def _free(
+    letters: _Letters, scatter: Array, counts: Array, previous: Array | None, n_steps: int
+) -> Array:
+    """EVV and VVV: each covariance is a multiple of its own scatter."""
+    if not letters.equal_volumes.any():
+        return scatter / counts[..., None]
+    sizes = np.exp(np.linalg.slogdet(scatter)[1] / scatter.shape[-1])[..., None]
+    return scatter * (_volumes(letters, sizes, counts) / sizes)[..., None]
+
+
+def _turn_axes(scatter: Array, precisions: Array) -> tuple[Array, Array]:
+    """A rotation that lowers the sum of precision * sum of squares, and the turned scatter.
+
+    Each pair of axes has a best angle in closed form. All are applied together, through the
+    Cayley transform, and halved until the sum falls.
+    """
+    squares, identity = _diagonals(scatter), _identity(scatter.shape[-1])
+    contrasts = precisions[..., None] - precisions[:, :, None]
+    slope = (contrasts * scatter).sum(axis=1, keepdims=True)
+    differences = squares[:, :, None] - squares[..., None]
+    curvature = (contrasts * differences).sum(axis=1, keepdims=True)
+    half_angles = np.arctan2(2 * slope, curvature) * _upper_quarters(len(identity))
+    skew = half_angles - half_angles.mT
+    limit = (squares * precisions).sum(axis=(1, 2)) * (1 + 1e-10)
+    for shortening in [0.5] * 11 + [0.0, 0.0]:
+        turn = 2 * np.linalg.inv(identity - skew) - identity
+        turned = turn.mT @ scatter @ turn
+        if not (worse := (_diagonals(turned) * precisions).sum(axis=(1, 2)) > limit).any():
+            break
+        skew[worse] *= shortening
+    return turn, turned
+
+
+_identity = cache(np.eye)
+
+
+@cache
+def _upper_quarters(size: int) -> Array:
+    return np.triu(np.full((size, size), 0.25), 1)
+
+
+def _traces(matrices: Array) -> Array:
     """The trace of each matrix, whether it is stored whole or as its diagonal."""
     return (matrices if matrices.ndim == 3 else _diagonals(matrices)).sum(axis=2)
 
 
 def _diagonals(matrices: Array) -> Array:
-    return matrices.diagonal(axis1=-2, axis2=-1)
+    return matrices.diagonal(0, -2, -1)
 
 
-def _equal_volumes(scatter: Array, log_determinants: Array, counts: Array) -> Array:
-    volumes = np.exp(log_determinants / scatter.shape[2]).T
-    return (scatter.T * (volumes.sum(axis=0) / counts.sum(axis=1) / volumes)).T
-
-
-def _proportional(scatter: Array, counts: Array, previous: Array | None, steps: int) -> Array:
-    """Alternate between the shared matrix (or diagonal) and each component's multiple of it."""
-    flat = scatter.reshape(*counts.shape, -1)
-    volumes = np.ones(counts.shape) if previous is None else traces(previous)
-    total = counts.sum(axis=1, keepdims=True)
-    for _ in range(steps):
-        shared = ((1 / (volumes * total))[:, None] @ flat).reshape(-1, 1, *scatter.shape[2:])
-        inverse = 1 / shared if shared.ndim == 3 else np.linalg.inv(shared)
-        sizes = np.vecdot(flat, inverse.reshape(len(flat), 1, -1))
-        earlier, volumes = volumes, sizes / (counts * scatter.shape[2])
-        if previous is not None or not (np.abs(volumes / earlier - 1) >= _TOLERANCE).any():
-            break
-    return (volumes.T * shared.T).T
-
-
-def _turn_axes(scatter: Array, precisions: Array) -> tuple[Array, Array, Array]:
-    """A rotation that lowers the sum of precision * sum of squares, its result and its gain.
-
-    Each pair of axes has a best angle in closed form. All are applied together, through the
-    Cayley transform, and halved until the sum falls.
-    """
-    squares = _diagonals(scatter)
-    contrasts = precisions[..., None] - precisions[:, :, None]
-    slope = (contrasts * scatter).sum(axis=1, keepdims=True)
-    differences = squares[:, :, None] - squares[..., None]
-    curvature = (contrasts * differences).sum(axis=1, keepdims=True)
-    half_angles = np.triu(np.arctan2(2 * slope, curvature)) / 4
-    skew = half_angles - half_angles.mT
-    identity = np.eye(skew.shape[-1])
-    before = (squares * precisions).sum(axis=(1, 2))
-    for shortening in [0.5] * 11 + [0.0, 0.0]:
-        turn = 2 * np.linalg.inv(identity - skew) - identity
-        turned = turn.mT @ scatter @ turn
-        gain = 1 - (_diagonals(turned) * precisions).sum(axis=(1, 2)) / before
-        if not (worse := gain < -_TOLERANCE).any():
-            break
-        skew[worse] *= shortening
-    return turn, turned, gain
-
-
-STRUCTURES: dict[str, Diagonal | Tied | Proportional | CommonAxes | Rotated | Free] = {
-    **{name: Diagonal(name) for name in ("EII", "VII", "EEI", "VEI", "EVI", "VVI")},
-    "EEE": Tied("EEE"),
-    "VEE": Proportional("VEE"),
-    **{name: CommonAxes(name) for name in ("EVE", "VVE")},
-    **{name: Rotated(name) for name in ("EEV", "VEV")},
-    **{name: Free(name) for name in ("EVV", "VVV")},
+# From the simplest to the richest.
+STRUCTURES = {
+    **{name: Decomposed((name,), "diagonal") for name in _ON_COLUMNS},
+    "EEE": Decomposed(("EEE",), "tied"),
+    **{name: Decomposed((name,), "full") for name in ("VEE", *COMMON_AXES, *_ON_OWN_AXES, *_FREE)},
 }
