@@ -17,6 +17,7 @@ _HOMES = {
     "MixtureClustering": "cluster",
     "ReducedKMeans": "cluster",
     "SparseKMeans": "cluster",
+    "RowScaler": "reduce",
     "TandemClustering": "tandem.estimator",
     "TrimmedKMeans": "cluster",
     "load": "io",

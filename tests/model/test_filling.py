@@ -71,7 +71,7 @@ def test_an_empty_column_is_named():
         TandemClustering().fit(np.column_stack([np.arange(5.0), np.full(5, np.nan)]))
 
 
-@pytest.mark.parametrize("n_columns", [2, 300])
+@pytest.mark.parametrize("n_columns", [2, 450])
 def test_drawn_cells_keep_the_covariance(n_columns):
     rng = np.random.default_rng(0)
     X = np.sqrt(0.6) * rng.normal(size=(3000, 1)) + np.sqrt(0.4) * rng.normal(

@@ -3,6 +3,7 @@ import pytest
 
 from tandemclust.datasets import make_hidden_clusters
 from tandemclust.model.outlier_fitting import OUTLIER_RATE, fit_outlier_rule
+from tandemclust.schema.columns import Column
 
 
 def rule_for(X, labels):
@@ -58,3 +59,48 @@ def test_a_column_of_mostly_zeros_does_not_make_outliers_of_the_rest(share):
     X, labels = make_hidden_clusters(600, 5, random_state=0)
     X = np.column_stack([X, np.random.default_rng(0).random(600) < share])
     assert rule_for(X, labels).flag(X).mean() < 0.01
+
+
+def test_no_rating_or_category_is_far_out_but_a_measurement_beside_them_is():
+    rng = np.random.default_rng(0)
+    ratings = rng.choice([1, 2, 3, 4, 5], (2000, 3), p=[0.01, 0.01, 0.03, 0.15, 0.8])
+    X = np.c_[rng.normal(size=2000), ratings, rng.random(2000) < 0.01, rng.geometric(0.8, 2000)]
+    kinds = ["measurement", *["ordered"] * 3, "binary", "category"]
+    rule = fit_outlier_rule(X, np.zeros(2000, int), (), [Column("", kind) for kind in kinds])
+    assert rule.flag(X).sum() <= 3
+    new = np.array([[9, 5, 5, 5, 0, 1], [0, 55, 5, 5, 0, 1], [0, 1, 1, 5, 1, 7], [np.nan] * 6])
+    assert rule.flag(new).tolist() == [True, True, False, True]
+    assert not rule.flag(np.array([[np.nan] * 5 + [1]]))[0]
+
+
+def test_of_categories_alone_only_an_empty_row_is_flagged():
+    rule = fit_outlier_rule(np.eye(2), np.arange(2), (), [Column("", "category")] * 2)
+    assert rule.flag(np.array([[0, 0], [1, np.nan], [np.nan] * 2])).tolist() == [False, False, True]
+
+
+def test_a_group_of_identical_rows_is_not_flagged_and_hides_no_error():
+    X = np.r_[np.zeros((300, 3)), np.random.default_rng(0).normal(30, 2, (200, 3))]
+    rule = rule_for(X, np.repeat([0, 1], [300, 200]))
+    assert rule.flag(X).sum() <= 1
+    assert rule.flag(np.array([[0, 0, 300.0], [30, 30, 3.0], [15, 15, 15]])).all()
+
+
+def test_the_hole_of_a_ring_is_outside_it():
+    rng = np.random.default_rng(0)
+    angles = rng.uniform(0, 2 * np.pi, 1000)
+    X = np.c_[np.cos(angles), np.sin(angles)] * rng.normal(10, 0.3, (1000, 1))
+    rule = fit_outlier_rule(X, np.zeros(1000, int), bent=True)
+    assert rule.flag(X).mean() < 0.005
+    assert rule.flag(np.array([[0, 0.0], [5, 0], [0, 14]])).all()
+
+
+@pytest.mark.parametrize("n_factors", [0, 3])
+def test_a_wide_table_gets_no_square_matrix_and_keeps_the_rate(n_factors):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 250)) + rng.normal(size=(3000, n_factors)) @ rng.random(
+        (n_factors, 250)
+    )
+    rule = rule_for(X[:1500], np.zeros(1500, int))
+    assert rule.precisions.shape == (1, 250)
+    assert rule.flag(X).mean() < 0.003
+    assert rule.flag(X[:1] + 80 * np.eye(1, 250))[0]

@@ -24,7 +24,7 @@ _FROM_RESULT = frozenset(
 def state_of(estimator: Any) -> EstimatorState | None:
     """What a file keeps of an estimator; None if it is not one of this package's."""
     name = type(estimator).__name__
-    if _public_estimator(name) is not type(estimator):
+    if type(estimator) is not _public_estimator(name):
         return None
     parameters = estimator.get_params(deep=False)
     left_out = parameters.keys() | (_FROM_RESULT if hasattr(estimator, "result_") else set())
@@ -54,7 +54,7 @@ def build(state: EstimatorState) -> Any:
 
 
 @cache
-def _public_estimator(name: str) -> type | None:
+def _public_estimator(name: str) -> Any:
     for module in map(import_module, _NAMESPACES):
         if name in module.__all__:
             found = getattr(module, name)

@@ -9,14 +9,17 @@ from scipy.special import betaincinv, chdtri, fdtri
 from tandemclust._core.linalg import scale_from, squared_norms
 from tandemclust._core.typing import Array
 from tandemclust.model.outliers import OutlierRule, squared_distances
-from tandemclust.preprocessing.filling import MOST_FULL_COLUMNS
 from tandemclust.preprocessing.steps import Steps
 from tandemclust.schema.columns import Column
 
 OUTLIER_RATE = 0.001
 _ROWS_A_GROUP = 2000
 _ROWS_A_WIDE_GROUP = 300
+# A wider table gets diagonal covariances, and one wider still is judged on some of its columns.
+_MOST_FULL_COLUMNS = 200
 _MOST_COLUMNS = 2000
+# A column's unit is its spread within the groups, but at least this share of its whole variance.
+_LEAST_WITHIN = 0.01
 _MOST_HALVINGS = 4
 _LEAST_PIECE = 40
 # A group below both of these holds strays that a clusterer has spent a group on.
@@ -58,18 +61,19 @@ def fit_outlier_rule(
     members = [np.flatnonzero(labels == group) for group in np.flatnonzero(np.bincount(labels))]
     least = min(_LEAST_GROUP, _LEAST_SHARE * len(X))
     members = [rows for rows in members if len(rows) >= least] or [np.arange(len(X))]
-    most = _ROWS_A_GROUP if n_columns <= MOST_FULL_COLUMNS else _ROWS_A_WIDE_GROUP
+    most = _ROWS_A_GROUP if n_columns <= _MOST_FULL_COLUMNS else _ROWS_A_WIDE_GROUP
     groups = [_thinned(X[rows], most) for rows in members]
     together = np.concatenate(groups)
     centre = together.mean(axis=0)
-    scale = scale_from(centre, (together - centre).var(axis=0))
+    within = sum(len(rows) * rows.var(axis=0) for rows in groups) / len(together)
+    scale = scale_from(centre, np.maximum(within, _LEAST_WITHIN * (together - centre).var(axis=0)))
     scale = np.where(scale > 0, scale, 1e-6 * (1 + np.abs(centre)))
     groups = [rows / scale for rows in groups]
     # No answer on a scale is an error, however rare it is in its group.
     is_rating = np.array([bool(columns) and columns[at].kind == "ordered" for at in judged])
     floor = (np.ptp(together, axis=0) / scale / 2) ** 2 * is_rating if is_rating.any() else 0.0
 
-    enough = 3 * n_columns + 20 if n_columns <= MOST_FULL_COLUMNS else np.inf
+    enough = 3 * n_columns + 20 if n_columns <= _MOST_FULL_COLUMNS else np.inf
     if bent:
         groups = [piece for rows in groups for piece in _pieces(rows, enough, _MOST_HALVINGS)]
     large = [len(rows) >= enough for rows in groups]
@@ -78,7 +82,8 @@ def fit_outlier_rule(
         _fit_shapes([rows], floor)[0] if large[group] else pooled[group]
         for group, rows in enumerate(groups)
     ]
-    return OutlierRule(steps, judged, scale, *map(np.array, zip(*shapes, strict=True)))
+    means, precisions, cutoffs = map(np.array, zip(*shapes, strict=True))
+    return OutlierRule(steps, judged, scale, means, precisions, cutoffs)
 
 
 def _judged_columns(X: Array, columns: Sequence[Column]) -> Array:
@@ -116,7 +121,7 @@ def _fit_shapes(groups: list[Array], floor: Array | float) -> list[_Shape]:
     labels = np.repeat(np.arange(len(groups)), sizes)
     members = labels == np.arange(len(groups))[:, None]
     few_rows = _CORE_SHARE * n_rows - len(groups) < 1.25 * n_columns + 5
-    diagonal = few_rows or n_columns > MOST_FULL_COLUMNS
+    diagonal = few_rows or n_columns > _MOST_FULL_COLUMNS
     # Trimming narrows the fit a little, and the diagonal cut-off is only an approximation.
     rate = OUTLIER_RATE / (10 if diagonal else 2)
     floor = np.maximum(floor, _variance_floor(groups))
@@ -158,7 +163,7 @@ def _fit_shapes(groups: list[Array], floor: Array | float) -> list[_Shape]:
 
 
 def _variance_floor(groups: list[Array]) -> Array:
-    """Where most of a group ties, its core may have no spread: allow it the table's, 1."""
+    """Where most of a group ties, its core may have no spread: allow it the usual one, 1."""
     ordered = [np.sort(rows.T) for rows in groups]
     halves = [(row[:, len(row.T) // 2 :], row[:, : (len(row.T) + 1) // 2]) for row in ordered]
     tied = sum((upper == lower).any(axis=1) * len(upper.T) for upper, lower in halves)
@@ -204,9 +209,13 @@ def _heavy_tailed_cutoff(distances: Array, dimensions: float, rate: float) -> fl
 
 
 def _matched_cutoff(distances: Array, rate: float) -> float:
-    """The limit of the scaled chi-square with these distances' mean and variance."""
+    """The limit of the shifted, scaled chi-square with these distances' first three moments.
+
+    Where a few factors drive many columns, the tail is far longer than the variance suggests.
+    """
     mean, variance = distances.mean(), distances.var()
     if not variance > 1e-12 * mean**2:
         return 2 * mean
-    degrees = 2 * mean**2 / variance
-    return mean * chdtri(degrees, rate) / degrees
+    skewness = max(np.mean((distances - mean) ** 3) / variance**1.5, 1e-6)
+    degrees = min(2 * mean**2 / variance, max(8 / skewness**2, 1.0))
+    return mean + (chdtri(degrees, rate) - degrees) * np.sqrt(variance / (2 * degrees))

@@ -36,7 +36,7 @@ def is_adjusted(column: Column) -> bool:
 
 def fit_adjustment(sample: Array, columns: Sequence[Column]) -> Adjustment:
     """Regress each column on the nuisance, by least squares over the rows that have both."""
-    (source,) = np.flatnonzero([column.nuisance for column in columns])
+    source = [column.nuisance for column in columns].index(True)
     kept = np.delete(np.arange(len(columns)), source)
     codes = fit_indicators(sample[:, [source]], [columns[source]]).codes
     design = Indicators(np.full(len(codes), source), codes)
@@ -53,4 +53,6 @@ def fit_adjustment(sample: Array, columns: Sequence[Column]) -> Adjustment:
         X = X - location
         squares = (X**2).T @ observed - (X.T @ observed) ** 2 / counts
         effects = X.T @ centred / np.where(squares > 0, squares, np.inf)
-    return Adjustment(design, location, effects * [is_adjusted(columns[at]) for at in kept], kept)
+    return Adjustment(
+        design, location, effects * np.array(list(map(is_adjusted, columns)))[kept], kept
+    )

@@ -73,7 +73,7 @@ def fit_censoring(sample: Array, columns: Sequence[Column], at: int) -> Censorin
     column, rows = columns[at], sample[~np.isnan(sample[:, at])]
     logged = bool(min(rows[:, at].min(), *column.below, *column.above) > 1e-300)
     target = np.log(rows[:, at]) if logged else rows[:, at]
-    n_readings = len(rows) - np.count_nonzero(np.logical_or(*column.censored(rows[:, at])))
+    n_readings = len(rows) - int(np.logical_or(*column.censored(rows[:, at])).sum())
     predictors = _closest(rows, target, columns, at, n_readings // _READINGS_A_PREDICTOR)
     low = np.nanmin(rows[:, predictors], axis=0)
     positive = np.flatnonzero((low > 1e-100) & logged)
@@ -105,7 +105,7 @@ def _censored_regression(inputs: Array, target: Array, sides: Array) -> tuple[Ar
     design, rows = np.c_[np.ones(len(inputs)), inputs], np.flatnonzero(sides)
     solver = np.linalg.pinv(design)
     least = 1e-3 * target.std() + 1e-9 * np.abs(target).max() + 1e-100
-    expected, hidden, earlier = target.copy(), 0.0, np.inf
+    expected, hidden, earlier = target.copy(), 0.0, np.full(design.shape[1], np.inf)
     for _ in range(_MAX_ITER):
         weights = solver @ expected
         means = design @ weights

@@ -9,14 +9,16 @@ from tandemclust._core.stored import Stored
 from tandemclust._core.typing import Array
 from tandemclust.preprocessing.conditioning import condition
 
-# A wider table gets no p x p matrix, here or in the outlier rule.
-MOST_FULL_COLUMNS = 200
+# A table gets a p x p matrix up to this many columns, or up to twice as many if it is tall.
+_MOST_FULL_COLUMNS = 200
 _MAX_ITER = 40
 # EM stops when the log-likelihood of a row changes by less than this.
 _TOLERANCE = 0.01
 _MOST_FACTORS = 20
 _MOST_LOADINGS = 100_000
 _FACTOR_CELLS = 1_000_000
+# Below this, the order of the columns means nothing and plays no part.
+_LEAST_SMOOTHNESS = 0.3
 
 
 @dataclass(frozen=True)
@@ -83,16 +85,27 @@ class Filling(_ModelFilling):
 
 @dataclass(frozen=True)
 class FactorFilling(_ModelFilling):
-    """The model of a wide table: a few standard normal factors @ `loadings`, plus unit noise."""
+    """The model of a wide table: a few standard normal factors @ `loadings`, plus unit noise.
+
+    `smoothness` is the correlation of the noise in adjacent columns, as in a spectrum.
+    """
 
     loadings: Array
+    smoothness: float
 
     def _expected(self, scaled: Array) -> Array:
-        return _factor_scores(scaled, self.loadings) @ self.loadings
+        expected = _factor_scores(scaled, self.loadings) @ self.loadings
+        if self.smoothness:
+            expected += _interpolated(scaled - expected, self.smoothness)
+        return expected
 
     def _random_rows(self, n_rows: int, rng: np.random.RandomState) -> Array:
-        factors = rng.randn(n_rows, len(self.loadings))
-        return factors @ self.loadings + rng.randn(n_rows, len(self.columns))
+        noise = rng.randn(len(self.columns), n_rows)
+        for at in range(1, len(noise) if self.smoothness else 0):
+            noise[at] = (
+                self.smoothness * noise[at - 1] + (1 - self.smoothness**2) ** 0.5 * noise[at]
+            )
+        return rng.randn(n_rows, len(self.loadings)) @ self.loadings + noise.T
 
 
 def fit_filling(sample: Array, columns: Array | None = None) -> Filling | FactorFilling:
@@ -104,7 +117,7 @@ def fit_filling(sample: Array, columns: Array | None = None) -> Filling | Factor
     cells = sample if len(columns) == sample.shape[1] else sample[:, columns]
     # Measured from one of its own values, a constant column is exactly zero.
     origin = cells[np.isnan(cells).argmin(axis=0), np.arange(len(columns))]
-    if wide := len(columns) > MOST_FULL_COLUMNS:
+    if wide := len(columns) > np.clip(len(cells) // 2, _MOST_FULL_COLUMNS, 2 * _MOST_FULL_COLUMNS):
         cells = cells[:: -(-len(cells) // max(_FACTOR_CELLS // len(columns), 100))]
     scaled = cells - origin
     known = np.where(np.isnan(scaled), 0.0, scaled)
@@ -148,7 +161,7 @@ def _fit_gaussian(rows: Array) -> tuple[Array, Array]:
         if complete and distances.max() <= far:
             break
         weights = far / np.maximum(distances, far)
-        fit = np.mean(log_density + (1 - weights) * distances / 2)
+        fit = float(np.mean(log_density + (1 - weights) * distances / 2))
         if abs(fit - earlier) < _TOLERANCE:
             break
         earlier = fit
@@ -172,17 +185,24 @@ def _fit_factors(rows: Array, columns: Array) -> FactorFilling:
     scores /= scale
     # Rows far longer than most would each claim a factor.
     lengths = np.einsum("ij,ij->i", scores, scores) + 1e-100
-    scores *= np.sqrt(np.minimum(4 * np.median(lengths) / lengths, 1.0))[:, None]
+    scores *= np.sqrt(np.minimum(25 * np.median(lengths) / lengths, 1.0))[:, None]
     n_factors = max(min(_MOST_FACTORS, len(rows) // 3, max(_MOST_LOADINGS // len(columns), 2)), 1)
     basis = np.random.default_rng(0).normal(size=(len(rows), n_factors))
-    for _ in range(8 if missing.any() else 3):
+    # Filling starts with few factors, or the spare ones would learn the errors of the first fill.
+    for rank in (1, 1, 2, 2, 3, 5, 8, 12, n_factors) if missing.any() else (0, 0, 0):
         basis = np.linalg.qr(scores @ (scores.T @ basis))[0]
         loadings = basis.T @ scores
-        if missing.any():
-            scores = np.where(missing, basis @ loadings, scores)
-    left = np.einsum("ij,ij->j", scores, scores) - np.einsum("ij,ij->j", loadings, loadings)
+        if rank:
+            np.copyto(scores, basis[:, :rank] @ loadings[:rank], where=missing)
+    residuals = scores - basis @ loadings
+    left = np.einsum("ij,ij->j", residuals, residuals)
     noise = np.sqrt(np.maximum(left / np.maximum(counts - n_factors - 1, 1), 1e-3))
-    return FactorFilling(columns, mean, scale * noise, loadings / noise / np.sqrt(len(rows)))
+    residuals /= noise
+    adjacent = np.einsum("ij,ij->", residuals[:, 1:], residuals[:, :-1])
+    smoothness = min(float(adjacent / (np.sum(left / noise**2) + 1e-100)), 0.999)
+    loadings /= noise * np.sqrt(len(rows))
+    smoothness = smoothness if smoothness > _LEAST_SMOOTHNESS else 0.0
+    return FactorFilling(columns, mean, scale * noise, loadings, smoothness)
 
 
 def _factor_scores(scaled: Array, loadings: Array) -> Array:
@@ -192,3 +212,16 @@ def _factor_scores(scaled: Array, loadings: Array) -> Array:
     lost = np.array([missing @ (loadings * factor).T for factor in loadings]).transpose(1, 0, 2)
     totals = np.nan_to_num(scaled) @ loadings.T
     return np.linalg.solve(whole - lost, totals[:, :, None])[:, :, 0]
+
+
+def _interpolated(noise: Array, correlation: float) -> Array:
+    """For each missing cell of autoregressive rows, its expectation from the nearest known two."""
+    missing, known = np.isnan(noise), np.nan_to_num(noise)
+    at, last = np.arange(noise.shape[1]), noise.shape[1] - 1
+    before = np.maximum.accumulate(np.where(missing, -1, at), axis=1)
+    after = np.minimum.accumulate(np.where(missing, last + 1, at)[:, ::-1], axis=1)[:, ::-1]
+    left = np.where(missing & (before >= 0), correlation ** (at - before), 0.0)
+    right = np.where(missing & (after <= last), correlation ** (after - at), 0.0)
+    total = left * (1 - right**2) * np.take_along_axis(known, np.maximum(before, 0), axis=1)
+    total += right * (1 - left**2) * np.take_along_axis(known, np.minimum(after, last), axis=1)
+    return total / (1 - (left * right) ** 2)

@@ -4,6 +4,7 @@ from tandemclust.reduce.ics import ICS, NoComponentsError
 from tandemclust.reduce.outliers import ICSOutliers
 from tandemclust.reduce.pca import CorrelationPCA
 from tandemclust.reduce.pursuit import ClusterPursuit
+from tandemclust.reduce.rows import RowScaler
 from tandemclust.reduce.rules import (
     Components,
     DiscriminatoryRule,
@@ -24,6 +25,7 @@ __all__ = [
     "MedianRule",
     "NoComponentsError",
     "NormalityRule",
+    "RowScaler",
     "Selection",
     "UnimodalityRule",
     "VarianceRule",

@@ -72,7 +72,7 @@ class TableModel(ClusterMixin, TransformerMixin, BaseEstimator):
         self.result_, self.n_clusters_ = result, result.model.n_clusters
         self.notes_, self.set_aside_ = list(result.notes), dict(schema.set_aside)
         self.n_features_in_ = len(schema.columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if schema.named:
             self.feature_names_in_ = np.array(schema.names, dtype=object)
         return self
