@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tandemclust.schema.roles import columns_to_set_aside
+from tandemclust.schema.reasons import columns_to_set_aside
 
 N = 200
 RNG = np.random.default_rng(0)

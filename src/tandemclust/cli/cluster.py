@@ -101,9 +101,9 @@ def cluster(
         destination = source.destination(out, "clusters", written, RESULT_FILES)
         with source.open(reading, scheduler) as table:
             if isinstance(table, Folder):
-                model.fit(table.measurements())
+                model.fit(table.dataset())
             else:
-                model.fit(table.measurements, _known_groups(table.truth) if supervised else None)
+                model.fit(table.dataset, _known_groups(table.truth) if supervised else None)
             with destination.staged() as stage:
                 summary = write_results(
                     model, table, stage, reading, source.name, typed_command(), report=not no_report

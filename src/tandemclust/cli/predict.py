@@ -26,10 +26,10 @@ def predict(
     """
     with status_line():
         with importing():
+            from tandemclust._core.notes import list_names
             from tandemclust.cli.source import Source
             from tandemclust.io.labels import write_labels
             from tandemclust.io.models import read_model
-            from tandemclust.io.roles import list_names
 
             model_file = model_file / "model.json" if model_file.is_dir() else model_file
             model, stored = read_model(model_file)

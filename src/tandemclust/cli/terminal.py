@@ -44,7 +44,7 @@ def print_columns(
     n_rows: int, used: Sequence[str], set_aside: Mapping[str, str], notes: Iterable[str]
 ) -> None:
     """Say which columns were used, and why the others were not."""
-    from tandemclust.io.roles import list_names
+    from tandemclust._core.notes import list_names
 
     say(f"Rows: {n_rows:,}. Columns used ({len(used)}): {list_names(used, 40)}")
     for reason in dict.fromkeys(set_aside.values()):

@@ -15,7 +15,8 @@ from tandemclust._core.threads import one_blas_thread
 from tandemclust._core.typing import Array, Rows, Seed, TableLike
 from tandemclust.model.components import Prototypes
 from tandemclust.model.rung import Rung
-from tandemclust.schema.validation import check_rows
+from tandemclust.schema.frames import is_lazy_frame
+from tandemclust.schema.validation import answer_rows, check_rows
 
 
 class Clusterer(ClusterMixin, BaseEstimator):
@@ -29,6 +30,10 @@ class Clusterer(ClusterMixin, BaseEstimator):
         rows, n_groups = self._check_fit(X)
         with one_blas_thread(rows):
             self._fit(rows, n_groups, check_random_state(self.random_state))
+        if is_lazy_frame(X):  # These carry the frame's index.
+            self.labels_ = self.predict(X)
+            if hasattr(self, "outliers_"):
+                self.outliers_ = self.predict_outliers(X)
         return self
 
     def predict(self, X: TableLike) -> Rows:
@@ -53,7 +58,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
         raise NotImplementedError
 
     def _map_rows(self, function: Callable[[Array], Array], X: TableLike) -> Rows:
-        return map_blocks(function, check_rows(self, X, reset=False, allow_lazy=True))
+        return answer_rows(self, function, X)
 
     def _check_fit(self, X: TableLike) -> tuple[Rows, int]:
         rows = check_rows(self, X, reset=True, allow_lazy=True)

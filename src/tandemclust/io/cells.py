@@ -1,19 +1,17 @@
 """A table's cells as a parser returned them, before their meaning is worked out."""
 
-import datetime
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tandemclust._core.notes import Note
 from tandemclust._core.typing import Array
-from tandemclust.schema.roles import holds_numbers, numeric_columns
+from tandemclust.schema.frames import as_text, holds_numbers, numeric_columns, tidy_name
 
 
 @dataclass
@@ -47,15 +45,6 @@ def empty_rows(frame: pd.DataFrame) -> Array:
     return empty
 
 
-def as_text(cell: Any) -> str:
-    """A cell as a spreadsheet shows it."""
-    if isinstance(cell, float) and cell.is_integer():
-        return str(int(cell))
-    if isinstance(cell, datetime.datetime) and cell.time() == datetime.time() and not cell.tzinfo:
-        return cell.date().isoformat()
-    return str(cell)
-
-
 def text_column(column: pd.Series) -> pd.Series:
     """The column as text; its empty cells stay missing."""
     if pd.api.types.infer_dtype(column) == "string":
@@ -68,11 +57,6 @@ def text_column(column: pd.Series) -> pd.Series:
 def shape_of(cell: str) -> str:
     """The pattern of a text, such as "a-9" for "S-017", by which a row can be seen not to fit."""
     return re.sub(r"\d+", "9", re.sub(r"[^\W\d_]+", "a", unicodedata.normalize("NFC", cell)))
-
-
-def tidy_name(name: object) -> str:
-    """A column name without the differences that cannot be seen."""
-    return " ".join(unicodedata.normalize("NFC", str(name)).replace("\ufeff", "").split())
 
 
 def distinct_names(names: Iterable[object], blank: str = "column") -> list[str]:

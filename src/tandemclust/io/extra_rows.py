@@ -9,10 +9,10 @@ import pandas as pd
 from tandemclust._core.notes import Note, list_names
 from tandemclust._core.typing import Array
 from tandemclust.io import totals
-from tandemclust.io.cells import Cells, empty_rows, shape_of, tidy_name
+from tandemclust.io.cells import Cells, empty_rows, shape_of
 from tandemclust.io.options import ReadOptions
 from tandemclust.io.sheet_rows import SheetRows
-from tandemclust.schema.roles import numeric_columns
+from tandemclust.schema.frames import numeric_columns, tidy_name
 
 BLANK, COMMENT, NOTE = "blank space", "a comment", "a note"
 ROWS_LEFT_OUT = "rows-left-out"

@@ -11,8 +11,9 @@ import pandas as pd
 
 from tandemclust._core.errors import InputError
 from tandemclust._core.typing import Array
-from tandemclust.io.cells import text_column, tidy_name
-from tandemclust.io.roles import match_names
+from tandemclust.io.cells import text_column
+from tandemclust.schema.frames import tidy_name
+from tandemclust.schema.names import match_names
 
 HEAVY_SHARE = 0.02
 

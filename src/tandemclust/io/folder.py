@@ -8,17 +8,22 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
+import numpy as np
 
 from tandemclust._core.errors import InputError
+from tandemclust._core.notes import Note, list_names
+from tandemclust.io.cells import Cells
 from tandemclust.io.listing import find_files
 from tandemclust.io.options import ReadOptions
 from tandemclust.io.pieces import Piece, cut_file
-from tandemclust.io.roles import NOT_USED, Roles, list_names
 from tandemclust.io.scheduler import require_dask
-from tandemclust.io.table import Table, interpret
+from tandemclust.io.table import Table, as_in_the_fit, find_roles, interpret, parse_cells
+from tandemclust.schema.coding import code, notes_on_parts
 from tandemclust.schema.dataset import Dataset
-from tandemclust.schema.roles import EMPTY, columns_to_set_aside
+from tandemclust.schema.frames import SAMPLE_CELLS, each, joined, leading_rows, stacked
+from tandemclust.schema.parsing import Parsed
+from tandemclust.schema.reasons import EMPTY
+from tandemclust.schema.roles import Roles
 
 logger = logging.getLogger(__name__)
 
@@ -39,17 +44,19 @@ class Folder:
         """About the most memory that the work on one piece needs."""
         return _COPIES * max(piece.n_bytes for piece in self.pieces)
 
-    def measurements(self) -> Any:
-        """All the measurements as a Dask data frame."""
-        import dask.dataframe as dd
-
-        read = partial(_read_measurements, roles=Roles(self.roles.measured, {}, [], None))
-        return dd.from_map(read, self.pieces, meta=self.first.measurements.iloc[:0])
-
     def dataset(self) -> Dataset:
-        """The columns that a fit uses, coded as a Dask array."""
-        schema = self.first.dataset.schema
-        return Dataset(schema.rows(self.measurements()), schema)
+        """The columns that a fit uses as a Dask array, under a schema that all files decide."""
+        import dask
+
+        parts = [dask.delayed(partial(_parse_piece, piece, self.roles))() for piece in self.pieces]
+        if (schema := self.pieces[0].options.schema) is None:
+            return Dataset.from_parts(parts, self.roles)
+        parts = each(partial(as_in_the_fit, schema), parts)
+        blocks = each(partial(code, schema), parts)
+        values = stacked(blocks, [np.nan] * len(parts), len(schema.columns))
+        return Dataset(
+            values, self.first.dataset.schema, notes=tuple(notes_on_parts(schema, parts))
+        )
 
 
 def open_folder(path: Path, **options: Any) -> Folder:
@@ -67,53 +74,50 @@ def open_folder(path: Path, **options: Any) -> Folder:
     if not pieces:
         raise InputError(f"The files in {path} have no rows of data.")
     first, roles = _read_first(pieces)
-    notes = [f"Not read as parts of the table: {list_names(unread)}."] if unread else []
+    text = f"Not read as parts of the table: {list_names(unread)}."
+    notes = [Note("files-not-read", text)] if unread else []
     return Folder(pieces, replace(first, notes=first.notes + notes), roles)
 
 
 def read_piece(piece: Piece, roles: Roles) -> Table:
+    """The piece as a table, with its columns in the roles that they have in the whole folder."""
     wanted = [*roles.measured, *(name for name, why in roles.set_aside.items() if why != EMPTY)]
     with naming(piece.name):
-        cells = piece.cells(wanted)
-        if absent := [name for name in wanted if name not in cells.frame]:
-            raise InputError(f"It lacks columns that the first file has: {list_names(absent)}.")
-        return interpret(cells, piece.options, roles)
+        return interpret(_cells(piece, wanted), piece.options, roles)
 
 
-def _read_measurements(piece: Piece, roles: Roles) -> pd.DataFrame:
-    return read_piece(piece, roles).measurements
+def _parse_piece(piece: Piece, roles: Roles) -> Parsed:
+    wanted = [*roles.measured, *roles.worded, *filter(None, [roles.weights])]
+    with naming(piece.name):
+        return parse_cells(_cells(piece, wanted), piece.options, roles)
+
+
+def _cells(piece: Piece, wanted: list[str]) -> Cells:
+    cells = piece.cells(wanted)
+    if absent := [name for name in wanted if name not in cells.frame]:
+        raise InputError(f"It lacks columns that the first file has: {list_names(absent)}.")
+    return cells
 
 
 def _read_first(pieces: list[Piece]) -> tuple[Table, Roles]:
     """The first piece without its rows, and the part that each column plays."""
     with naming(pieces[0].name):
         cells = pieces[0].cells(None)
-        table = interpret(cells, pieces[0].options)
-    empty = [name for name, reason in table.set_aside.items() if reason == EMPTY]
-    reasons = table.set_aside | _judge_later(empty, pieces[1:])
-    set_aside = {name: reason for name, reason in reasons.items() if reason}
-    measured = [*table.measurements.columns, *(name for name in empty if name not in set_aside)]
-    first = replace(
-        table,
-        measurements=table.measurements.iloc[:0].reindex(columns=measured).copy(),
-        carried=table.carried.iloc[:0].copy(),
-        set_aside=set_aside,
-    )
-    return first, Roles(measured, set_aside, table.ids, table.truth_column)
-
-
-def _judge_later(names: list[str], pieces: list[Piece]) -> dict[str, str | None]:
-    """Why to set aside each column that starts empty, judged where its values begin, or None."""
-    found: dict[str, str | None] = {}
-    for piece in pieces:
-        if not (unseen := [name for name in names if name not in found]):
+    head = leading_rows(cells.frame)
+    # A column is judged where its values begin, and a short first file is too little to judge by.
+    for piece in pieces[1:]:
+        wanted = head.columns[(head.count().to_numpy() == 0) | (len(head) < SAMPLE_CELLS)].tolist()
+        if not wanted:
             break
         with naming(piece.name):
-            frame = piece.cells(unseen).frame.filter(unseen)
-        reasons = columns_to_set_aside(frame)
-        otherwise = NOT_USED if piece.options.columns else None
-        found |= {n: reasons.get(n, otherwise) for n in frame if reasons.get(n) != EMPTY}
-    return found
+            more = piece.cells(wanted).frame.filter(wanted).dropna(how="all")
+        head = leading_rows(joined([head, more])) if len(more) else head
+    with naming(pieces[0].name):
+        roles = find_roles(head, pieces[0].options)
+        first = interpret(
+            replace(cells, frame=cells.frame.iloc[:0].copy()), pieces[0].options, roles
+        )
+    return replace(first, dataset=replace(first.dataset, notes=())), roles
 
 
 @contextmanager

@@ -9,14 +9,13 @@ from typing import Any, BinaryIO
 import numpy as np
 import pandas as pd
 
-from tandemclust._core.errors import InputError
 from tandemclust._core.typing import Array
 from tandemclust.io.csv_writing import EXCEL_ENCODING, csv_text
 from tandemclust.io.folder import Folder, read_piece
 from tandemclust.io.pieces import Piece
-from tandemclust.io.roles import Roles
 from tandemclust.io.scheduler import count_threads
-from tandemclust.io.table import Table, with_columns
+from tandemclust.io.table import Table
+from tandemclust.schema.roles import Roles
 
 logger = logging.getLogger(__name__)
 
@@ -53,19 +52,11 @@ def write_labels(model: Any, source: Table | Folder, file: BinaryIO, seed: int =
 
 
 def _label(model: Any, table: Table) -> Labelled:
-    if hasattr(model, "feature_names_in_"):
-        table = with_columns(table, list(model.feature_names_in_))
-        # A copy is one block of memory, which the four calls below need not assemble again.
-        X = table.measurements.copy()
-    elif (X := table.measurements.to_numpy()).shape[1] != model.n_features_in_:
-        raise InputError(
-            f"The model was fitted on {model.n_features_in_} unnamed columns, "
-            f"but the table has {X.shape[1]} of measurements."
-        )
+    X = table if hasattr(model, "result_") else table.measurements
     labels = np.asarray(model.predict(X))
     columns = {"cluster": labels}
     if hasattr(model, "predict_proba"):
-        columns["confidence"] = np.asarray(model.predict_proba(X))[np.arange(len(X)), labels]
+        columns["confidence"] = np.asarray(model.predict_proba(X))[np.arange(len(labels)), labels]
     if hasattr(model, "predict_outliers"):
         columns["outlier"] = np.asarray(model.predict_outliers(X), dtype=bool)
     if hasattr(model, "transform"):

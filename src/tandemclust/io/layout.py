@@ -8,13 +8,14 @@ from typing import BinaryIO, TextIO
 
 from tandemclust._core.errors import InputError
 from tandemclust._core.notes import Note
-from tandemclust.io.cells import distinct_names, tidy_name
+from tandemclust.io.cells import distinct_names
 from tandemclust.io.comments import Comments, Row, may_be_comment
 from tandemclust.io.dialect import Dialect, decoded, detect_dialect, detect_encoding
 from tandemclust.io.header import HEAD_ROWS, Header, find_header
-from tandemclust.io.numbers import marks_shown
 from tandemclust.io.options import ReadOptions, refuse_above
 from tandemclust.io.records import split_records, too_many_fields
+from tandemclust.schema.frames import tidy_name
+from tandemclust.schema.numbers import marks_shown
 from tandemclust.schema.spelling import is_missing
 
 _MARKUP = re.compile(r'(?i)\s*(<(!doctype|\?xml|html|table)\b|\[\s*\{|\{\s*\n|(\{".*(\n|\Z))+\Z)')

@@ -10,13 +10,14 @@ from urllib.parse import unquote
 import pandas as pd
 
 from tandemclust._core.notes import Note
-from tandemclust.io.cells import Cells, tidy_name
+from tandemclust.io.cells import Cells
 from tandemclust.io.delimited import read_text
 from tandemclust.io.extra_rows import ROWS_LEFT_OUT
 from tandemclust.io.layout import TextLayout, inspect_text
 from tandemclust.io.options import ReadOptions
 from tandemclust.io.parquet import is_parquet, open_parquet, read_parquet
 from tandemclust.io.reading import refuse_unused
+from tandemclust.schema.frames import tidy_name
 
 PIECE_BYTES = 32_000_000
 PIECE_CELLS = 4_000_000

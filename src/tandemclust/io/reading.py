@@ -21,7 +21,7 @@ from tandemclust.io.output import PathLike
 from tandemclust.io.parquet import SIGNATURE, read_parquet
 from tandemclust.io.statistical import declared_format, read_declared
 from tandemclust.io.table import Table, interpret
-from tandemclust.schema.roles import from_polars
+from tandemclust.schema.frames import from_polars
 
 logger = logging.getLogger(__name__)
 

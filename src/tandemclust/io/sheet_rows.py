@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from tandemclust._core.typing import Array
-from tandemclust.io.cells import Cells, as_text, shape_of
-from tandemclust.io.numbers import read_numbers
+from tandemclust.io.cells import Cells, shape_of
 from tandemclust.io.options import ReadOptions
-from tandemclust.schema.roles import holds_numbers, numeric_columns
+from tandemclust.schema.frames import as_text, holds_numbers, numeric_columns
+from tandemclust.schema.numbers import Notation, read_written
 from tandemclust.schema.spelling import is_missing, mostly_numbers
 
 _COLUMNS_JUDGED = 100
@@ -69,13 +69,9 @@ class SheetRows:
     def _read(self, column: pd.Series) -> Array:
         if holds_numbers(column):
             return column.to_numpy(np.float64, na_value=np.nan)
-        numbers, _ = read_numbers(
-            column.to_frame(),
-            decimal=self.options.decimal,
-            usual=self.cells.decimal or self.cells.customary,
-            customary=self.cells.customary,
-            missing=self.options.missing,
-        )
+        usual, options = self.cells.decimal or self.cells.customary, self.options
+        notation = Notation(options.decimal, usual, self.cells.customary, options.missing)
+        numbers, _ = read_written(column.to_frame(), notation)
         return numbers[column.name].values
 
     def _split(self, row: int) -> tuple[list[str], dict[str, str]]:

@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 
 from tandemclust._core.errors import InputError
-from tandemclust.io.cells import as_text
 from tandemclust.io.dialect import decoded, detect_encoding
 from tandemclust.io.options import MAX_CELLS, ReadOptions, how_to_install, refuse_above
+from tandemclust.schema.frames import as_text
 
 Reader = Callable[[BinaryIO, ReadOptions], pd.DataFrame]
 

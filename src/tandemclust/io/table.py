@@ -1,39 +1,58 @@
-"""From cells to a table of measurements."""
+"""From a file's cells to a table whose columns are understood."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tandemclust._core.errors import InputError
+from tandemclust._core.notes import Note, list_names
 from tandemclust.io.cells import Cells, distinct_names, text_column
-from tandemclust.io.gap_codes import blank_out_codes
-from tandemclust.io.numbers import SHORT_COLUMN, Numbers, read_numbers, refuse_faults
 from tandemclust.io.options import MAX_COLUMNS, ReadOptions, refuse_above
-from tandemclust.io.roles import Roles, assign_roles, list_names, match_names
+from tandemclust.schema.coding import code, match_columns, notes_on_parts
 from tandemclust.schema.columns import Schema
 from tandemclust.schema.dataset import Dataset
-from tandemclust.schema.roles import (
-    EMPTY,
-    IDENTIFIER,
-    LABELS,
-    MEASURED,
-    TEXT,
-    columns_to_set_aside,
-    is_unnamed,
-    numeric_columns,
-)
+from tandemclust.schema.names import is_unnamed
+from tandemclust.schema.numbers import Notation
+from tandemclust.schema.parsing import Parsed, parse
+from tandemclust.schema.reasons import EMPTY, IDENTIFIER, LABELS, TEXT
+from tandemclust.schema.roles import Choices, Roles, assign_roles
 
 
 @dataclass(frozen=True)
 class Table:
-    """A file's measurements as floats, with NaN for gaps, and its other columns as typed.
+    """A table as `read_table` understood it. `AutoTandem` and `TandemClustering` take it whole.
 
-    Both frames are indexed by the row numbers that a spreadsheet shows. `set_aside` gives the
-    reason for each column that is not a measurement, and `ids` lists those that name the rows.
+    The frames are indexed by the row numbers that a spreadsheet shows.
+
+    Attributes
+    ----------
+    measurements : pandas.DataFrame
+        The columns of numbers that are used, as floats with NaN for a missing cell.
+    carried : pandas.DataFrame
+        The other columns as typed, whether they are used as categories or set aside.
+    set_aside : dict of str to str
+        The reason for each column that is not used.
+    ids : list of str
+        The columns that name the rows, the best first.
+    truth_column : str or None
+        The column of known groups.
+    notes : list of str
+        Sentences on the rows that were left out and on the codes for missing cells.
+    decimal : str or None
+        The table's decimal mark, if it shows one.
+    dataset : Dataset
+        What a fit uses: the coded `values`, their `schema`, and `notes` on each kind of column.
+    given : pandas.DataFrame
+        All the cells, as the file's parser returned them.
+
+    Examples
+    --------
+    >>> import io
+    >>> from tandemclust import read_table
+    >>> table = read_table(io.BytesIO(b"id,smokes,age\\nA,yes,31\\nB,no,45\\nC,no,52\\n"))
+    >>> table.dataset.schema.names, table.set_aside
+    (['smokes', 'age'], {'id': 'identifier'})
     """
 
     measurements: pd.DataFrame
@@ -41,14 +60,12 @@ class Table:
     set_aside: dict[str, str]
     ids: list[str]
     truth_column: str | None
-    notes: list[str]
+    notes: list[Note]
     decimal: str | None
-
-    @property
-    def dataset(self) -> Dataset:
-        """The columns that a fit uses, coded as numbers."""
-        columns = Schema.of_measurements(self.measurements.columns).columns
-        return Dataset(self.measurements.to_numpy(), Schema(columns, self.set_aside))
+    dataset: Dataset
+    given: pd.DataFrame
+    _choices: Choices
+    _notation: Notation
 
     @property
     def row_names(self) -> pd.Series:
@@ -58,8 +75,8 @@ class Table:
 
     @property
     def categories(self) -> pd.DataFrame:
-        """The columns of text or labels that are shared among rows."""
-        return self.carried[[n for n in self.carried if self.set_aside[n] in (TEXT, LABELS)]]
+        """The columns of text or labels that are shared among rows, and are not used."""
+        return self.carried[[n for n in self.carried if self.set_aside.get(n) in (TEXT, LABELS)]]
 
     @property
     def truth(self) -> pd.Series | None:
@@ -70,107 +87,146 @@ class Table:
         labels = np.array([*(text.strip() or None for text in texts), None], dtype=object)
         return pd.Series(labels[codes], self.carried.index, dtype=object, name=self.truth_column)
 
+    def to_frame(self) -> pd.DataFrame:
+        """The measurements and the carried columns, side by side."""
+        if not len(self.carried.columns):
+            return self.measurements
+        return pd.concat([self.measurements, self.carried], axis=1)
+
+    def read_again(self, choices: Choices) -> "Table":
+        """The table with an estimator's choices added to those with which it was read."""
+        added = {
+            key: value for key, value in vars(choices).items() if value != getattr(Choices, key)
+        }
+        added["types"] = {**(self._choices.types or {}), **(choices.types or {})}
+        return _judged(self.given, replace(self._choices, **added), self._notation)
+
 
 def interpret(cells: Cells, options: ReadOptions, roles: Roles | None = None) -> Table:
     """The table in these cells. `roles` are given for a piece of a table that is already known."""
-    frame = cells.frame
-    notes: list[str] = list(cells.notes)
+    frame, notation = cells.frame, _notation(cells, options)
     if frame.empty and roles is None:
         raise InputError("The table has no rows of data.")
+    choices = _choices(options, frame)
+    if options.transpose:
+        return _transposed(_judged(frame, choices, notation), cells.notes, options.schema)
+    if roles is None and options.schema is None:
+        table = _judged(frame, choices, notation)
+    else:
+        roles = roles or find_roles(frame, options)
+        parsed = parse_cells(cells, options, roles)
+        schema = options.schema or Schema.of_measurements(roles.measured)
+        dataset = _coded(schema, parsed, roles, with_notes=options.schema is not None)
+        table = _table(frame, roles, dataset, choices, replace(notation, usual=parsed.decimal))
+    return replace(table, notes=[*cells.notes, *table.notes])
 
+
+def find_roles(frame: pd.DataFrame, options: ReadOptions) -> Roles:
+    """The roles that the cells show, or that the columns had in the fit of `options.schema`."""
+    choices, schema = _choices(options, frame), options.schema
+    if schema is None:
+        return assign_roles(frame, choices)
+    if not schema.named:
+        return assign_roles(frame, replace(choices, use_categories=False))
+    names = frame.columns.tolist()
+    own = dict(zip(match_columns(schema, names), names, strict=True))
+    measured, worded = ([own[name] for name in kind] for kind in (schema.measured, schema.worded))
+    roles = assign_roles(frame, replace(choices, columns=[*measured, *worded]))
+    reasons = roles.set_aside | dict.fromkeys(worded, LABELS)
+    others = reasons.keys() - measured
+    set_aside = {name: reasons[name] for name in names if name in others}
+    return replace(roles, measured=measured, worded=worded, set_aside=set_aside)
+
+
+def parse_cells(cells: Cells, options: ReadOptions, roles: Roles) -> Parsed:
+    """The numbers and the words in the columns that may be used."""
+    return parse(
+        cells.frame, roles.measured, roles.worded, roles.weights, _notation(cells, options)
+    )
+
+
+def as_in_the_fit(schema: Schema, parsed: Parsed) -> Parsed:
+    """The parsed cells under the schema's spelling of their names."""
+    names = match_columns(schema, [*parsed.measured, *parsed.words])
+    words = dict(zip(names[len(parsed.measured) :], parsed.words.values(), strict=True))
+    return replace(parsed, measured=names[: len(parsed.measured)], words=words)
+
+
+def _notation(cells: Cells, options: ReadOptions) -> Notation:
     usual = cells.decimal or options.usual_decimal or (None if cells.typed else ".")
-    read = partial(
-        read_numbers,
-        decimal=options.decimal,
-        usual=usual,
-        customary=cells.customary,
+    return Notation(options.decimal, usual, cells.customary, options.missing)
+
+
+def _choices(options: ReadOptions, frame: pd.DataFrame) -> Choices:
+    return Choices(
+        use_categories=False if options.transpose else options.use_categories,
+        types=options.column_types,
+        columns=options.columns,
+        ignore=options.ignore,
+        ids=options.ids or [name for name in options.usual_ids if name in frame.columns],
+        truth=options.truth,
+        weights=options.weights,
+        adjust=options.adjust,
         missing=options.missing,
     )
-    found, numbers, decimal = _read_columns(frame, options, roles, read)
-    refuse_faults(frame, numbers)
-
-    values = {name: column.values for name, column in numbers.items()}
-    notes += blank_out_codes(values, options.missing, decimal)
-    kept = [name for name, reason in found.set_aside.items() if reason != EMPTY]
-    table = Table(
-        measurements=_as_frame(values, frame.index),
-        carried=pd.DataFrame({name: text_column(frame[name]) for name in kept}, index=frame.index),
-        set_aside={
-            name: reason
-            for name, reason in found.set_aside.items()
-            if reason != EMPTY or not is_unnamed(name)
-        },
-        ids=found.ids,
-        truth_column=found.truth,
-        notes=notes,
-        decimal=decimal,
-    )
-    table = _transposed(table) if options.transpose else table
-    # The estimators judge a frame's columns too, and must not overrule the user's choice.
-    chosen = (options.columns or options.transpose) and roles is None
-    if chosen and (doubted := list(columns_to_set_aside(table.measurements))):
-        table.measurements.attrs[MEASURED] = doubted
-    return table
 
 
-def with_columns(table: Table, names: list[str]) -> Table:
-    """The table with these measurements only, spelled and ordered as given."""
-    own = match_names(names, list(table.measurements.columns))
-    return replace(table, measurements=table.measurements[own].set_axis(names, axis=1))
+def _judged(frame: pd.DataFrame, choices: Choices, notation: Notation) -> Table:
+    roles = assign_roles(frame, choices)
+    parsed = parse(frame, roles.measured, roles.worded, roles.weights, notation)
+    dataset = Dataset.from_parts([parsed], roles).with_subjects(frame, roles)
+    return _table(frame, roles, dataset, choices, replace(notation, usual=parsed.decimal))
 
 
-def _as_frame(columns: dict[str, np.ndarray], index: pd.Index) -> pd.DataFrame:
-    """Long columns are not copied. Short ones are, since pandas is slow on many separate ones."""
-    if len(index) > SHORT_COLUMN:
-        return pd.DataFrame(columns, index=index, copy=False)
-    return pd.DataFrame(np.array(list(columns.values())).T, index, list(columns), copy=False)
+def _coded(schema: Schema, parsed: Parsed, roles: Roles, *, with_notes: bool) -> Dataset:
+    """The cells under a schema that is settled already."""
+    parsed = as_in_the_fit(schema, parsed)
+    used = roles.worded if schema.worded else ()
+    set_aside = {name: why for name, why in roles.set_aside.items() if name not in used}
+    notes = tuple(notes_on_parts(schema, [parsed])) if with_notes else ()
+    schema_here = replace(schema, set_aside=set_aside) if schema.named else schema
+    return Dataset(code(schema, parsed), schema_here, parsed.weights, notes=notes)
 
 
-def _read_columns(
-    frame: pd.DataFrame, options: ReadOptions, known: Roles | None, read: Callable[..., Any]
-) -> tuple[Roles, dict[str, Numbers], str | None]:
-    roles = known or assign_roles(frame, options)
-    numbers, decimal = read(frame[roles.measured])
-    if not known and not options.columns:
-        roles = roles.setting_aside(_second_thoughts(frame, numbers))
-    if not roles.measured:
-        found = list_names([f"{name} ({reason})" for name, reason in roles.set_aside.items()])
-        raise InputError(f"No column holds measurements: {found}. Name them with --columns.")
-    return roles, {name: numbers[name] for name in roles.measured}, decimal
-
-
-def _second_thoughts(frame: pd.DataFrame, numbers: dict[str, Numbers]) -> dict[str, str]:
-    """The columns that turn out not to be measurements once their numbers are read."""
-    # A few numbers under no name are sums jotted beside the table.
-    reasons = {
-        name: "unnamed and mostly empty"
-        for name in numbers
-        if is_unnamed(name) and 4 * frame[name].count() < len(frame)
-    }
-    # Numbers that came as text, such as 1,001, may yet be row numbers.
-    if numbers.keys() & set(frame.columns[~numeric_columns(frame)]):
-        readable = {name: column.values for name, column in numbers.items() if not column.faults}
-        reasons |= columns_to_set_aside(pd.DataFrame(readable, copy=False))
-    return reasons
-
-
-def _transposed(table: Table) -> Table:
-    refuse_above(MAX_COLUMNS, len(table.measurements), "rows to turn into columns")
-    naming = table.ids or list(table.carried)
-    names = table.carried[naming[0]].fillna("") if naming else [""] * len(table.carried)
-    index = pd.RangeIndex(1, table.measurements.shape[1] + 1)
-    measurements = pd.DataFrame(
-        table.measurements.to_numpy().T, index=index, columns=distinct_names(names, blank="row")
-    )
-    carried = pd.DataFrame({"name": list(table.measurements.columns)}, index=index)
-    left_out = [f"{name} ({reason})" for name, reason in table.set_aside.items()]
-    notes = [f"Left out before transposing: {list_names(left_out)}."] if left_out else []
+def _table(
+    frame: pd.DataFrame, roles: Roles, dataset: Dataset, choices: Choices, notation: Notation
+) -> Table:
+    schema, values = dataset.schema, dataset.values
+    if schema.worded:
+        values = values[:, [not column.levels for column in schema.columns]]
+    kept = [name for name, reason in roles.set_aside.items() if reason != EMPTY]
+    set_aside = schema.set_aside if schema.named else roles.set_aside
     return Table(
-        measurements,
-        carried,
-        {"name": IDENTIFIER},
-        ["name"],
-        None,
-        table.notes + notes,
-        table.decimal,
+        pd.DataFrame(values, frame.index, roles.measured, copy=False),
+        pd.DataFrame({name: text_column(frame[name]) for name in kept}, index=frame.index),
+        {name: why for name, why in set_aside.items() if why != EMPTY or not is_unnamed(name)},
+        roles.ids,
+        roles.truth,
+        [note for note in dataset.notes if note.code == "missing-code"],
+        notation.decimal or notation.usual,
+        dataset,
+        frame,
+        choices,
+        notation,
     )
+
+
+def _transposed(table: Table, notes: list[Note], schema: Schema | None) -> Table:
+    refuse_above(MAX_COLUMNS, len(table.measurements), "rows to turn into columns")
+    if table.dataset.weights is not None or table._choices.adjust is not None:
+        raise InputError(
+            "--weights and --adjust name a column, so they cannot go with --transpose."
+        )
+    naming = table.ids or list(table.carried)
+    labels = table.carried[naming[0]].fillna("") if naming else [""] * len(table.carried)
+    name, *names = distinct_names(["name", *distinct_names(labels, blank="row")])
+    index = pd.RangeIndex(1, table.measurements.shape[1] + 1)
+    frame = pd.DataFrame(table.measurements.to_numpy().T, index, names)
+    frame.insert(0, name, table.measurements.columns)
+    options = ReadOptions(columns=names, ids=[name], schema=schema)
+    roles = find_roles(frame, options) if schema else Roles(names, {name: IDENTIFIER}, [name])
+    turned = interpret(Cells(frame, typed=False), options, roles)
+    if left_out := [f"{name} ({reason})" for name, reason in table.set_aside.items()]:
+        text = f"Left out before transposing: {list_names(left_out)}."
+        notes = [*notes, Note("left-out-columns", text)]
+    return replace(turned, notes=[*notes, *table.notes], decimal=table.decimal)

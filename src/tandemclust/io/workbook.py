@@ -18,13 +18,14 @@ from python_calamine import (
 from tandemclust._core.errors import InputError
 from tandemclust._core.notes import Note, list_names
 from tandemclust._core.typing import Array
-from tandemclust.io.cells import Cells, as_text, distinct_names
+from tandemclust.io.cells import Cells, distinct_names
 from tandemclust.io.comments import Comments, Row
 from tandemclust.io.extra_rows import BLANK, COMMENT, records_only
 from tandemclust.io.header import HEAD_ROWS, Header, find_header
 from tandemclust.io.options import ReadOptions
-from tandemclust.io.roles import match_names
 from tandemclust.io.xlsx import Formula, SheetFiles, unsaved_formula
+from tandemclust.schema.frames import as_text
+from tandemclust.schema.names import match_names
 from tandemclust.schema.spelling import is_missing, is_number_like
 
 # A sheet is taken without asking if it has this many times the numbers of any other.

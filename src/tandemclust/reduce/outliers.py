@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 
-from tandemclust._core.blocks import map_blocks, sample_rows
+from tandemclust._core.blocks import sample_rows
 from tandemclust._core.linalg import squared_norms
 from tandemclust._core.settings import check_count, check_number
 from tandemclust._core.threads import one_blas_thread
@@ -14,7 +14,7 @@ from tandemclust._core.typing import Array, Rows, Seed, TableLike
 from tandemclust.reduce.ics import ICS
 from tandemclust.scatter.subsets import batches
 from tandemclust.scatter.ties import sorted_median
-from tandemclust.schema.validation import check_rows, column_names
+from tandemclust.schema.validation import answer_rows, check_rows, column_names
 
 # Longer tables are simulated at this size, where chance extremes are if anything larger.
 _SIMULATED_ROWS = 5000
@@ -60,11 +60,13 @@ class ICSOutliers(BaseEstimator):
     def fit(self, X: TableLike, y: Any = None) -> Self:
         check_number("level", self.level, 1e-4, 0.5)
         check_count("n_simulations", self.n_simulations, least=10)
-        X = check_rows(self, X, reset=True, allow_lazy=True)
-        with one_blas_thread(X):
-            return self._fit(X, check_random_state(self.random_state))
+        rows = check_rows(self, X, reset=True, allow_lazy=True)
+        with one_blas_thread(rows):
+            self._fit(rows, check_random_state(self.random_state))
+        self.outliers_ = self.distances(X) > self.cutoff_
+        return self
 
-    def _fit(self, X: Rows, rng: np.random.RandomState) -> Self:
+    def _fit(self, X: Rows, rng: np.random.RandomState) -> None:
         ics = ICS(self.scatter1, self.scatter2, random_state=rng)
         self.notes_ = ics.fit_checked(X, column_names(self)).notes_
         scores = (sample_rows(X, _MEASURED_ROWS, rng) - ics.location_) @ ics.weights_
@@ -79,20 +81,17 @@ class ICSOutliers(BaseEstimator):
             float(np.quantile(squared_norms(rows[..., :count]), 1 - self.level))
             for rows in (fitted, new)
         )
-        self.outliers_ = self._distances(X) > self.cutoff_
-        return self
 
     def distances(self, X: TableLike) -> Rows:
         """Each row's sum of squared scores on the components that count; lazy if X is."""
-        return self._distances(check_rows(self, X, reset=False, allow_lazy=True))
+        return answer_rows(self, self._distances, X)
 
     def predict_outliers(self, X: TableLike) -> Rows:
         """The mask of outliers among new rows. For the fitted rows, use `outliers_`."""
         return self.distances(X) > self.new_row_cutoff_
 
-    def _distances(self, X: Rows) -> Rows:
-        location, weights = self.location_, self.weights_
-        return map_blocks(lambda block: squared_norms((block - location) @ weights), X)
+    def _distances(self, block: Array) -> Array:
+        return squared_norms((block - self.location_) @ self.weights_)
 
     def _simulate(
         self, ics: ICS, shape: tuple[int, int], rng: np.random.RandomState

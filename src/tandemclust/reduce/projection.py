@@ -10,7 +10,7 @@ from tandemclust._core.blocks import as_lazy_rows, is_lazy, map_blocks
 from tandemclust._core.errors import InputError
 from tandemclust._core.typing import Array, Rows, TableLike
 from tandemclust.preprocessing.steps import Linear, Steps
-from tandemclust.schema.validation import check_rows
+from tandemclust.schema.validation import answer_rows
 
 
 class Projection(TransformerMixin, BaseEstimator):
@@ -27,9 +27,10 @@ class Projection(TransformerMixin, BaseEstimator):
 
     def transform(self, X: TableLike) -> Rows:
         """The scores of the kept components; lazy if X is."""
-        X = check_rows(self, X, reset=False, allow_lazy=True)
+        check_is_fitted(self)
         location, weights = self.location_, self.weights_
-        return map_blocks(lambda block: (block - location) @ weights, X)
+        names = self.get_feature_names_out() if is_lazy(X) else None
+        return answer_rows(self, lambda block: (block - location) @ weights, X, columns=names)
 
     def as_steps(self) -> Steps:
         """`transform` as steps that need no scikit-learn, for a recipe's model."""

@@ -76,11 +76,13 @@ class Schema:
     """The columns that a model uses, and the reason why each other one was set aside.
 
     The columns of an array are not `named`: they are called x0, x1, ... and matched by position.
+    `missing_codes` lie far below every value of the fit, and are missing in any column of new rows.
     """
 
     columns: tuple[Column, ...]
     set_aside: dict[str, str] = field(default_factory=dict)
     named: bool = True
+    missing_codes: tuple[float, ...] = ()
 
     @classmethod
     def of_measurements(cls, names: Iterable[str], named: bool = True) -> Self:
@@ -91,6 +93,21 @@ class Schema:
     def names(self) -> list[str]:
         """The names of `columns`."""
         return [column.name for column in self.columns]
+
+    @cached_property
+    def measured(self) -> list[str]:
+        """The names of the columns whose cells hold their own numbers."""
+        return [column.name for column in self.columns if not column.levels]
+
+    @cached_property
+    def worded(self) -> list[str]:
+        """The names of the columns whose cells hold the positions of levels."""
+        return [column.name for column in self.columns if column.levels]
+
+    @cached_property
+    def coded(self) -> list[int]:
+        """The positions of the columns that have missing codes of their own."""
+        return [at for at, column in enumerate(self.columns) if column.missing_codes]
 
     def rows(self, X: TableLike) -> Rows:
         """New rows, matched by name and coded as in the fit. An unseen level is NaN."""
@@ -106,11 +123,16 @@ class Schema:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data for a model file."""
-        columns = [column.to_dict() for column in self.columns]
-        return {"columns": columns, "set_aside": dict(self.set_aside), "named": self.named}
+        return {
+            "columns": [column.to_dict() for column in self.columns],
+            "set_aside": dict(self.set_aside),
+            "named": self.named,
+            "missing_codes": list(self.missing_codes),
+        }
 
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
         """The inverse of `to_dict`."""
         columns = tuple(map(Column.from_dict, saved["columns"]))
-        return cls(columns, dict(saved["set_aside"]), bool(saved["named"]))
+        codes = tuple(map(float, saved.get("missing_codes", ())))
+        return cls(columns, dict(saved["set_aside"]), bool(saved["named"]), codes)

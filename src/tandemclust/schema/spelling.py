@@ -1,16 +1,13 @@
 """How numbers and gaps are spelled in a cell."""
 
 import re
-from collections.abc import Callable
 
-import numpy as np
-import pandas as pd
-
-from tandemclust._core.errors import InputError
-from tandemclust._core.typing import Array
-
+NON_ANSWERS = frozenset(
+    {"don't know", "dont know", "do not know", "not sure", "no opinion", "can't say", "refused"}
+    | {"no answer", "not applicable", "prefer not to say", "prefer not to answer", "unknown"}
+)
 # Spellings of a missing cell, in lower case.
-MISSING = frozenset(
+MISSING = NON_ANSWERS | frozenset(
     {"", "na", "n/a", "n.a.", "nan", "-nan", "<na>", "null", "\\n", "none", "missing"}
     | {"-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", ".", "..", "?", "n.d.", "k.a."}
     | {"#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
@@ -29,7 +26,7 @@ SYMBOL = (
 )
 CURRENCY = r"(?:US|[ACR])?\$|[€£¥₹]|(?:EUR|USD|GBP|CHF)(?=\s)"
 _NUMBER_LIKE = re.compile(
-    rf"[<>≤≥~]?\s?[-+\u2212(]?(?:(?:{CURRENCY})\s*[-\u2212]?)?(?:{DIGITS}|[Ii]nf(?:inity)?)"
+    rf"(?:[<>]=?|[≤≥~])?\s?[-+\u2212(]?(?:(?:{CURRENCY})\s*[-\u2212]?)?(?:{DIGITS}|[Ii]nf(?:inity)?)"
     rf"[-)]?(?:\s?(?P<unit>{UNIT}))?\)?"
 )
 _WITH_SYMBOL = re.compile(rf"[-+\u2212]?(?P<digits>{DIGITS})(?P<symbol>{SYMBOL})")
@@ -61,17 +58,3 @@ def mostly_numbers(cells: list[str]) -> bool:
     if units and 2 * (units.count(None) + commonest) >= len(cells):
         return True
     return bool(shared_symbol(cells))
-
-
-def plain_numbers(column: pd.Series, place: Callable[[int], str]) -> Array:
-    """A column of numbers or their plain spellings as floats. `place` words a row's position."""
-    if column.dtype.kind in "fiub":
-        return column.to_numpy(dtype=np.float64, na_value=np.nan)
-    cells = column.astype(object)
-    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=np.float64, na_value=np.nan)
-    for row in np.flatnonzero(np.isnan(numbers) & cells.notna().to_numpy()):
-        if not is_missing(cell := str(cells.iloc[row])):
-            raise InputError(
-                f"The value in {place(int(row))}, column {column.name}, is {cell!r}, not a number."
-            )
-    return numbers

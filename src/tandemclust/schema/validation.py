@@ -1,27 +1,45 @@
-"""Turn what a user passes as X into a checked float64 matrix."""
+"""What an estimator does with X: check it, record its columns, and answer for its rows."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from functools import partial
-from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
-from tandemclust._core.blocks import as_lazy_rows, in_memory, is_lazy
+from tandemclust._core.blocks import (
+    as_lazy_rows,
+    in_memory,
+    is_lazy,
+    is_sparse,
+    map_blocks,
+    snapshot,
+)
 from tandemclust._core.errors import InputError
 from tandemclust._core.typing import Array, Rows, TableLike
-from tandemclust.schema.roles import (
-    EMPTY,
-    MEASURED,
-    SAMPLE_CELLS,
-    columns_to_set_aside,
-    from_polars,
-    holds_numbers,
-    numeric_columns,
-)
-from tandemclust.schema.spelling import plain_numbers
+from tandemclust.schema import coding, frames
+from tandemclust.schema.columns import Schema
+from tandemclust.schema.dataset import Dataset, as_dataset
+
+
+def fit_dataset(estimator: Any, X: TableLike, **options: Any) -> Dataset:
+    """`as_dataset`, with the columns recorded in the estimator as scikit-learn expects."""
+    dataset = as_dataset(X, **options)
+    _require_rows(dataset.values.shape[0], 2)
+    record_columns(estimator, dataset.schema)
+    estimator.set_aside_ = dict(dataset.schema.set_aside)
+    return dataset
+
+
+def record_columns(estimator: Any, schema: Schema) -> None:
+    """Set `n_features_in_`, and `feature_names_in_` if the columns have names."""
+    estimator.n_features_in_ = len(schema.columns) + (0 if schema.named else len(schema.set_aside))
+    if schema.named:
+        estimator.feature_names_in_ = np.array(schema.names, dtype=object)
+    else:
+        estimator.__dict__.pop("feature_names_in_", None)
 
 
 def check_rows(
@@ -31,46 +49,85 @@ def check_rows(
     reset: bool,
     allow_nan: bool = False,
     allow_lazy: bool = False,
-    find_measurements: bool = False,
+    allow_sparse: bool = False,
 ) -> Rows:
-    """X as float64 rows. `reset` records its columns; otherwise they are matched by name.
+    """X as float64 rows, for an estimator that takes every column as a measurement.
 
-    With `find_measurements`, a frame's text, dates and identifiers are left out of the fit and
-    recorded in `set_aside_`. Lazy rows are checked as they are computed.
+    `reset` records the columns; otherwise they are matched by name. Lazy rows are checked as they
+    are computed.
     """
-    if reset and find_measurements:
-        estimator.set_aside_ = {}
-    if _needs_no_conversion(estimator, X, reset):
+    if _needs_no_conversion(estimator, X, reset) and np.isfinite(X).all() and not allow_nan:
         estimator.n_features_in_ = X.shape[1]
-        return _finite(X, estimator, allow_nan)
+        return X
     if not reset:
-        if _is_frame_of_numbers(X) and _has_fitted_names(estimator, X):
-            return _finite(X.to_numpy(np.float64, na_value=np.nan), estimator, allow_nan)
         check_is_fitted(estimator)
-    _refuse_lookalikes(X)
-    if not allow_lazy:
-        X = in_memory(X)
-    if hasattr(X, "columns"):
-        X = _numeric_frame(estimator, X, reset, find_measurements)
-    elif isinstance(X, np.ndarray) and X.ndim == 2 and _holds_text(X):
-        X = _as_numbers(pd.DataFrame(X).add_prefix("x")).to_numpy()
-    if is_lazy(X):
-        return _lazy_rows(estimator, X, reset, allow_nan)
-    if reset and hasattr(X, "columns"):
-        _require_two_rows(X)
-    if _is_frame_of_numbers(X):
-        # scikit-learn would look at the type of each column several times over.
-        validate_data(estimator, X, reset=reset, skip_check_array=True)
-        return _finite(X.to_numpy(np.float64, na_value=np.nan), estimator, allow_nan)
-    rows = validate_data(
-        estimator,
-        X,
-        reset=reset,
-        dtype=np.float64,
-        ensure_all_finite=False,
-        ensure_min_samples=2 if reset else 1,
-    )
-    return _finite(rows, estimator, allow_nan)
+    if _is_read(X):
+        raise InputError("X is the whole result of read_table: pass its .measurements.")
+    X = coding.as_table(X)
+    if is_sparse(X) and not allow_sparse:
+        name = type(estimator).__name__
+        raise TypeError(f"{name} does not take sparse data: pass X.toarray(), or use AutoTandem.")
+    if is_lazy(X) and not allow_lazy:
+        X = coding.as_table(in_memory(X))
+    if reset:
+        coding.require_columns(X)
+        is_named = frames.is_frame(X)
+        names = frames.text_names(X) if is_named else [f"x{j}" for j in range(X.shape[1])]
+        record_columns(estimator, Schema.of_measurements(names, is_named))
+    else:
+        _check_width(estimator, X)
+    rows = _fitted_schema(estimator).rows(X)
+    if reset and is_lazy(rows):
+        rows = as_lazy_rows(rows, count_rows=True)
+    if reset or not is_lazy(rows):
+        _require_rows(rows.shape[0], 2 if reset else 1)
+    return rows if allow_nan else _complete(rows, column_names(estimator))
+
+
+def answer_rows(
+    estimator: Any,
+    function: Callable[[Array], Array],
+    X: TableLike,
+    schema: Schema | None = None,
+    columns: Sequence[str] | Array | None = None,
+) -> Rows:
+    """`function` of each block of X's rows, as the `schema` codes them. Lazy if X is.
+
+    With no schema, every column is a measurement and no cell may be missing. For a Dask frame the
+    answer is a Dask series or frame, with these `columns` and the index of X.
+    """
+    if not frames.is_lazy_frame(X):
+        if schema is None:
+            return map_blocks(function, check_rows(estimator, X, reset=False, allow_lazy=True))
+        if not _is_read(X):
+            _check_width(estimator, X := coding.as_table(X))
+        rows = schema.rows(X)
+        if not is_lazy(rows):
+            _require_rows(rows.shape[0], 1)
+        return map_blocks(function, rows)
+
+    check_is_fitted(estimator)
+    complete = column_names(estimator) if schema is None else None
+    schema = schema or _fitted_schema(estimator)
+    read, function = coding.frame_reader(schema, X), snapshot(function)
+    nothing = function(np.ones((1, len(schema.columns))))[:0]
+
+    # The index and the answers come from one task, since a shuffle has no fixed order of rows.
+    def answer(part: pd.DataFrame) -> pd.Series | pd.DataFrame:
+        rows = read(part)
+        if complete is not None and np.isnan(rows).any():
+            row, column = np.argwhere(np.isnan(rows))[0]
+            raise InputError(f"Row {part.index[row]}, column {complete[column]}: is missing (NaN).")
+        found = map_blocks(function, rows) if len(rows) else nothing
+        if found.ndim == 1:
+            return pd.Series(found, part.index)
+        return pd.DataFrame(found, part.index, columns)
+
+    from dask.dataframe.utils import make_meta
+
+    index = make_meta(X).index
+    meta = pd.Series(nothing, index) if nothing.ndim == 1 else pd.DataFrame(nothing, index, columns)
+    return X.map_partitions(answer, meta=meta)
 
 
 def column_names(estimator: Any) -> list[str]:
@@ -80,8 +137,16 @@ def column_names(estimator: Any) -> list[str]:
     return [f"x{column}" for column in range(estimator.n_features_in_)]
 
 
+def _is_read(X: TableLike) -> bool:
+    return isinstance(X, Dataset) or hasattr(type(X), "read_again")
+
+
+def _fitted_schema(estimator: Any) -> Schema:
+    return Schema.of_measurements(column_names(estimator), hasattr(estimator, "feature_names_in_"))
+
+
 def _needs_no_conversion(estimator: Any, X: TableLike, reset: bool) -> bool:
-    """scikit-learn's checks take longer than a small fit, and have nothing to say about these."""
+    """The full checks take longer than a small fit, and have nothing to say about these."""
     if type(X) is not np.ndarray or X.dtype != np.float64 or X.ndim != 2 or not X.size:
         return False
     if hasattr(estimator, "feature_names_in_"):
@@ -89,135 +154,37 @@ def _needs_no_conversion(estimator: Any, X: TableLike, reset: bool) -> bool:
     return len(X) > 1 if reset else X.shape[1] == getattr(estimator, "n_features_in_", None)
 
 
-def _is_frame_of_numbers(X: TableLike) -> bool:
-    return isinstance(X, pd.DataFrame) and not X.empty and bool(numeric_columns(X).all())
+def _check_width(estimator: Any, X: TableLike) -> None:
+    if frames.is_frame(X):
+        return
+    name, expected = type(estimator).__name__, estimator.n_features_in_
+    if X.shape[1] != expected:
+        raise InputError(
+            f"X has {X.shape[1]} features, but {name} is expecting {expected} features as input."
+        )
+    if hasattr(estimator, "feature_names_in_"):
+        text = f"X does not have valid feature names, but {name} was fitted with feature names"
+        warnings.warn(text, UserWarning, stacklevel=4)
 
 
-def _has_fitted_names(estimator: Any, X: TableLike) -> bool:
-    return X.columns.tolist() == list(getattr(estimator, "feature_names_in_", ()))
+def _require_rows(n_rows: int, least: int) -> None:
+    if n_rows < least:
+        needed = "At least 2 rows are" if least > 1 else "At least 1 row is"
+        raise InputError(f"{needed} needed, but the table has {n_rows} (n_samples={n_rows}).")
 
 
-def _refuse_lookalikes(X: TableLike) -> None:
-    if isinstance(X, str | PathLike):
-        raise InputError("X must be a table, not a path: pass read_table(path).measurements.")
-    if {"set_aside", "measurements"} <= set(getattr(X, "__dict__", ())):
-        raise InputError("X is the whole result of read_table: pass its .measurements.")
-    if hasattr(type(X), "collect_schema") and hasattr(type(X), "collect"):
-        raise InputError("X is a polars LazyFrame: pass X.collect().")
+def _complete(rows: Rows, names: list[str]) -> Rows:
+    """The rows, unless a cell is missing."""
+    if is_lazy(rows):
+        check = partial(_complete_block, names, np.cumsum([0, *rows.chunks[0]]))
+        return rows.map_blocks(check, meta=np.empty((0, 0)))
+    if is_sparse(rows) and np.isnan(rows.data).any():
+        raise InputError("The sparse matrix has a missing (NaN) value.")
+    return rows if is_sparse(rows) else _complete_block(names, np.zeros(1), rows, (0,))
 
 
-def _require_two_rows(X: TableLike) -> None:
-    if len(X) < 2:
-        raise InputError(f"At least 2 rows are needed, but the table has {len(X)}.")
-
-
-def _holds_text(X: Array) -> bool:
-    return X.dtype.kind in "OU" and any(isinstance(cell, str) for cell in X.flat)
-
-
-def _numeric_frame(estimator: Any, X: TableLike, reset: bool, find_measurements: bool) -> TableLike:
-    if hasattr(X, "get_columns"):
-        X = from_polars(X)
-    if not hasattr(X, "iloc"):
-        return X
-    if X.columns.has_duplicates:
-        raise InputError(f"Two columns are named {X.columns[X.columns.duplicated()][0]}.")
-    if reset and find_measurements:
-        estimator.set_aside_ = _find_set_aside(X)
-    if not reset and hasattr(estimator, "feature_names_in_"):
-        names = column_names(estimator)
-        if missing := [name for name in names if name not in X.columns]:
-            raise InputError(f"The model needs columns that the table lacks: {', '.join(missing)}.")
-        X = X[names]
-    elif set_aside := getattr(estimator, "set_aside_", None):
-        X = X[[name for name in X.columns if str(name) not in set_aside]]
-    if all(dtype.kind in "fiubc" for dtype in set(X.dtypes)):
-        return X
-    if is_lazy(X):
-        return X.map_partitions(_as_numbers, meta=dict.fromkeys(X.columns, np.float64))
-    return _as_numbers(X)
-
-
-def _find_set_aside(X: TableLike) -> dict[str, str]:
-    chosen = _layout(X).attrs.get(MEASURED, ())
-    reasons = columns_to_set_aside(_first_rows(X) if is_lazy(X) else X, chosen)
-    if is_lazy(X):
-        # Numbers may begin below the rows that were looked at.
-        unseen = [name for name in reasons if reasons[name] == EMPTY and holds_numbers(X[name])]
-        reasons = {name: reasons[name] for name in reasons if name not in unseen}
-    if reasons and len(reasons) == len(X.columns):
-        found = ", ".join(f"{name} ({reason})" for name, reason in list(reasons.items())[:8])
-        raise InputError(f"No column holds measurements: {found}. To use them, pass an array.")
-    return {str(name): reason for name, reason in reasons.items()}
-
-
-def _layout(X: TableLike) -> pd.DataFrame:
-    """A pandas frame with the columns of X, found without computing anything."""
-    if not is_lazy(X):
-        return X
-    from dask.dataframe.utils import make_meta
-
-    return make_meta(X)
-
-
-def _first_rows(X: TableLike) -> pd.DataFrame:
-    parts = []
-    for partition in X.partitions:
-        parts.append(partition.map_partitions(pd.DataFrame.head, SAMPLE_CELLS).compute())
-        if sum(map(len, parts)) >= SAMPLE_CELLS:
-            break
-    return pd.concat(parts)
-
-
-def _as_numbers(frame: pd.DataFrame) -> pd.DataFrame:
-    def place(row: int) -> str:
-        return f"row {frame.index[row]}"
-
-    numbers = {name: plain_numbers(frame[name], place) for name in frame}
-    return pd.DataFrame(numbers, index=frame.index)
-
-
-def _lazy_rows(estimator: Any, X: TableLike, reset: bool, allow_nan: bool) -> Rows:
-    if X.ndim != 2:
-        raise InputError(f"A table of rows and columns is needed, but X is {X.ndim}-dimensional.")
-    layout = _layout(X) if hasattr(X, "columns") else np.empty((1, X.shape[1]))
-    validate_data(estimator, layout, reset=reset, skip_check_array=True)
-    rows = as_lazy_rows(X, count_rows=reset)
-    if reset:
-        _require_two_rows(rows)
-    starts = np.cumsum([0, *rows.chunks[0]])
-    check = partial(_finite_block, column_names(estimator), allow_nan, starts)
-    return rows.map_blocks(check, meta=np.empty((0, 0)))
-
-
-def _finite_block(
-    names: Sequence[str], allow_nan: bool, starts: Array, block: Array, block_id: Any = None
-) -> Array:
-    if found := _first_non_finite(block, allow_nan):
-        row, column, kind = found
-        start = starts[block_id[0]]
-        place = f"{row} of block {block_id[0]}" if np.isnan(start) else str(int(start) + row)
-        raise _non_finite_error(place, names[column], kind)
+def _complete_block(names: list[str], starts: Array, block: Array, block_id: Any = None) -> Array:
+    if (missing := np.isnan(block)).any():
+        row, column = np.argwhere(missing)[0]
+        raise coding.cell_error(coding.row_in_chunk(row, starts, block_id), names[column], np.nan)
     return block
-
-
-def _finite(rows: Array, estimator: Any, allow_nan: bool) -> Array:
-    if found := _first_non_finite(rows, allow_nan):
-        row, column, kind = found
-        raise _non_finite_error(str(row), column_names(estimator)[column], kind)
-    return rows
-
-
-def _first_non_finite(rows: Array, allow_nan: bool) -> tuple[int, int, str] | None:
-    # With gaps allowed nothing later would notice the NaN that squaring a huge value leads to.
-    bad = (rows > 1e150) | (rows < -1e150) if allow_nan else ~np.isfinite(rows)
-    if not bad.any():
-        return None
-    row, column = np.argwhere(bad)[0]
-    if np.isfinite(value := rows[row, column]):
-        return row, column, "above 1e150 in size"
-    return row, column, "missing (NaN)" if np.isnan(value) else "infinite"
-
-
-def _non_finite_error(row: str, column: str, kind: str) -> InputError:
-    return InputError(f"The value in row {row} (from 0), column {column}, is {kind}.")

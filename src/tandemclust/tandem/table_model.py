@@ -14,7 +14,9 @@ from tandemclust._core.threads import one_blas_thread
 from tandemclust._core.typing import Array, Rows, TableLike
 from tandemclust.model.fitted import FittedModel
 from tandemclust.model.result import Result
-from tandemclust.schema.dataset import Dataset, as_dataset
+from tandemclust.schema.dataset import Dataset
+from tandemclust.schema.frames import is_lazy_frame
+from tandemclust.schema.validation import answer_rows, fit_dataset, record_columns
 
 
 class TableModel(ClusterMixin, TransformerMixin, BaseEstimator):
@@ -42,7 +44,8 @@ class TableModel(ClusterMixin, TransformerMixin, BaseEstimator):
         self
             The fitted estimator.
         """
-        dataset = as_dataset(
+        dataset = fit_dataset(
+            self,
             X,
             use_categories=self.use_categories,
             column_types=self.column_types,
@@ -51,8 +54,10 @@ class TableModel(ClusterMixin, TransformerMixin, BaseEstimator):
         )
         with one_blas_thread(dataset.values):
             model = self.adopt(self._fit(dataset, y)).result_.model
-            self.labels_ = map_blocks(model.labels, dataset.values)
-            self.outliers_ = map_blocks(model.outliers, dataset.values)
+            self.labels_, self.outliers_ = (
+                self._answer(f, X) if is_lazy_frame(X) else map_blocks(f, dataset.values)
+                for f in (model.labels, model.outliers)
+            )
         return self
 
     def adopt(self, result: Result) -> Self:
@@ -71,10 +76,7 @@ class TableModel(ClusterMixin, TransformerMixin, BaseEstimator):
         schema = result.model.schema
         self.result_, self.n_clusters_ = result, result.model.n_clusters
         self.notes_, self.set_aside_ = list(result.notes), dict(schema.set_aside)
-        self.n_features_in_ = len(schema.columns)
-        self.__dict__.pop("feature_names_in_", None)
-        if schema.named:
-            self.feature_names_in_ = np.array(schema.names, dtype=object)
+        record_columns(self, schema)
         return self
 
     def fit_predict(self, X: TableLike, y: Any = None, sample_weight: Any = None) -> Rows:
@@ -148,4 +150,4 @@ class TableModel(ClusterMixin, TransformerMixin, BaseEstimator):
     def _answer(
         self, function: Callable[[Array], Array], X: TableLike, names: Sequence[str] | None = None
     ) -> Rows:
-        return map_blocks(function, self.result_.model.schema.rows(X))
+        return answer_rows(self, function, X, self.result_.model.schema, names)
