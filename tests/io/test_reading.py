@@ -215,7 +215,7 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(text, message, optio
     ("line", "message"),
     [
         ("9,x,about 3,1.5,2,3", "Row 32, column length: 'about 3' is not a number"),
-        ("9,x,<0.5,1.5,2,3", "Row 32, column length: '<0.5'"),
+        ("9,x,<LOD,1.5,2,3", "Row 32, column length: '<LOD'"),
         ("9,x,3,-inf,2,3", "Row 32, column weight: '-inf' is infinite"),
         ("9,x,3 cm,1.5,2,3", "Row 32, column length: '3 cm' is not in the unit"),
         ('9,x,"3,5",1.5,2,3', "Row 32, column length: '3,5' does not fit the decimal mark"),

@@ -187,7 +187,7 @@ def _checked_chunk(names: list[str], starts: Array, block: Array, block_id: Any 
 
 def _unmasked(X: TableLike) -> Array:
     if isinstance(X, np.ma.MaskedArray):
-        X = X.astype(np.float64 if X.dtype.kind in "fiub" else object).filled(np.nan)
+        X = np.ma.filled(X.astype(np.float64 if X.dtype.kind in "fiub" else object), np.nan)
     array = np.asarray(X)
     # NumPy turns the numbers in a list into text if there are words beside them.
     return np.array(X, dtype=object) if array.dtype.kind == "U" and isinstance(X, list) else array
@@ -209,10 +209,9 @@ def _as_frame_or_rows(schema: Schema, X: TableLike) -> TableLike:
 def _names_by_position(schema: Schema, n_columns: int) -> list[str]:
     expected = len(schema.columns) + (0 if schema.named else len(schema.set_aside))
     if n_columns != expected:
-        advice = f": {list_names(schema.names)}" if schema.named else ""
+        kind = "" if schema.named else "unnamed "
         raise InputError(
-            f"X has {n_columns} features, but the model is expecting {expected} features "
-            f"as input{advice}."
+            f"The model was fitted on {expected} {kind}columns, but the table has {n_columns}."
         )
     return schema.names if expected == len(schema.columns) else [f"x{j}" for j in range(expected)]
 

@@ -30,11 +30,11 @@ def are_codes(values: Array) -> bool:
     are not round; they are very long, or a few recur, or they fill their ranges evenly.
     """
     distinct = np.unique(values)
-    if len(distinct) < 2 or distinct[-1] < SMALLEST_CODE or not have_one_length(values):
+    if distinct[-1] < SMALLEST_CODE or not have_one_length(values):
         return False
     if distinct[0] >= 1e15:  # Floats no longer hold the last digits.
         return True
-    if distinct[0] <= 0 or _are_round(distinct):
+    if len(distinct) < 2 or distinct[0] <= 0 or _are_round(distinct):
         return False
     if distinct[0] >= 1e11:
         return len(distinct) == len(values)

@@ -40,7 +40,9 @@ def find_extreme_codes(
     if not (columns := np.flatnonzero(suspect & judged).tolist()):
         return {}
     ends = zip(*gather(partial(_end_counts, columns), blocks), strict=True)
-    counts = dict(zip(columns, (sum(parts, Counter()) for parts in ends), strict=True))
+    counts: dict[int, Counter[float]] = dict(
+        zip(columns, (sum(parts, Counter()) for parts in ends), strict=True)
+    )
     found = {column: _codes(counts[column], known=set()) for column in columns}
     # Among thousands of columns, a few show any pattern by chance.
     uses = Counter(code for codes in found.values() for code in codes)
@@ -53,7 +55,7 @@ def _end_counts(columns: list[int], block: Array) -> list[Counter[float]]:
     ends = []
     for cells in (block[:, column] for column in columns):
         values, counts = np.unique(cells[~np.isnan(cells)], return_counts=True)
-        ends.append(_ends(Counter(dict(zip(*map(_outer, (values, counts)), strict=True)))))
+        ends.append(Counter(dict(zip(_outer(values), _outer(counts), strict=True))))
     return ends
 
 
@@ -61,13 +63,9 @@ def _outer(values: Array) -> list[Any]:
     return values[:_END_VALUES].tolist() + values[_END_VALUES:][-_END_VALUES:].tolist()
 
 
-def _ends(counts: Counter[float]) -> Counter[float]:
-    return Counter({value: counts[value] for value in _outer(np.array(sorted(counts)))})
-
-
 def _codes(counts: Counter[float], known: set[float]) -> set[float]:
     """The codes of one column. One that is `known` from other columns need not recur here."""
-    values = sorted(_ends(counts))
+    values = _outer(np.array(sorted(counts)))
     n_low = next((at for at, value in enumerate(values) if value not in _LOW_CODES), 0)
     n_high = next((at for at, value in enumerate(values[::-1]) if value not in _HIGH_CODES), 0)
     # The values at the ends may be true ones that look like codes, so try fewer and fewer.
@@ -93,7 +91,11 @@ def _is_scale(values: list[float]) -> bool:
 def _are_low_codes(codes: list[float], others: list[float], counts: Counter[float]) -> bool:
     if set(codes) <= set(CUSTOMARY_CODES) and others[0] >= codes[-1] / 10:
         return True
-    n_coded, step, span = sum(map(counts.get, codes)), others[0] - codes[-1], others[-1] - others[0]
+    n_coded, step, span = (
+        sum(counts[c] for c in codes),
+        others[0] - codes[-1],
+        others[-1] - others[0],
+    )
     if _is_scale(others):
         return step > 2 * span or (n_coded >= 3 and others[0] >= 0 and step >= 2 and len(codes) < 4)
     if len(others) < _CONTINUUM or n_coded < 3 or len(codes) > 3:

@@ -56,7 +56,7 @@ class Ranges:
             return ["measurement"] * len(self.whole)
         low, high = self.low, self.high
         varies = self.whole & (low < high)
-        tails_off = 4 * self.total < high * self.weight
+        tails_off = 4 * self.total < np.maximum(high, 0) * self.weight
         is_scale = (low >= 0) & (low <= 2) & (high <= _LONGEST_SCALE)
         is_scale |= (low == -high) & (2 * high <= _LONGEST_SCALE)
         found = np.select(
@@ -78,7 +78,7 @@ class Ranges:
         if (at_zero := low <= 0).any():
             cells = block[:, at_zero]
             least_positive[at_zero] = np.where(cells > 0, cells, np.inf).min(axis=0)
-        whole = ~(block[:_GLANCE] > np.floor(block[:_GLANCE])).any(axis=0)
+        whole = np.count_nonzero(block[:_GLANCE] > np.floor(block[:_GLANCE]), axis=0) == 0
         total, weight = np.zeros((2, block.shape[1]))
         if whole.any():
             cells = block[:, whole]

@@ -109,7 +109,11 @@ def _reason(name: str, column: pd.Series) -> str | None:
         return LABELS
     if holds_numbers(column):
         values = _first_cells(column).to_numpy(np.float64)
-        return _reason_for_numbers(name, values) if len(values) else EMPTY
+        if not len(values):
+            return EMPTY
+        # Huge floats are all whole. Only missing cells turn a column of long codes into floats.
+        is_huge = column.dtype.kind == "f" and values.max() > (2**64 if column.hasnans else 2**53)
+        return None if is_huge else _reason_for_numbers(name, values)
     if not (cells := spread_cells(column)):
         return EMPTY
     first = _first_cells(column)

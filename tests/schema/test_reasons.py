@@ -83,4 +83,4 @@ def test_whole_number_measurements_of_any_spread_are_kept(n_rows):
 
 
 def test_several_columns_of_ranks_are_measurements():
-    assert columns_to_set_aside(pd.DataFrame(RNG.normal(size=(N, 3))).rank()) == {}
+    assert columns_to_set_aside(pd.DataFrame(RNG.normal(size=(N, 3))).add_prefix("x").rank()) == {}
