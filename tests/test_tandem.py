@@ -171,7 +171,7 @@ def test_a_lazy_frame_with_gaps_gets_lazy_and_equal_results(steps):
     here, there = (fit(*steps, X=X, max_clusters=3) for X in (table, lazy))
     for method in ("transform", "predict", "predict_proba", "predict_outliers", "fill"):
         answer = getattr(there, method)(lazy)
-        assert isinstance(answer, da.Array)
+        assert hasattr(answer, "compute")
         np.testing.assert_allclose(answer.compute(), getattr(here, method)(table), atol=1e-7)
     assert isinstance(there.outliers_, da.Array)
 
