@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 
-from tandemclust import InputError, KMeansClustering, SparseKMeans
+from tandemclust import InputError, KMeansClustering, SparseKMeans, TandemClustering, load, save
 from tandemclust.cluster.sparse import bounded_weights
 from tandemclust.metrics import adjusted_rand_score
 
@@ -44,3 +44,15 @@ def test_the_gap_statistic_finds_the_telling_columns_where_kmeans_errs():
 def test_a_bound_below_one_is_refused(bound):
     with pytest.raises(InputError, match="bound must be"):
         SparseKMeans(bound=bound).fit(papers_design(60, 1)[0])
+
+
+def test_alone_or_in_a_recipe_it_is_saved_with_its_weights(tmp_path):
+    X, truth = papers_design(400, 1.5)
+    new = np.random.default_rng(2).normal(size=(200, 400))
+    alone = SparseKMeans(3, bound=5, random_state=0).fit(X)
+    recipe = TandemClustering(3, None, "sparse-kmeans(bound=5)", standardize=False, random_state=0)
+    for model in (alone, recipe.fit(X)):
+        save(model, tmp_path / "model.json")
+        loaded = load(tmp_path / "model.json")
+        assert adjusted_rand_score(truth, loaded.predict(X)) == 1
+        assert adjusted_rand_score(alone.predict(new), loaded.predict(new)) == 1

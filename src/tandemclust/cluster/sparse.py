@@ -12,6 +12,9 @@ from tandemclust._core.typing import Array, Rows, Seed
 from tandemclust.cluster.base import CentreClusterer, count_distinct_rows
 from tandemclust.cluster.kmeans import KMeansClustering
 from tandemclust.kernels.lloyd import SEARCH_ROWS
+from tandemclust.model.components import Prototypes
+from tandemclust.model.rung import Rung
+from tandemclust.preprocessing.steps import ColumnSelection, Linear, Steps, apply_steps
 
 _MAX_ITER = 15
 _N_BOUNDS = 6
@@ -106,10 +109,19 @@ class SparseKMeans(CentreClusterer):
             )
         self._label(rows, self.cluster_centers_)
 
-    def _squared_distances(self, block: Array) -> Array:
+    def as_rung(self) -> Rung:
+        steps = self._weighting()
+        centres = apply_steps(steps, self.cluster_centers_)
+        return Rung(steps, Prototypes(centres), np.arange(len(centres)), ())
+
+    def _weighting(self) -> Steps:
         used = np.flatnonzero(self.weights_)
-        roots = np.sqrt(self.weights_[used])
-        return cdist(self.cluster_centers_[:, used] * roots, block[:, used] * roots, "sqeuclidean")
+        return ColumnSelection(used), Linear(np.zeros(len(used)), np.sqrt(self.weights_[used]))
+
+    def _squared_distances(self, block: Array) -> Array:
+        steps = self._weighting()
+        centres, rows = apply_steps(steps, self.cluster_centers_), apply_steps(steps, block)
+        return cdist(centres, rows, "sqeuclidean")
 
 
 class _Solution(NamedTuple):

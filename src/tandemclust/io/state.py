@@ -16,6 +16,7 @@ from tandemclust._core.typing import Array
 # The closed list of what a file can hold. A kind never changes; where its class lives may.
 KINDS = {
     "adjustment": "preprocessing.adjustment.Adjustment",
+    "arcsinh": "preprocessing.wide.Arcsinh",
     "baseline": "model.result.Baseline",
     "borrowed-odds": "model.components.BorrowedOdds",
     "candidate": "model.diagnostics.Candidate",
@@ -40,6 +41,7 @@ KINDS = {
     "spectrum": "model.result.Spectrum",
     "split": "model.diagnostics.Split",
     "trimming": "model.outliers.Trimming",
+    "unit-rows": "preprocessing.wide.UnitRows",
 }
 _DTYPES = frozenset(
     np.dtype(code).newbyteorder("<").str for code in ("?", *np.typecodes["AllInteger"], *"efd")
