@@ -15,6 +15,7 @@ from tandemclust.cluster import (
     KMedoids,
     MixtureClustering,
     ReducedKMeans,
+    SpanningTreeClustering,
     SparseKMeans,
     TrimmedKMeans,
 )
@@ -25,6 +26,7 @@ DEFAULTS = [
     KMeansClustering(),
     TrimmedKMeans(),
     KMedoids(),
+    SpanningTreeClustering(),
     SparseKMeans(n_permutations=1, n_init=2),
     ReducedKMeans(),
     FactorialKMeans(),

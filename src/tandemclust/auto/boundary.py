@@ -16,6 +16,7 @@ from tandemclust.kernels.graph import NeighbourGraph, nearest_rows, neighbour_gr
 from tandemclust.kernels.merging import density_links, flows, local_spacing, merged_modes
 from tandemclust.kernels.tree import Hierarchy
 
+_LINKS_A_ROW = 15
 # How many rows a window holds, from the smallest to the largest.
 _WINDOW_ROWS = np.arange(4, 33)
 _CROSSINGS = 24
@@ -42,7 +43,7 @@ class Landscape:
 
     @cached_property
     def links(self) -> sparse.csr_array:
-        return density_links(self.graph)
+        return density_links(self.graph.nearest(_LINKS_A_ROW))
 
     @cached_property
     def hierarchy(self) -> Hierarchy:

@@ -4,6 +4,7 @@ from tandemclust.cluster.kmeans import KMeansClustering, TrimmedKMeans
 from tandemclust.cluster.medoids import KMedoids
 from tandemclust.cluster.mixture import MixtureClustering
 from tandemclust.cluster.ranking import MixtureCandidate
+from tandemclust.cluster.spanning_tree import SpanningTreeClustering
 from tandemclust.cluster.sparse import SparseKMeans
 from tandemclust.cluster.subspace import FactorialKMeans, ReducedKMeans
 
@@ -14,6 +15,7 @@ __all__ = [
     "MixtureCandidate",
     "MixtureClustering",
     "ReducedKMeans",
+    "SpanningTreeClustering",
     "SparseKMeans",
     "TrimmedKMeans",
 ]

@@ -10,7 +10,6 @@ from tandemclust._core.typing import Array
 from tandemclust.kernels.graph import N_NEIGHBOURS, NeighbourGraph
 from tandemclust.kernels.tree import Hierarchy, spanning_tree
 
-_LINKS_A_ROW = 15
 # A mode is a row that is denser than this many nearest neighbours.
 _MODE_NEIGHBOURS = 3
 _FAINT = 1e-6
@@ -22,10 +21,10 @@ def density_links(graph: NeighbourGraph) -> sparse.csr_array:
     Length is relative to the local spacing (Zelnik-Manor and Perona 2004), so that a sparse group
     holds together beside a dense one. The second factor stops noise from joining two groups.
     """
-    spacing, near = local_spacing(graph), graph.nearest(_LINKS_A_ROW)
-    here, there = spacing[:, None], spacing[near.neighbours]
-    closeness = np.exp(-(near.distances**2) / (here * there)) + _FAINT
-    return near.links(closeness / np.maximum(np.maximum(here, there) / np.median(spacing), 1) ** 2)
+    spacing = local_spacing(graph)
+    here, there = spacing[:, None], spacing[graph.neighbours]
+    closeness = np.exp(-(graph.distances**2) / (here * there)) + _FAINT
+    return graph.links(closeness / np.maximum(np.maximum(here, there) / np.median(spacing), 1) ** 2)
 
 
 def local_spacing(graph: NeighbourGraph) -> Array:

@@ -13,6 +13,7 @@ from tandemclust.reduce.rules import (
     Selection,
     VarianceRule,
 )
+from tandemclust.reduce.spectral import SpectralReducer
 from tandemclust.reduce.unimodality import UnimodalityRule
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "NormalityRule",
     "RowScaler",
     "Selection",
+    "SpectralReducer",
     "UnimodalityRule",
     "VarianceRule",
 ]
