@@ -3,10 +3,12 @@
 import io
 import warnings
 from collections import deque
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
 
+import numpy as np
 import pandas as pd
 
 from tandemclust._core.errors import InputError
@@ -19,6 +21,7 @@ from tandemclust.io.records import Records, check_records
 from tandemclust.io.sheet_rows import number_columns
 
 _MANY_COLUMNS = 1000
+_LINE_ENDS = ("\n", "\r\n")
 _COMMON_GAPS = frozenset({"NA", "NaN", "nan"})
 
 
@@ -44,7 +47,9 @@ def read_text(
         )
         if found.comments:
             frame = _parse(_blanked(_past(text, lines_above), found), 0, layout, found)
-        elif path and lines_above <= 1 and layout.encoding == "utf-8" and text.newlines == "\n":
+        elif (
+            path and lines_above <= 1 and layout.encoding == "utf-8" and text.newlines in _LINE_ENDS
+        ):
             frame = _parse(path, lines_above, layout, found)
         else:
             frame = _parse(_past(text, lines_above), 0, layout, found)
@@ -75,12 +80,31 @@ def _blanked(text: TextIO, found: Records) -> TextIO:
 
 
 def _parse(source: TextIO | Path, skipped: int, layout: TextLayout, found: Records) -> pd.DataFrame:
+    read = partial(_read_csv, source, skipped, layout)
+    spellings = layout.gaps | _COMMON_GAPS
+    positions = layout.texts | found.zero_padded
+    if len(layout.names) < _MANY_COLUMNS:
+        texts = [layout.names[at] for at in positions]
+        gaps = dict.fromkeys(layout.names, spellings) | dict.fromkeys(texts, frozenset({""}))
+        return read(na_values=gaps, dtype=dict.fromkeys(texts, str) or None)
+    # Runs of rows, and a dictionary of types or of gaps, each cost time for every column. So the
+    # texts are taken aside as they are parsed, before any such as "NA" can become a gap.
+    aside: dict[int, list[str]] = {at: [] for at in positions}
+    converters = {layout.names[at]: cells.append for at, cells in aside.items()}
+    frame = read(low_memory=False, na_values=spellings, converters=converters)
+    for at, cells in aside.items():
+        frame.isetitem(at, np.array([cell or None for cell in cells], dtype=object))
+    # A copy joins the columns into a few blocks, and every later step is quicker for it.
+    return frame.copy() if len(frame) < len(layout.names) else frame
+
+
+def _read_csv(source: TextIO | Path, skipped: int, layout: TextLayout, **how: Any) -> pd.DataFrame:
     with warnings.catch_warnings():
         # A column with a bad cell comes back partly as text, and is then read cell by cell.
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
         warnings.simplefilter("error", pd.errors.ParserWarning)
         try:
-            frame = pd.read_csv(
+            return pd.read_csv(
                 source,
                 skiprows=skipped,
                 compression=None,
@@ -92,27 +116,10 @@ def _parse(source: TextIO | Path, skipped: int, layout: TextLayout, found: Recor
                 # While the mark is unknown, pandas must leave every number that has one as text.
                 decimal=layout.decimal or "\x01",
                 keep_default_na=False,
-                **_column_options(layout, found),
+                **how,
             )
         except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
             raise InputError(f"The rows cannot be parsed: {str(error).strip()}") from error
-    # A copy joins the columns into a few blocks, and every later step is quicker for it.
-    return frame.copy() if len(frame) < len(layout.names) else frame
-
-
-def _column_options(layout: TextLayout, found: Records) -> dict[str, Any]:
-    """Which cells pandas takes for gaps, and which columns it leaves as text."""
-    texts = [layout.names[at] for at in layout.texts | found.zero_padded]
-    spellings = layout.gaps | _COMMON_GAPS
-    gaps = dict.fromkeys(layout.names, spellings) | dict.fromkeys(texts, frozenset({""}))
-    if len(layout.names) < _MANY_COLUMNS:
-        return {"na_values": gaps, "dtype": dict.fromkeys(texts, str) or None}
-    # Runs of rows, and a dictionary of types or of gaps, each cost time for every column.
-    return {
-        "low_memory": False,
-        "na_values": gaps if layout.gaps - {""} else [""],
-        "converters": dict.fromkeys(texts, lambda cell: cell or None),
-    }
 
 
 def _refuse_short_rows(frame: pd.DataFrame, short: dict[int, int], usual_width: int) -> None:

@@ -21,7 +21,7 @@ from tandemclust.schema.spelling import is_missing
 _MARKUP = re.compile(r'(?i)\s*(<(!doctype|\?xml|html|table)\b|\[\s*\{|\{\s*\n|(\{".*(\n|\Z))+\Z)')
 # A number that loses nothing as a float: not +49301234, and not a code of 16 digits or more.
 _PLAIN_NUMBER = re.compile(r"\s*(?!\+\d+\s*$|\d{16,}\s*$)[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?\s*")
-_DIGITS_AND_MARKS = "0123456789.,-"
+_DIGITS_AND_MARKS = b"0123456789.,-"
 _MARKS_ALONE = frozenset({"-", "--", ".", ".."})
 _HEAD_CHARACTERS = 200_000
 _FEWEST_HEAD_LINES = 20
@@ -113,8 +113,8 @@ def _texts_and_gaps(body: list[Row], width: int, options: ReadOptions) -> tuple[
         joined = "".join(cells)
         # This glance settles most columns; a wide table has too many cells to match each one.
         may_be_code = "." not in joined and len(joined) > 8 * (len(cells) - cells.count(""))
-        is_plain = not joined.strip(_DIGITS_AND_MARKS) and _MARKS_ALONE.isdisjoint(cells)
-        if joined and is_plain and not may_be_code:
+        rest = joined.encode().translate(None, _DIGITS_AND_MARKS)
+        if joined and not rest and not may_be_code and _MARKS_ALONE.isdisjoint(cells):
             continue
         others = {cell for cell in set(cells) if not _PLAIN_NUMBER.fullmatch(cell)}
         if others != set(cells) and all(is_missing(c) or c in options.missing for c in others):
