@@ -6,6 +6,7 @@ from tandemclust._core.errors import InputError
 from tandemclust._core.linalg import mean_and_scale, reciprocal, squared_norms
 from tandemclust._core.typing import Array
 from tandemclust._core.whitening import whiten
+from tandemclust.kernels.graph import nearest_rows
 
 _NEIGHBOURS = 3
 _PROBES = 256
@@ -31,7 +32,21 @@ def scattered_rows(X: Array) -> Array:
         scattered[found] = True
         if not len(found):
             break
+    if np.count_nonzero(scattered) > _NEIGHBOURS + 1:
+        scattered[scattered] = ~_are_together(X, scattered)
     return scattered
+
+
+def _are_together(X: Array, scattered: Array) -> Array:
+    """Which scattered rows are far nearer to each other than to the rest: a wide group, far off."""
+    rest = X[~scattered]
+    centre, scale = mean_and_scale(rest)
+    rows = (X - centre) * reciprocal(scale)
+    lone, rest = rows[scattered], rows[~scattered][:_MOST_REFERENCES]
+    fellows, distances = nearest_rows(lone, lone[:_MOST_REFERENCES], _NEIGHBOURS + 2)
+    together = 2 * distances[:, -1] < nearest_rows(lone, rest, 1)[1][:, 0]
+    # The rows at the near edge of such a group belong with their neighbours.
+    return together[fellows].mean(axis=1) > 0.5
 
 
 def _comparable(X: Array) -> Array:

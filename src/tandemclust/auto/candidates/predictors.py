@@ -20,7 +20,6 @@ from tandemclust.mixture.em import Fits, run_em
 from tandemclust.model.components import Prototypes
 from tandemclust.model.observed_cells import ObservedCells
 from tandemclust.model.rung import Rung, one_group
-from tandemclust.preprocessing.filling import MOST_FULL_COLUMNS
 from tandemclust.preprocessing.steps import ColumnSelection, Linear, Steps, apply_steps
 
 
@@ -99,7 +98,7 @@ class Predictors:
     def _observed_cells(self, model: Model, labels: Array) -> ObservedCells | None:
         """None where one cell matters so little that filling it is enough."""
         whitening = model.view.whitening
-        if not model.view.tall or not whitening.rank == len(whitening.scale) <= MOST_FULL_COLUMNS:
+        if not model.view.tall or not whitening.rank == len(whitening.scale) <= policy.MOST_CONDITIONED_COLUMNS:
             return None
         fits = model.fit(labels[None], max_iter=1)
         if fits.failed[0] or len(fits[0].means) <= labels.max():

@@ -11,6 +11,7 @@ from tandemclust.auto import policy
 from tandemclust.auto.tall import TallTable
 from tandemclust.auto.view import View
 from tandemclust.kernels.bisection import bisections
+from tandemclust.kernels.graph import neighbour_graph, spectral_coordinates, unit_rows
 from tandemclust.kernels.pursuit_splits import grow_partitions
 from tandemclust.kernels.starts import PAIRWISE_ROWS, kmeans_start, nearest_centres
 
@@ -39,6 +40,7 @@ class Starts:
         found["bisection"] = self._bisected.at(n_groups)
         if n_groups <= policy.LADDER:
             found["pursuit"] = self._pursued.at(n_groups)
+            found["the graph of neighbours"] = self._graph_start(n_groups, rng)
         else:
             found["k-means after pursuit"] = kmeans_start(self._sharp, rng, n_groups)
             found["Ward's method after pursuit"] = _cut(self._sharp_tree, self._sharp, n_groups)
@@ -66,6 +68,16 @@ class Starts:
             if len(heights) > 1 and (steps := heights[:-1] / heights[1:]).max() > policy.TREE_STEP:
                 found.add(least + int(steps.argmax()))
         return sorted(found)
+
+    def _graph_start(self, n_groups: int, rng: np.random.RandomState) -> Array:
+        """Spectral clustering, which follows long and bent groups."""
+        labels = kmeans_start(unit_rows(self._spectrum[:, :n_groups]), rng, n_groups)
+        return _extended(labels, self.scaled(RANGED))
+
+    @cached_property
+    def _spectrum(self) -> Array:
+        links = neighbour_graph(self.scaled(RANGED)[:PAIRWISE_ROWS]).links()
+        return spectral_coordinates(links, policy.LADDER)[1]
 
     @cached_property
     def _tree(self) -> Array:
@@ -112,8 +124,13 @@ class _Growing:
 
 
 def _cut(tree: Array, rows: Array, n_groups: int) -> Array:
-    """The groups of a tree of the first rows; any further row joins the nearest."""
-    labels = fcluster(tree, n_groups, "maxclust") - 1
-    members = labels == np.arange(labels.max() + 1)[:, None]
+    return _extended(fcluster(tree, n_groups, "maxclust") - 1, rows)
+
+
+def _extended(labels: Array, rows: Array) -> Array:
+    """The labels of the first rows, and for each further row that of the nearest group."""
+    if len(labels) == len(rows):
+        return labels
+    members = labels == np.unique(labels)[:, None]
     centres = members @ rows[: len(labels)] / members.sum(axis=1, keepdims=True)
     return np.r_[labels, nearest_centres(rows[len(labels) :], centres)]
