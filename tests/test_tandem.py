@@ -3,11 +3,13 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
 from sklearn.datasets import make_moons
 from sklearn.decomposition import PCA
 from sklearn.mixture import GaussianMixture
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from support import labelled_table, reference
 
 from tandemclust import (
@@ -21,6 +23,9 @@ from tandemclust import (
 from tandemclust._core.parts import PARTS
 from tandemclust.datasets import make_hidden_clusters
 from tandemclust.metrics import adjusted_rand_score, calinski_harabasz_score
+from tandemclust.schema.dataset import as_dataset
+from tandemclust.tandem.fitting import RecipeFitter
+from tandemclust.tandem.recipe import Recipe
 
 HIDDEN, TRUTH = make_hidden_clusters(400, 6, separation=10, random_state=0)
 PLAIN, _ = make_hidden_clusters(400, 6, separation=10, mixing="none", random_state=0)
@@ -194,3 +199,73 @@ def test_an_installed_clusterer_is_found_by_name(tmp_path, monkeypatch):
     model = fit(3, TCOV, "linkage(linkage=average)")
     assert model.clusterer_.linkage == "average"
     assert adjusted_rand_score(TRUTH, model.labels_) == 1
+
+
+def test_the_count_and_the_seed_reach_the_steps_of_a_pipeline():
+    given = make_pipeline(StandardScaler(), KMeans())
+    model = fit(3, make_pipeline(StandardScaler(), ICS("tcov", "cov")), given)
+    assert model.n_clusters_ == model.clusterer_[-1].n_clusters == 3
+    assert model.reducer_[-1].n_components == 2
+    assert (given[-1].n_clusters, given[-1].random_state) == (8, None)
+
+
+def test_a_seeded_pipeline_repeats_itself_and_can_choose_its_count():
+    noise = np.random.default_rng(0).random((200, 5))
+    first, second = (fit(6, None, make_pipeline(PCA(4), KMeans()), X=noise) for _ in range(2))
+    np.testing.assert_array_equal(first.labels_, second.labels_)
+    assert first.clusterer_[0].n_components == 4
+    assert fit("auto", None, make_pipeline(KMeans(n_init=3)), X=PLAIN).n_clusters_ == 3
+
+
+@pytest.mark.parametrize("clusterer", ["em", "kmeans"])
+def test_bic_chooses_one_group_for_one_gaussian(clusterer):
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    model = fit("auto", None, clusterer, X=X, index="bic", max_clusters=3)
+    assert model.n_clusters_ == 1
+    assert not model.labels_.any()
+
+
+def test_each_count_that_was_tried_is_a_rung():
+    model = fit("auto", TCOV, max_clusters=4)
+    for count in (2, 4):
+        alone = fit(count, TCOV)
+        np.testing.assert_array_equal(model.predict(HIDDEN, count), alone.labels_)
+        np.testing.assert_allclose(model.transform(HIDDEN, count), alone.transform(HIDDEN))
+        assert model.predict_proba(HIDDEN, n_clusters=count).shape == (400, count)
+    with pytest.raises(InputError, match="only into 2, 3, 4"):
+        model.predict(HIDDEN, n_clusters=5)
+
+
+def test_recipes_that_share_a_reducer_fit_it_once_and_equal_separate_fits():
+    holed = np.vstack([np.full((40, 6), np.nan), HIDDEN])
+    holed[50::9, 2] = np.nan
+    fitter = RecipeFitter(as_dataset(holed), 0)
+    recipes = [Recipe(4, ICS("mcd", "cov"), name) for name in ("kmeans", "kmedoids")]
+    fits = list(map(fitter.fit, recipes))
+    assert fits[0].reduction is fits[1].reduction
+    for recipe, shared in zip(recipes, fits, strict=True):
+        np.testing.assert_array_equal(
+            fitter.labels(shared), fit(X=holed, **recipe.settings()).labels_
+        )
+
+
+@pytest.mark.parametrize("steps", [("auto", "pca", "em"), (3, TCOV, AgglomerativeClustering())])
+def test_whole_weights_equal_repeated_rows(steps):
+    X, weights = HIDDEN[:150].copy(), np.random.default_rng(0).integers(4, size=150)
+    X[::11, 0] = np.nan
+    model = TandemClustering(*steps, max_clusters=3, standardize=True, random_state=0)
+    weighted = clone(model).fit(X, sample_weight=weights)
+    model.fit(X.repeat(weights, axis=0))
+    assert len(weighted.labels_) == 150
+    for method in ("predict_proba", "predict_outliers", "transform", "fill"):
+        np.testing.assert_allclose(getattr(weighted, method)(X), getattr(model, method)(X))
+
+
+@pytest.mark.parametrize("clusterer", ["kmeans", "kmedoids", KMeans(n_init=5)], ids=str)
+@pytest.mark.parametrize("unit", [1e-3, 1e7])
+def test_any_weights_decide_which_groups_are_worth_a_centre(clusterer, unit):
+    groups = np.repeat([0, 1, 2], [20, 20, 60])
+    X = np.array([0.0, 4, 12])[groups, None] + np.random.default_rng(0).normal(0, 0.1, (100, 1))
+    weights = unit * np.array([2000, 1000, 10])[groups]
+    model = TandemClustering(2, None, clusterer, random_state=0).fit(X, sample_weight=weights)
+    np.testing.assert_array_equal(model.labels_, groups > 0)

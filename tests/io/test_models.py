@@ -1,4 +1,11 @@
 import json
+import os
+import pkgutil
+import re
+import shutil
+import subprocess
+import sys
+from dataclasses import fields
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -13,9 +20,12 @@ from tandemclust import ICS, InputError, TandemClustering, load, save
 from tandemclust._core.parts import PARTS, offer, resolve
 from tandemclust.datasets import load_table
 from tandemclust.io.models import checksum
+from tandemclust.io.state import KINDS
 from tandemclust.scatter import MCD
 
 IRIS = load_table("iris").drop(columns="class")
+GAPPY = IRIS.mask(np.random.default_rng(0).random(IRIS.shape) < 0.03)
+PACKAGE = Path(tandemclust.__file__).parent
 METHODS = ("predict", "predict_proba", "predict_outliers", "transform", "fill")
 FOLDER = Path(__file__).parent / "models"
 STORED = [
@@ -61,10 +71,9 @@ def test_every_part_survives(kind, name, tmp_path):
     ids=["automatic", "chosen k", "objects"],
 )
 def test_whole_models_survive_with_their_filling(build, tmp_path):
-    gappy = IRIS.mask(np.random.default_rng(0).random(IRIS.shape) < 0.03)
-    model = build().fit(gappy)
+    model = build().fit(GAPPY)
     loaded = round_trip(model, tmp_path)
-    assert_same_answers(model, loaded, gappy[::-1] * 1.01)
+    assert_same_answers(model, loaded, GAPPY[::-1] * 1.01)
     np.testing.assert_array_equal(loaded.labels_, model.labels_)
 
 
@@ -146,3 +155,78 @@ def test_stored_models_still_give_their_answers(archive, name, tmp_path):
             if not (whole and attribute in UNDOCUMENTED):
                 found = getattr(model, attribute)
                 assert (found.tolist() if isinstance(found, np.ndarray) else found) == expected
+
+
+PREDICT = """
+import sys
+import numpy as np
+from tandemclust.io.models import read_result
+
+model = read_result(sys.argv[1])[0].model
+rows = model.schema.rows(np.load(sys.argv[2]))
+print(model.labels(rows).tolist(), model.outliers(rows).tolist())
+assert not {"sklearn", "scipy.stats", "scipy.optimize"} & sys.modules.keys()
+"""
+
+
+def answers_of_a_new_process(model, X, folder, package=PACKAGE):
+    save(model, folder / "model.json")
+    np.save(folder / "rows.npy", X)
+    done = subprocess.run(
+        [sys.executable, "-c", PREDICT, folder / "model.json", folder / "rows.npy"],
+        env=os.environ | {"PYTHONPATH": str(package.parent)},
+        capture_output=True,
+        text=True,
+        timeout=60,
+    )
+    assert done.stderr == ""
+    return done.stdout.strip()
+
+
+def answers(model, X):
+    return f"{model.predict(X).tolist()} {model.predict_outliers(X).tolist()}"
+
+
+@pytest.mark.parametrize(
+    "build", [lambda: tandemclust.AutoTandem(3), lambda: TandemClustering(3, "ics", "em")]
+)
+def test_predicting_from_a_file_imports_no_scikit_learn(build, tmp_path):
+    model = build().set_params(random_state=0).fit(GAPPY.to_numpy())
+    X = GAPPY.to_numpy() * 1.05
+    assert answers_of_a_new_process(model, X, tmp_path) == answers(model, X)
+
+
+def test_a_file_outlives_the_renaming_of_a_module_and_its_class(tmp_path):
+    copy = shutil.copytree(PACKAGE, tmp_path / "later" / "tandemclust")
+    (copy / "preprocessing" / "filling.py").rename(copy / "preprocessing" / "imputing.py")
+    for path in copy.rglob("*.py"):
+        text = path.read_text("utf-8")
+        renamed = text.replace("preprocessing.filling", "preprocessing.imputing")
+        if (renamed := re.sub(r"\bFilling\b", "Imputer", renamed)) != text:
+            path.write_text(renamed, "utf-8")
+    X = GAPPY.to_numpy()
+    model = TandemClustering(3, "pca", random_state=0).fit(X)
+    assert answers_of_a_new_process(model, X, tmp_path, copy) == answers(model, X)
+
+
+def test_each_kind_has_the_keys_that_the_format_page_gives_it():
+    page = (Path(__file__).parents[2] / "docs" / "model-format.md").read_text("utf-8")
+    rows = re.findall(r"^\| `([\w-]+)` \| (`.*?) \| .* \|$", page, re.MULTILINE)
+    documented = {kind: set(re.findall(r"\w+", keys)) for kind, keys in rows}
+    classes = {kind: pkgutil.resolve_name(f"tandemclust.{home}") for kind, home in KINDS.items()}
+    assert documented == {kind: {f.name for f in fields(own)} for kind, own in classes.items()}
+
+
+def test_rungs_that_share_steps_store_their_arrays_once(tmp_path):
+    model = TandemClustering("auto", "pca", max_clusters=6, random_state=0).fit(IRIS)
+    loaded = round_trip(model, tmp_path)
+    arrays = json.loads((tmp_path / "model.json").read_text())["arrays"]
+    assert len(arrays) == len(set(arrays))
+    np.testing.assert_array_equal(loaded.predict(IRIS, 5), model.predict(IRIS, 5))
+
+
+def test_a_wide_model_holds_no_square_matrix(tmp_path):
+    X = np.random.default_rng(0).normal(size=(2000, 900)) + np.arange(2000)[:, None] % 2
+    model = TandemClustering(2, None, "kmeans(n_init=1)", random_state=0).fit(X)
+    save(model, tmp_path / "model.json")
+    assert (tmp_path / "model.json").stat().st_size < 500_000

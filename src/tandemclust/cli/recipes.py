@@ -81,21 +81,25 @@ class MethodOptions:
     def build(self) -> Any:
         """The unfitted estimator."""
         if (recipe := self.recipe()) is None:
-            return tandemclust.AutoTandem(**self._default_settings())
+            return tandemclust.AutoTandem(
+                random_state=self.seed,
+                **self._given("n_clusters", "effort", "max_clusters", "rows"),
+            )
         settings = recipe.settings() | {"rows": self.rows, "random_state": self.seed}
         return tandemclust.TandemClustering(**settings)
 
     def fit(self, dataset: "Dataset", known: Any = None) -> CommandFit:
         """Fit the method. Only a recipe needs scikit-learn."""
         adjust = next((column.name for column in dataset.schema.columns if column.nuisance), None)
-        estimator = self.build().set_params(adjust=adjust).fit(dataset, known)
-        if self.recipe() is not None:
-            return CommandFit(estimator.result_, estimator)
-        return CommandFit(estimator.result_, settings=self._default_settings() | {"adjust": adjust})
+        shared = {"adjust": adjust, "random_state": self.seed}
+        if (recipe := self.recipe()) is not None:
+            estimator = tandemclust.TandemClustering(**recipe.settings(), rows=self.rows, **shared)
+            return CommandFit(estimator.fit(dataset, known).result_, estimator)
+        from tandemclust.auto.fit import Settings, fit_default
 
-    def _default_settings(self) -> dict[str, Any]:
-        settings = {"n_clusters": self.n_clusters or "auto", "random_state": self.seed}
-        return settings | self._given("effort", "max_clusters", "rows")
+        given = self._given("n_clusters", "effort", "max_clusters", "rows")
+        result = fit_default(dataset, Settings(**given, seed=self.seed))
+        return CommandFit(result, settings=given | shared)
 
     def _implied_method(self) -> str:
         if self.scatters or self.select:

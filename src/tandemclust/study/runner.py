@@ -16,7 +16,7 @@ from tandemclust.io import csv_text
 from tandemclust.io.output import Destination
 from tandemclust.io.scheduler import connect
 from tandemclust.study._checks import as_list, check_name
-from tandemclust.study.folder import Key, append_to_journal, claim_folder, read_journal
+from tandemclust.study.folder import OUTPUTS, Key, append_to_journal, claim_folder, read_journal
 from tandemclust.study.grid import check_where, matches
 from tandemclust.study.methods import Method
 from tandemclust.study.page import study_page
@@ -42,18 +42,44 @@ def run_study(
 
     Parameters
     ----------
-    study : a built-in name, the path of a TOML file, or the result of `load_study`.
-    replicates : in place of the number in the file.
-    jobs : the number of local worker processes; by default one for each core.
-    scheduler : the address of a Dask scheduler, to use in place of the local cores.
-    methods, skip : the names of the only methods to run, and of methods to leave for later.
-    where : run only the cells with these levels, such as {"n_features": [10, 50]}. The key
+    study : str, path or Study
+        The name of a built-in study, the path of a TOML file, or the result of `load_study`.
+    out : str or path
+        The output folder. A run resumes from what an earlier one has left there.
+    replicates : int, default=None
+        How often each cell is run, in place of the number in the file.
+    jobs : int, default=None
+        The number of local worker processes; by default one for each core.
+    scheduler : str, default=None
+        The address of a Dask scheduler, to use in place of the local cores.
+    methods : sequence of str, default=()
+        The names of the only methods to run; by default all.
+    skip : sequence of str, default=()
+        The names of methods to leave for a later run.
+    where : dict, default=None
+        Run only the cells with these levels, such as {"n_features": [10, 50]}. The key
         "clusterer" picks among the methods' clusterers.
-    progress : whether to show progress on standard error.
+    progress : bool, default=True
+        Whether to show progress on standard error.
 
     Returns
     -------
-    The results of this and of all earlier runs in the folder.
+    StudyResults
+        The results of this and of all earlier runs in the folder.
+
+    Raises
+    ------
+    InputError
+        Before any fit, if the folder holds another study, or a file that no run wrote under the
+        name of an output.
+
+    Examples
+    --------
+    >>> from tandemclust.study import run_study
+    >>> only = {"methods": ["TCOV-COV"], "where": {"clusterer": "kmeans"}}
+    >>> found = run_study("tandem-ics-tables", "out", replicates=1, jobs=1, progress=False, **only)
+    >>> found.n_failed
+    0
     """
     study = study if isinstance(study, Study) else load_study(study)
     if replicates is not None:
@@ -66,6 +92,7 @@ def run_study(
     with threadpool_limits(1):
         with connect(scheduler), _workers(jobs, scheduler):
             claim_folder(folder, study)
+            Destination(folder, OUTPUTS).check()
             _run(list(_tasks(study, wanted, read_journal(folder))), folder, progress)
         results = tabulate(study, read_journal(folder).values())
         tables = {

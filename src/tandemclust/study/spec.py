@@ -45,7 +45,31 @@ class Cell:
 
 @dataclass(frozen=True)
 class Study:
-    """A checked specification. `document` is the file's content, with any changes asked for."""
+    """A checked study file, as `load_study` gives it.
+
+    Attributes
+    ----------
+    title : str
+        The heading of the outputs.
+    seed : int
+        The root of all seeds.
+    replicates : int
+        How often each cell is run.
+    indices : tuple of str
+        What is measured of each fit.
+    grid : dict
+        Each axis with its levels.
+    cells : tuple
+        One entry for each combination of levels, with its `labels` and its `methods`.
+    document : dict
+        The file's content, with any changes that were asked for.
+
+    Examples
+    --------
+    >>> from tandemclust.study import load_study
+    >>> load_study("vehicle").cells[0].methods[0].clusterer
+    'kmeans'
+    """
 
     title: str
     seed: int
@@ -81,8 +105,29 @@ def load_study(
 
     Parameters
     ----------
-    data : a file to use in place of the study's generator, table or file.
-    settings : new values for keys of [data] or axes of [grid].
+    study : str or path
+        One of `BUILT_IN`, or the path of a TOML file.
+    data : str or path, default=None
+        A table to use in place of the study's generator, table or file.
+    settings : dict, default=None
+        New values for keys of [data] or axes of [grid].
+
+    Returns
+    -------
+    Study
+        The checked study, for `run_study`.
+
+    Raises
+    ------
+    InputError
+        If a key, a name or a setting is wrong. The message suggests the nearest known name.
+
+    Examples
+    --------
+    >>> from tandemclust.study import load_study
+    >>> study = load_study("tandem-ics-tables")
+    >>> "TCOV-COV" in study.method_names
+    True
     """
     document = _read_document(study)
     check_table(document, _STUDY_KEYS, "the study", required=["data", "methods"])

@@ -15,7 +15,25 @@ _STATISTICS = {"mean": "mean", "se": "sem", "median": "median", "min": "min", "m
 
 @dataclass(frozen=True)
 class StudyResults:
-    """`results` has a row for each replicate and method, `summary` one for each cell and method."""
+    """What a study has found so far, as `run_study` gives it.
+
+    Attributes
+    ----------
+    study : Study
+        What was run.
+    results : data frame
+        A row for each cell, method, clusterer and replicate, as in results.csv.
+    summary : data frame
+        A row for each cell, method and clusterer, as in summary.csv.
+
+    Examples
+    --------
+    >>> from tandemclust.study import run_study
+    >>> only = {"methods": ["TCOV-COV"], "where": {"clusterer": "kmeans"}}
+    >>> found = run_study("tandem-ics-tables", "out", replicates=1, jobs=1, progress=False, **only)
+    >>> found.summary["clusterer"].unique().tolist()
+    ['kmeans']
+    """
 
     study: Study
     results: pd.DataFrame

@@ -13,7 +13,7 @@ from tandemclust._core.blocks import in_memory, map_blocks
 from tandemclust._core.errors import FitError, InputError
 from tandemclust._core.notes import Note
 from tandemclust._core.typing import Array, Rows, Seed
-from tandemclust.cluster.base import check_distinct_rows, count_distinct_rows
+from tandemclust.kernels.distinct import check_distinct_rows, count_distinct_rows
 from tandemclust.model.components import BorrowedOdds, Components
 from tandemclust.model.finishing import finish
 from tandemclust.model.outliers import Trimming

@@ -16,7 +16,22 @@ def built_in_text(name: str) -> str:
 
 
 def copy_study(name: str, path: str | Path) -> None:
-    """Write a built-in study to a new file, to be edited."""
+    """Write a built-in study to a new file, to be edited.
+
+    Parameters
+    ----------
+    name : str
+        One of `BUILT_IN`.
+    path : str or path
+        The new file. One that exists is never replaced.
+
+    Examples
+    --------
+    >>> from tandemclust.study import copy_study, load_study
+    >>> copy_study("vehicle", "mine.toml")
+    >>> load_study("mine.toml").method_names == load_study("vehicle").method_names
+    True
+    """
     path = Path(path)
     if path.exists():
         raise InputError(f"{path} exists already. Choose another name.")
