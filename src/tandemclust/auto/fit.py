@@ -13,12 +13,11 @@ from tandemclust._core.threads import one_blas_thread
 from tandemclust._core.typing import Array
 from tandemclust.auto import policy, wording
 from tandemclust.auto.ladder import Ladder, Winner
-from tandemclust.auto.table import search_table
+from tandemclust.auto.table import SearchTable, search_table
 from tandemclust.kernels.distinct import check_distinct_rows
 from tandemclust.model.diagnostics import Candidate, Decision, Evidence, Split
 from tandemclust.model.finishing import finish
 from tandemclust.model.result import Result
-from tandemclust.preprocessing.preparation import Prepared
 from tandemclust.schema.dataset import Dataset
 
 log = logging.getLogger(__name__)
@@ -73,7 +72,9 @@ def _result(
     log.info("Assigning %s rows", f"{dataset.values.shape[0]:,}")
     prepared, asked = ladder.table.prepared, isinstance(settings.n_clusters, Integral)
     rungs, splits = {}, {}
-    for winner, (sizes, totals) in zip(winners, _sizes(dataset, prepared, winners), strict=True):
+    for winner, (sizes, totals) in zip(
+        winners, _sizes(dataset, ladder.table, winners), strict=True
+    ):
         count, trial = len(sizes), winner.trial
         # Groups of equal size go by their first row in the canonical order.
         firsts = (trial.labels == np.arange(count)[:, None]).argmax(axis=1)
@@ -105,9 +106,14 @@ def _result(
     )
 
 
-def _sizes(dataset: Dataset, prepared: Prepared, winners: list[Winner]) -> tuple[Array, ...]:
+def _sizes(dataset: Dataset, table: SearchTable, winners: list[Winner]) -> tuple[Array, ...]:
     """For each rung, the rows of the whole table in each group, and their weights."""
-    rungs = [winner.trial.rung for winner in winners]
+    if dataset.weights is None and table.rows.shape[0] == dataset.values.shape[0]:
+        trials = (winner.trial for winner in winners)
+        return tuple(
+            np.array([np.bincount(t.labels, minlength=t.rung.n_clusters)] * 2) for t in trials
+        )
+    rungs, prepared = [winner.trial.rung for winner in winners], table.prepared
 
     def count(block: Array, weights: Array | None = None) -> tuple[Array, ...]:
         rows = prepared.apply(block)
@@ -168,7 +174,9 @@ def _decision(
         evidence,
         _candidates(shown) if shown else (),
         wording.explanation(shown, is_delivered=n_clusters > 1),
-        tuple(names[at] for at in shown.trial.proposal.markers) if shown else (),
+        tuple(names[at] for at in shown.trial.proposal.markers(shown.trial.labels))
+        if shown
+        else (),
     )
 
 

@@ -116,7 +116,11 @@ class Ladder:
 
     def _tried(self, proposal: Proposal) -> Trial:
         rung = proposal.build()
-        labels = map_blocks(rung.labels, self.table.rows)
+        labels = (
+            proposal.label_rows()
+            if proposal.label_rows
+            else map_blocks(rung.labels, self.table.rows)
+        )
         sizes = np.bincount(labels, minlength=rung.n_clusters)
         if sizes.min() < 2:
             return Trial(proposal, rung, labels, Valleys(np.zeros((0, 2), int), np.zeros(0)))

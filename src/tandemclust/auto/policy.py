@@ -44,7 +44,8 @@ BOTH = False
 
 
 def is_wide(n_rows: int, n_columns: int) -> bool:
-    return False
+    has_few_rows = n_columns > MOST_FREE_COLUMNS and n_rows < ROWS_A_COLUMN * n_columns
+    return has_few_rows or n_columns > MOST_TALL_COLUMNS
 
 
 def searched_rows(n_columns: int) -> int:
@@ -118,3 +119,13 @@ def judge_given(reading: Reading) -> Outcome:
         None,
         "valleys" if reading.is_real else "no-valley",
     )
+
+
+# Wide tables.
+# The weight of even sizes, and of agreement among the views, beside a cut's purity. The public
+# tables do alike from 0.25 to 1; above 0.25 a plain group of 5% of the rows can lose the vote.
+BALANCE = 0.25
+# More columns with a valley than this show in the leading components. A judgement.
+FEW_COLUMNS = 20
+# A valley is tested on at most one component for this many rows. 8 and 15 did alike.
+ROWS_A_VALLEY_AXIS = 8

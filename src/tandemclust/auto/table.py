@@ -13,6 +13,7 @@ from tandemclust.auto import policy
 from tandemclust.auto.replicates import independent_visits, without_copies
 from tandemclust.auto.sampling import canonical_order, sample_positions
 from tandemclust.auto.tall import TallTable, tall_table
+from tandemclust.kernels.starts import PAIRWISE_ROWS
 from tandemclust.preprocessing.filling import has_values
 from tandemclust.preprocessing.preparation import Prepared, prepare
 from tandemclust.preprocessing.steps import fit_indicators
@@ -42,9 +43,9 @@ def search_table(dataset: Dataset, scaling: str | None, least_rows: int, seed: i
     rng = np.random.RandomState(seed)
     coded, subjects = _canonical_sample(dataset, rng)
     prepared = prepare(Dataset(coded, dataset.schema), scaling, seed)
-    if sparse.issparse(coded) and not prepared.steps:
-        order = canonical_order(coded)[1]
-        return SearchTable(prepared, coded, coded, coded.shape[0], order, None, ())
+    if sparse.issparse(coded) and not prepared.steps and policy.is_wide(*coded.shape):
+        order, n_searched = canonical_order(coded)[1], min(coded.shape[0], PAIRWISE_ROWS)
+        return SearchTable(prepared, coded, coded, n_searched, order, None, ())
     coded = coded.toarray() if sparse.issparse(coded) else coded
     sample = prepared.apply(coded)
     if (present := has_values(sample)).sum() < 2:
@@ -60,7 +61,7 @@ def search_table(dataset: Dataset, scaling: str | None, least_rows: int, seed: i
         kept[:] = True
     rows, tall, order = sample[kept], None, canonical_order(sample)[1]
     n_numbers = sum(column.kind != "category" for column in prepared.columns)
-    n_searched = len(rows)
+    n_searched = min(len(rows), PAIRWISE_ROWS)
     if not policy.is_wide(len(rows), n_numbers):
         complete = _drawn(coded[kept], dataset, prepared, scaling, rng)
         tall = tall_table(complete, prepared, least_rows, rng)

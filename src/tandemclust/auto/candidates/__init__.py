@@ -2,6 +2,7 @@
 
 from tandemclust.auto.candidates.base import Source
 from tandemclust.auto.candidates.mixtures import Mixtures
+from tandemclust.auto.candidates.wide import WideCuts
 
 # Of those that suit a table, the first is its `Judge`.
-SOURCES: tuple[type[Source], ...] = (Mixtures,)
+SOURCES: tuple[type[Source], ...] = (Mixtures, WideCuts)

@@ -19,9 +19,10 @@ class Proposal:
     """A partition of the searched rows: how it was started, and the model that finished it.
 
     `build` makes its predictor, and `valleys` tests that predictor's labels for all of the table's
-    `rows`. `columns` are the positions of the prepared columns that it uses, and `markers` of those
+    `rows`. `columns` are the positions of the prepared columns that it uses, and `markers` finds those
     that tell its groups apart. The outlier rule sees the rows after `outlier_steps`. `stability`
     and `usefulness` replace the search's own measures, for a source that those do not suit.
+    `label_rows` is a quicker way than the predictor to its labels for the table's `rows`.
     """
 
     start: str
@@ -30,11 +31,12 @@ class Proposal:
     build: Callable[[], Rung]
     valleys: Callable[[Array], Valleys]
     columns: Array
-    markers: tuple[int, ...] = ()
+    markers: Callable[[Array], tuple[int, ...]] = lambda labels: ()
     notes: tuple[Note, ...] = ()
     outlier_steps: Steps = ()
     stability: Array | None = None
     usefulness: float | None = None
+    label_rows: Callable[[], Array] | None = None
 
 
 class Source:

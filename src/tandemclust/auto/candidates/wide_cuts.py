@@ -1,0 +1,130 @@
+"""Partitions of a wide table's components, and the choice among them.
+
+Likelihood and explained variance cannot be compared between views. How well a partition keeps
+each row with its nearest neighbours can.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, ward
+from scipy.linalg import qr
+
+from tandemclust._core.linalg import squared_norms
+from tandemclust._core.typing import Array
+from tandemclust.auto import policy
+from tandemclust.auto.candidates.wide_views import View
+from tandemclust.auto.replicates import copies
+from tandemclust.kernels.graph import neighbour_graph, spectral_coordinates, unit_rows
+
+_FEWEST_COMPONENTS = 6
+
+
+class Embedding:
+    """The first rows in a view's first components, with the tree and the graph that every k shares.
+
+    Each component is divided by the root of its spread, so that no strong factor rules. If
+    `spherical`, it is divided by its spread and the rows are put at unit length, which shows
+    groups that differ in faint components, such as faces under changing light.
+    """
+
+    def __init__(self, view: View, n_components: int, spherical: bool, n_rows: int) -> None:
+        self.view, self.spherical = view, spherical
+        scores = view.scores[:, :n_components]
+        self.scale = scores.std(axis=0) ** (-1 if spherical else -0.5)
+        self.every_point = unit_rows(scores * self.scale) if spherical else scores * self.scale
+        self.points = self.every_point[:n_rows]
+        self.graph = neighbour_graph(self.points)
+        # The nearest neighbours count most, so a group may be smaller than their number.
+        weights = 1 / np.arange(1, self.graph.neighbours.shape[1] + 1)
+        self.weights = weights / weights.sum()
+        self.tree = ward(self.points)
+        self._first_copies = copies(self.points.round(5))[0]
+        self._spectra: dict[int, Array] = {}
+
+    def cuts(self, n_groups: int) -> list["Cut"]:
+        """Ward's partition finished by k-means, and the spectral one, if they have enough groups."""
+        if n_groups > len(self.points):
+            return []
+        count = max(_capacity(n_groups), 2 * _FEWEST_COMPONENTS)
+        if count not in self._spectra:
+            self._spectra[count] = spectral_coordinates(self.graph.links(self.weights), count)[1]
+        spectrum = self._spectra[count][:, :n_groups]
+        found = {
+            "k-means": _lloyd(self.points, fcluster(self.tree, n_groups, "maxclust") - 1),
+            "a cut of the neighbour graph": _lloyd(unit_rows(spectrum), _pivoted_start(spectrum))[
+                self._first_copies
+            ],
+        }
+        return [
+            Cut(self, method, labels, *self._cohesion(labels))
+            for method, labels in found.items()
+            if np.count_nonzero(np.bincount(labels)) == n_groups
+        ]
+
+    def _cohesion(self, labels: Array) -> tuple[float, float]:
+        sizes = np.bincount(labels)
+        kept = (labels[self.graph.neighbours] == labels[:, None]) @ self.weights
+        # A small group cannot hold all the neighbours of its rows.
+        room = self.weights.cumsum()[
+            np.minimum(np.maximum(sizes, policy.LEAST_GROUP) - 2, len(self.weights) - 1)
+        ]
+        kept, shares = np.bincount(labels, kept) / (sizes * room), sizes / len(labels)
+        return float(np.mean((kept - shares) / (1 - shares))), float(shares @ (kept - shares))
+
+
+@dataclass(frozen=True, eq=False)
+class Cut:
+    """A partition of an embedding, and how far beyond chance its groups keep their rows' neighbours.
+
+    `purity` counts each group alike, which tells against a group of strays. `modularity` is
+    Newman's, which tells against splitting off one small clump.
+    """
+
+    embedding: Embedding
+    method: str
+    labels: Array
+    purity: float
+    modularity: float
+
+    @property
+    def centres(self) -> Array:
+        return _centres(self.embedding.points, self.labels)
+
+    @property
+    def merit(self) -> float:
+        return self.purity + policy.BALANCE * self.modularity
+
+
+def dimensions(view: View, n_groups: int, spherical: bool) -> int:
+    """How many components to use. Whitening lifts the noise in the last, so it takes half."""
+    wanted = max(view.rank // 2 if spherical else view.rank, _capacity(n_groups))
+    return min(wanted, view.scores.shape[1])
+
+
+def _capacity(n_groups: int) -> int:
+    """At least `n_groups`, in steps so that many k share an embedding."""
+    return _FEWEST_COMPONENTS << int((n_groups - 1) // _FEWEST_COMPONENTS).bit_length()
+
+
+def _pivoted_start(spectrum: Array) -> Array:
+    """Groups around the most nearly orthogonal rows (Damle, Minden and Ying 2019)."""
+    pivots = qr(spectrum.T, pivoting=True, mode="r", check_finite=False)[1][: spectrum.shape[1]]
+    left, _, right = np.linalg.svd(spectrum[pivots].T)
+    return np.abs(spectrum @ (left @ right)).argmax(axis=1)
+
+
+def _lloyd(points: Array, labels: Array) -> Array:
+    """A few steps of k-means, which stop short of emptying a group."""
+    for _ in range(15):
+        centres = _centres(points, labels)
+        nearest = (squared_norms(centres) / 2 - points @ centres.T).argmin(axis=1)
+        if (nearest == labels).all() or not np.bincount(nearest, minlength=len(centres)).all():
+            break
+        labels = nearest
+    return labels.astype(np.intp)
+
+
+def _centres(points: Array, labels: Array) -> Array:
+    sizes = np.bincount(labels)
+    return (labels == np.arange(len(sizes))[:, None]) @ points / np.maximum(sizes, 1)[:, None]

@@ -1,0 +1,125 @@
+"""A wide table as the search sees it, and the evidence that it gives for a partition."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from tandemclust._core.linalg import reciprocal, squared_norms
+from tandemclust._core.typing import Array
+from tandemclust.auto import policy
+from tandemclust.auto.candidates import wide_columns, wide_views
+from tandemclust.auto.candidates.wide_views import Matrix, View, leading_components, take_columns
+from tandemclust.auto.table import SearchTable
+from tandemclust.auto.valley import Space, Valleys, line_valleys
+from tandemclust.preprocessing.steps import ColumnSelection, Indicators, Step, fit_indicators
+
+
+class WideTable:
+    """The working `values`, the `steps` to them from prepared rows, and each column's source.
+
+    `few` is a view of the few columns that have a valley which the rest of the table does not
+    share, if there are such. `lone` is one of them, unless some two of them agree.
+    """
+
+    def __init__(self, table: SearchTable, seed: int) -> None:
+        self.seed = seed
+        rows, sources, codes = _numbers(table)
+        is_dense = not sparse.issparse(rows)
+        cuts = wide_columns.columns_with_valleys(rows[: table.n_searched]) if is_dense else {}
+        working = wide_views.working_table(rows, list(cuts))
+        self.values, self.sources = working.values, sources[working.columns]
+        codes = codes[working.columns]
+        choice: Step = Indicators(self.sources, codes)
+        if np.isnan(codes).all():
+            choice = ColumnSelection(self.sources)
+        self.steps = (choice, *working.steps)
+        self.few: View | None = None
+        self.lone: int | None = None
+        if 0 < len(cuts) <= policy.FEW_COLUMNS:
+            sides = (rows[:, list(cuts)] > list(cuts.values())).T
+            self._find_few(np.searchsorted(working.columns, list(cuts)), sides)
+        self._components: dict[bytes, tuple[Array, int]] = {}
+
+    @cached_property
+    def views(self) -> list[View]:
+        """The views that vote: `few` alone, if the other columns are independent noise."""
+        if self.few is not None:
+            rest = np.delete(np.arange(len(self.sources)), self.few.columns)
+            if not len(rest) or not self._ranked_components(rest)[1]:
+                return [self.few]
+        return list(wide_views.views_of(self.values, np.random.RandomState(self.seed)))
+
+    def valleys(self, view: View, labels: Array) -> Valleys:
+        """The valleys in leading components that were fitted without the labels.
+
+        They are those of the columns' normal scores, and not the view's own: rows put at unit
+        length turn a continuous factor into two clumps, and some column always has a valley.
+        """
+        if view is self.few:
+            scores, column = view.scores, self.lone
+        else:
+            scores, rank = self._ranked_components(view.columns)
+            n_axes = min(rank, len(labels) // policy.ROWS_A_VALLEY_AXIS)
+            scores, column = scores[:, : max(n_axes, labels.max() + 1)], None
+        variances = scores.var(axis=0)
+        found = line_valleys(
+            Space(scores / np.sqrt(variances), variances / variances.mean()), labels
+        )
+        return Valleys(found.pairs, found.depths - policy.search_allowance(len(variances)), column)
+
+    def markers(self, labels: Array) -> tuple[int, ...]:
+        """The prepared columns that best tell the groups apart."""
+        found = self.sources[wide_columns.marker_columns(self._ranked, labels)]
+        return tuple(dict.fromkeys(found.tolist()))
+
+    def variance_explained(self, labels: Array) -> float:
+        members = labels == np.unique(labels)[:, None]
+        contrasts = members - members.mean(axis=1, keepdims=True)
+        between = squared_norms(contrasts @ self.values * self._weights) / members.sum(axis=1)
+        return float(between.sum() / len(labels) / np.count_nonzero(self._weights))
+
+    @cached_property
+    def _weights(self) -> Array:
+        return reciprocal(wide_views.spreads(self.values))
+
+    @cached_property
+    def _ranked(self) -> Matrix:
+        ranked = wide_columns.normal_scores(self.values)
+        return wide_views.normalised_rows(ranked) if sparse.issparse(ranked) else ranked
+
+    def _ranked_components(self, columns: Array) -> tuple[Array, int]:
+        if (key := columns.tobytes()) not in self._components:
+            values, rng = take_columns(self._ranked, columns), np.random.RandomState(self.seed)
+            self._components[key] = leading_components(values, rng)[1:]
+        return self._components[key]
+
+    def _find_few(self, columns: Array, sides: Array) -> None:
+        """Add the columns that follow the splits. If they are many, the other views show them."""
+        follows = wide_columns.columns_that_follow(sides, self._ranked)
+        follows[:, columns] |= wide_columns.splits_that_agree(sides)
+        follows[np.arange(len(columns)), columns] = False
+        together = np.union1d(columns, np.flatnonzero(follows.any(axis=0)))
+        if len(together) <= policy.FEW_COLUMNS:
+            name, rng = "the few columns that show a valley", np.random.RandomState(self.seed)
+            widths = reciprocal(self._weights)
+            self.few = wide_views.view_of(name, self.values, (), together, widths, rng)
+            self.lone = None if follows.any() else int(self.sources[columns[0]])
+
+
+def _numbers(table: SearchTable) -> tuple[Matrix, Array, Array]:
+    """The rows with a 0/1 column for each level, in canonical order, and those `Indicators`."""
+    sources, columns = table.column_order, table.prepared.columns
+    if any(column.kind == "category" for column in columns):
+        every = fit_indicators(table.rows, columns)
+        order = np.argsort(np.argsort(sources)[every.sources], kind="stable")
+        sources, codes = every.sources[order], every.codes[order]
+        rows = Indicators(sources, codes).apply(table.rows)
+    else:
+        codes = np.full(len(sources), np.nan)
+        rows = (
+            table.rows[:, sources]
+            if sparse.issparse(table.rows)
+            else table.rows.take(sources, axis=1)
+        )
+    return wide_views.sparse_if_mostly_zero(rows), sources, codes
