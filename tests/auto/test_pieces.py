@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
-
-from tandemclust.auto.choice import agreements
 from tandemclust.auto.gaps import dip_score
 from tandemclust.auto.rounding import rounding_steps, spikes
+
+from tandemclust.auto.choice import agreements
 from tandemclust.kernels.scattered import scattered_rows
 from tandemclust.preprocessing.logs import choose_logs
 

@@ -73,7 +73,9 @@ def choose_logs(X: Array, ties: Ties) -> ColumnLogs:
         above[-1],
         above[(np.count_nonzero(above == 0, axis=0) - 1 + len(X)) // 2, np.arange(len(low))],
     )
-    width = np.minimum(policy.LOGW * middle**2 / np.maximum(span - 2 * middle, 1e-9 * span), policy.LOGCAP * span)
+    width = np.minimum(
+        policy.LOGW * middle**2 / np.maximum(span - 2 * middle, 1e-9 * span), policy.LOGCAP * span
+    )
     before, after = _skewness(above), _skewness(np.log1p(above / width))
     helps = after > -np.maximum(1, np.abs(before))
     columns = np.flatnonzero(helps & (ties.levels > policy.COARSE_LEVELS))

@@ -46,8 +46,9 @@ def compare(
         if destination:
             destination.write({"comparison.csv": csv_text(results)})
 
-    X = table.measurements
-    print_columns(len(X), list(X.columns), table.set_aside, table.notes)
+    used = [column.name for column in table.dataset.schema.columns if not column.nuisance]
+    notes = [*table.notes, *table.dataset.notes]
+    print_columns(len(table.measurements), used, table.set_aside, notes)
     say()
     shown = [index for index in _INDICES if index in results]
     rows = [

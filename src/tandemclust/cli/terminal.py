@@ -50,7 +50,7 @@ def print_columns(
     for reason in dict.fromkeys(set_aside.values()):
         names = [name for name in set_aside if set_aside[name] == reason]
         say(f"Set aside ({reason}): {list_names(names, 40)}")
-    for note in notes:
+    for note in dict.fromkeys(notes):
         say(note)
 
 

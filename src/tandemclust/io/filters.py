@@ -2,7 +2,8 @@
 
 import operator
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,10 +11,14 @@ import numpy as np
 import pandas as pd
 
 from tandemclust._core.errors import InputError
+from tandemclust._core.notes import Note
+from tandemclust._core.settings import check_number
 from tandemclust._core.typing import Array
 from tandemclust.io.cells import text_column
 from tandemclust.schema.frames import tidy_name
 from tandemclust.schema.names import match_names
+from tandemclust.schema.numbers import Notation
+from tandemclust.schema.parsing import parse
 
 HEAVY_SHARE = 0.02
 
@@ -65,12 +70,21 @@ class Comparison:
     def __str__(self) -> str:
         return f"{self.column}{self.sign}{self.value}"
 
-    def holds(self, cells: pd.Series, numbers_in: Callable[[str], Array | None]) -> Array:
-        """Marks the cells that meet it. `numbers_in` gives a column's numbers, if it has any."""
+    @property
+    def fixes_its_column(self) -> bool:
+        """Whether all the rows that meet it have one value."""
+        return _OPERATORS[self.sign] is operator.eq
+
+    def holds(self, cells: pd.DataFrame, measurements: pd.DataFrame, notation: Notation) -> Array:
+        """Marks the rows that meet it. A missing cell meets only !=."""
         compare = _OPERATORS[self.sign]
-        if _NUMBER.fullmatch(self.value) and (numbers := numbers_in(self.column)) is not None:
-            return compare(numbers, float(self.value))
-        codes, distinct = pd.factorize(text_column(cells).fillna(""))
+        if _NUMBER.fullmatch(self.value):
+            if self.column in measurements:
+                return compare(measurements[self.column].to_numpy(), float(self.value))
+            with suppress(InputError):
+                numbers = parse(cells, [self.column], notation=notation).numbers[:, 0]
+                return compare(numbers, float(self.value))
+        codes, distinct = pd.factorize(text_column(cells[self.column].astype(object)).fillna(""))
         texts = pd.Series(distinct, dtype=object).str.strip()
         filled = texts != ""
         is_date = re.fullmatch(rf"\d{{4}}|{_ISO_DATE}", self.value)
@@ -87,6 +101,56 @@ class Comparison:
                 "with = or !=."
             )
         return met.to_numpy(dtype=bool)[codes]
+
+
+@dataclass(frozen=True)
+class RowFilter:
+    """The rows that meet every comparison in `where`, and that are days of heavy rain."""
+
+    where: Sequence[str] = ()
+    heavy_above: float | None = None
+    heavy_share: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.heavy_above is not None:
+            check_number("--heavy-above", self.heavy_above, 0)
+        if self.heavy_share is not None:
+            check_number("--heavy-share", self.heavy_share, 0, 1)
+            if self.heavy_above is None:
+                raise InputError("--heavy-share has no effect without --heavy-above.")
+
+    def __bool__(self) -> bool:
+        return bool(self.where) or self.heavy_above is not None
+
+    def comparisons(self, names: Collection[str]) -> list[Comparison]:
+        """The comparisons, on a table with these columns."""
+        return [Comparison.parse(text, names) for text in self.where]
+
+    def reasons(
+        self, cells: pd.DataFrame, measurements: pd.DataFrame, notation: Notation
+    ) -> pd.Series:
+        """The first test that each row fails, for the rows that fail one."""
+        tests = {
+            f'not meeting --where "{one}"': one.holds(cells, measurements, notation)
+            for one in self.comparisons(cells.columns)
+        }
+        if self.heavy_above is not None:
+            share = HEAVY_SHARE if self.heavy_share is None else self.heavy_share
+            values = f"under {100 * share:g}% of their values" if share else "no value"
+            heavy = heavy_days(measurements.to_numpy(), self.heavy_above, share)
+            tests[f"having {values} above {self.heavy_above:g}"] = heavy
+        passed = np.array(list(tests.values()))
+        failing = ~passed.all(axis=0)
+        first = np.array(list(tests), dtype=object)[passed.argmin(axis=0)[failing]]
+        return pd.Series(first, cells.index[failing], dtype=object)
+
+
+def notes_on_filter(reasons: Mapping[str, int], n_rows: int) -> list[Note]:
+    """How many of a table's rows were left out for each reason."""
+    return [
+        Note("rows-filtered", f"Rows left out for {reason}: {count:,} of {n_rows:,}.")
+        for reason, count in reasons.items()
+    ]
 
 
 def _unquoted(text: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -17,10 +18,18 @@ from tandemclust.io.listing import find_files
 from tandemclust.io.options import ReadOptions
 from tandemclust.io.pieces import Piece, cut_file
 from tandemclust.io.scheduler import require_dask
-from tandemclust.io.table import Table, as_in_the_fit, find_roles, interpret, parse_cells
+from tandemclust.io.table import (
+    Table,
+    as_in_the_fit,
+    find_roles,
+    interpret,
+    parse_cells,
+    row_filter,
+)
 from tandemclust.schema.coding import code, notes_on_parts
+from tandemclust.schema.columns import Schema
 from tandemclust.schema.dataset import Dataset
-from tandemclust.schema.frames import SAMPLE_CELLS, each, joined, leading_rows, stacked
+from tandemclust.schema.frames import SAMPLE_CELLS, each, gather, joined, leading_rows, stacked
 from tandemclust.schema.parsing import Parsed
 from tandemclust.schema.reasons import EMPTY
 from tandemclust.schema.roles import Roles
@@ -46,6 +55,34 @@ class Folder:
 
     def dataset(self) -> Dataset:
         """The columns that a fit uses as a Dask array, under a schema that all files decide."""
+        import dask
+
+        whole = self._all_rows()
+        if not row_filter(self.pieces[0].options):
+            return whole
+        pieces = self.coded_as(whole.schema).pieces
+        tables = [dask.delayed(partial(read_piece, piece, self.roles))() for piece in pieces]
+        lengths = gather(lambda table: len(table.measurements), tables)
+        if not sum(lengths) and self.pieces[0].options.schema is None:
+            raise InputError("No row is left by --where and --heavy-above.")
+        tables, lengths = (
+            list(compress(tables, lengths)) or tables,
+            list(filter(None, lengths)) or lengths,
+        )
+        values = each(lambda table: table.dataset.values, tables)
+        weights = each(lambda table: table.dataset.weights, tables)
+        return replace(
+            whole,
+            values=stacked(values, lengths, len(whole.schema.columns)),
+            weights=None if whole.weights is None else stacked(weights, lengths),
+        )
+
+    def coded_as(self, schema: Schema) -> "Folder":
+        """The folder, with each piece read as the schema says."""
+        pieces = [replace(p, options=replace(p.options, schema=schema)) for p in self.pieces]
+        return replace(self, pieces=pieces)
+
+    def _all_rows(self) -> Dataset:
         import dask
 
         parts = [dask.delayed(partial(_parse_piece, piece, self.roles))() for piece in self.pieces]

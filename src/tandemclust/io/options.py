@@ -27,6 +27,8 @@ class ReadOptions:
     `use_categories`, `column_types` and `adjust` are as for the estimators, and `weights` names
     the column of row weights. With the `schema` of a fitted model, its columns are read as they
     were in the fit, and all others are set aside.
+
+    `where`, `heavy_above` and `heavy_share` choose the rows, as the commands' options do.
     """
 
     columns: Sequence[str] = ()
@@ -49,9 +51,12 @@ class ReadOptions:
     weights: str | None = None
     adjust: str | None = None
     schema: Schema | None = None
+    where: Sequence[str] = ()
+    heavy_above: float | None = None
+    heavy_share: float | None = None
 
     def __post_init__(self) -> None:
-        for field in ("columns", "ignore", "ids", "missing"):
+        for field in ("columns", "ignore", "ids", "missing", "where"):
             value = getattr(self, field)
             object.__setattr__(self, field, (value,) if isinstance(value, str) else tuple(value))
         if {self.decimal, self.usual_decimal} - {None, ".", ","}:

@@ -1,6 +1,7 @@
 """From a file's cells to a table whose columns are understood."""
 
-from dataclasses import dataclass, replace
+import re
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from tandemclust._core.errors import InputError
 from tandemclust._core.notes import Note, list_names
 from tandemclust.io.cells import Cells, distinct_names, text_column
+from tandemclust.io.filters import RowFilter, notes_on_filter
 from tandemclust.io.options import MAX_COLUMNS, ReadOptions, refuse_above
 from tandemclust.schema.coding import code, match_columns, notes_on_parts
 from tandemclust.schema.columns import Schema
@@ -17,6 +19,8 @@ from tandemclust.schema.numbers import Notation
 from tandemclust.schema.parsing import Parsed, parse
 from tandemclust.schema.reasons import EMPTY, IDENTIFIER, LABELS, TEXT
 from tandemclust.schema.roles import Choices, Roles, assign_roles
+
+_ON_THE_NAME = re.compile(r"\s*name\s*[<=>!]")
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,8 @@ class Table:
         What a fit uses: the coded `values`, their `schema`, and `notes` on each kind of column.
     given : pandas.DataFrame
         All the cells, as the file's parser returned them.
+    left_out : pandas.Series
+        The reason for each row that `where` or `heavy_above` left out. Only `given` has those.
 
     Examples
     --------
@@ -66,6 +72,7 @@ class Table:
     given: pd.DataFrame
     _choices: Choices
     _notation: Notation
+    left_out: pd.Series = field(default_factory=lambda: pd.Series(dtype=object))
 
     @property
     def row_names(self) -> pd.Series:
@@ -99,7 +106,8 @@ class Table:
             key: value for key, value in vars(choices).items() if value != getattr(Choices, key)
         }
         added["types"] = {**(self._choices.types or {}), **(choices.types or {})}
-        return _judged(self.given, replace(self._choices, **added), self._notation)
+        table = _judged(self.given, replace(self._choices, **added), self._notation)
+        return _without(table, self.left_out)
 
 
 def interpret(cells: Cells, options: ReadOptions, roles: Roles | None = None) -> Table:
@@ -107,9 +115,9 @@ def interpret(cells: Cells, options: ReadOptions, roles: Roles | None = None) ->
     frame, notation = cells.frame, _notation(cells, options)
     if frame.empty and roles is None:
         raise InputError("The table has no rows of data.")
-    choices = _choices(options, frame)
     if options.transpose:
-        return _transposed(_judged(frame, choices, notation), cells.notes, options.schema)
+        return _transposed(cells, options)
+    choices, is_piece = _choices(options, frame), roles is not None
     if roles is None and options.schema is None:
         table = _judged(frame, choices, notation)
     else:
@@ -118,7 +126,20 @@ def interpret(cells: Cells, options: ReadOptions, roles: Roles | None = None) ->
         schema = options.schema or Schema.of_measurements(roles.measured)
         dataset = _coded(schema, parsed, roles, with_notes=options.schema is not None)
         table = _table(frame, roles, dataset, choices, replace(notation, usual=parsed.decimal))
-    return replace(table, notes=[*cells.notes, *table.notes])
+    table = replace(table, notes=[*cells.notes, *table.notes])
+    if not (chosen := row_filter(options)):
+        return table
+    # The whole table decides the columns: row numbers with holes would pass for measurements.
+    left_out = chosen.reasons(frame, table.measurements, table._notation)
+    notes = [] if is_piece else notes_on_filter(left_out.value_counts().to_dict(), len(frame))
+    if len(left_out) == len(frame) and not is_piece and options.schema is None:
+        raise InputError(" ".join(["No row is left.", *notes]))
+    return replace(_without(table, left_out), notes=[*table.notes, *notes])
+
+
+def row_filter(options: ReadOptions) -> RowFilter:
+    """The options that choose the rows."""
+    return RowFilter(options.where, options.heavy_above, options.heavy_share)
 
 
 def find_roles(frame: pd.DataFrame, options: ReadOptions) -> Roles:
@@ -159,7 +180,7 @@ def _notation(cells: Cells, options: ReadOptions) -> Notation:
 
 def _choices(options: ReadOptions, frame: pd.DataFrame) -> Choices:
     return Choices(
-        use_categories=False if options.transpose else options.use_categories,
+        use_categories=options.use_categories,
         types=options.column_types,
         columns=options.columns,
         ignore=options.ignore,
@@ -168,6 +189,11 @@ def _choices(options: ReadOptions, frame: pd.DataFrame) -> Choices:
         weights=options.weights,
         adjust=options.adjust,
         missing=options.missing,
+        fixed=[
+            one.column
+            for one in row_filter(options).comparisons(frame.columns)
+            if one.fixes_its_column
+        ],
     )
 
 
@@ -211,7 +237,33 @@ def _table(
     )
 
 
-def _transposed(table: Table, notes: list[Note], schema: Schema | None) -> Table:
+def _without(table: Table, left_out: pd.Series) -> Table:
+    if left_out.empty:
+        return table
+    dataset, kept = table.dataset, ~table.given.index.isin(left_out.index)
+    dataset = replace(
+        dataset,
+        values=dataset.values[kept],
+        weights=None if dataset.weights is None else dataset.weights[kept],
+        subjects=None if dataset.subjects is None else pd.factorize(dataset.subjects[kept])[0],
+    )
+    return replace(
+        table,
+        measurements=table.measurements[kept],
+        carried=table.carried[kept],
+        dataset=dataset,
+        left_out=left_out,
+    )
+
+
+def _transposed(cells: Cells, options: ReadOptions) -> Table:
+    """Rows are chosen before they become columns, unless by the "name" that they get after."""
+    by_name = [text for text in options.where if _ON_THE_NAME.match(text)]
+    by_name = [] if "name" in cells.frame else by_name
+    where, schema = [text for text in options.where if text not in by_name], options.schema
+    table = interpret(
+        cells, replace(options, transpose=False, use_categories=False, schema=None, where=where)
+    )
     refuse_above(MAX_COLUMNS, len(table.measurements), "rows to turn into columns")
     if table.dataset.weights is not None or table._choices.adjust is not None:
         raise InputError(
@@ -223,10 +275,11 @@ def _transposed(table: Table, notes: list[Note], schema: Schema | None) -> Table
     index = pd.RangeIndex(1, table.measurements.shape[1] + 1)
     frame = pd.DataFrame(table.measurements.to_numpy().T, index, names)
     frame.insert(0, name, table.measurements.columns)
-    options = ReadOptions(columns=names, ids=[name], schema=schema)
+    options = ReadOptions(columns=names, ids=[name], schema=schema, where=by_name)
     roles = find_roles(frame, options) if schema else Roles(names, {name: IDENTIFIER}, [name])
     turned = interpret(Cells(frame, typed=False), options, roles)
+    notes = [*table.notes, *notes_on_filter(turned.left_out.value_counts().to_dict(), len(frame))]
     if left_out := [f"{name} ({reason})" for name, reason in table.set_aside.items()]:
         text = f"Left out before transposing: {list_names(left_out)}."
         notes = [*notes, Note("left-out-columns", text)]
-    return replace(turned, notes=[*notes, *table.notes], decimal=table.decimal)
+    return replace(turned, notes=notes, decimal=table.decimal)

@@ -3,6 +3,7 @@
 import datetime
 import math
 from collections.abc import Mapping
+from decimal import Decimal
 from io import BytesIO
 from typing import Any
 
@@ -14,17 +15,17 @@ MAX_ROWS = 1_048_575  # Below the header.
 MAX_COLUMNS = 16_384
 MAX_CHARACTERS = 32_767
 
-_EXACT_BELOW = 10**15
+_DIGITS = 15  # Excel rounds longer numbers.
 _WIDTHS = (10, 40)
 _FIRST_DAY = datetime.datetime(1900, 3, 1)  # Excel's calendar is wrong before it.
 
 
-def refuse_too_large(frame: pd.DataFrame, n_added_columns: int = 0) -> None:
-    """Raise if a sheet could not hold the whole frame and this many more columns."""
+def refuse_too_large(frame: pd.DataFrame, n_added_columns: int = 0, n_rows: int = 0) -> None:
+    """Raise if a sheet could not hold the frame with more columns, or `n_rows` like it."""
     texts = (cells for _, cells in frame.select_dtypes(exclude="number").items())
     longest = max((len(str(cell)) for cells in texts for cell in cells.tolist()), default=0)
     for amount, limit, what in (
-        (len(frame), MAX_ROWS, "rows"),
+        (max(len(frame), n_rows), MAX_ROWS, "rows"),
         (frame.shape[1] + n_added_columns, MAX_COLUMNS, "columns"),
         (longest, MAX_CHARACTERS, "characters in one cell"),
     ):
@@ -65,8 +66,10 @@ def _write_cell(sheet: Any, row: int, column: int, cell: Any, day: Any, moment: 
         pass
     elif pd.api.types.is_bool(cell):
         sheet.write_boolean(row, column, bool(cell))
-    elif pd.api.types.is_integer(cell) and abs(int(cell)) < _EXACT_BELOW:
+    elif pd.api.types.is_integer(cell) and abs(int(cell)) < 10**_DIGITS:
         sheet.write_number(row, column, int(cell))
+    elif isinstance(cell, Decimal) and len(cell.as_tuple().digits) <= _DIGITS:
+        sheet.write_number(row, column, float(cell))
     elif isinstance(cell, datetime.datetime) and not cell.tzinfo and cell >= _FIRST_DAY:
         sheet.write_datetime(row, column, cell, day if cell.time() == datetime.time() else moment)
     elif type(cell) is datetime.date and cell >= _FIRST_DAY.date():

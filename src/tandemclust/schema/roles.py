@@ -27,7 +27,9 @@ from tandemclust.schema.reasons import (
 )
 
 TRUTH, IGNORED, NOT_USED, WEIGHTS = "known groups", "ignored", "not used", "weights"
+FIXED = "the same in all the chosen rows"
 _NAMING = (IDENTIFIER, DATES, ROW_NUMBERS)
+_USABLE = (None, TEXT, LABELS)
 _NOT_KINDS = {"ignore": IGNORED, "identifier": IDENTIFIER}
 # A column with more levels is free text, unless the user says otherwise.
 MOST_LEVELS = 50
@@ -38,6 +40,7 @@ class Choices:
     """What the user has said about the columns, under names as the user typed them.
 
     If there are `columns`, they are the only ones to use. `types` holds kinds or lists of levels.
+    The `fixed` columns have one value in the rows that will be kept.
     """
 
     use_categories: bool | str = "auto"
@@ -49,6 +52,7 @@ class Choices:
     weights: Any = None
     adjust: Any = None
     missing: Sequence[str] = ()
+    fixed: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if self.use_categories not in ("auto", True, False):
@@ -105,6 +109,7 @@ def assign_roles(frame: pd.DataFrame, choices: Choices, *, as_they_are: bool = F
     numeric = set(compress(names, numeric_columns(frame))) if asked or as_they_are else set()
     settled = asked.union(given, numeric if as_they_are else ())
     reasons = columns_to_set_aside(frame, settled, choices.missing) | given
+    reasons |= {n: FIXED for n in choices.fixed if n not in settled and reasons.get(n) in _USABLE}
     worded = {
         name
         for name in asked

@@ -98,7 +98,10 @@ class Predictors:
     def _observed_cells(self, model: Model, labels: Array) -> ObservedCells | None:
         """None where one cell matters so little that filling it is enough."""
         whitening = model.view.whitening
-        if not model.view.tall or not whitening.rank == len(whitening.scale) <= policy.MOST_CONDITIONED_COLUMNS:
+        if (
+            not model.view.tall
+            or not whitening.rank == len(whitening.scale) <= policy.MOST_CONDITIONED_COLUMNS
+        ):
             return None
         fits = model.fit(labels[None], max_iter=1)
         if fits.failed[0] or len(fits[0].means) <= labels.max():
