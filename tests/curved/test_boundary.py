@@ -9,13 +9,15 @@ from tandemclust.auto.boundary import Landscape
 def test_curved_groups_have_a_valley_and_their_parts_have_none(shape):
     rows, groups = shape(np.random.default_rng(0))
     landscape = Landscape(rows)
-    assert landscape.depth(groups.max() + 1) > 3 > landscape.depth(groups.max() + 2)
+    own, finer = (landscape.valleys(groups.max() + more).depths for more in (1, 2))
+    assert own.min() > 3 > finer.min()
     assert not landscape.is_bridged(groups)
 
 
 @pytest.mark.parametrize("shape", ONE_POPULATION)
 def test_the_best_cut_of_one_curved_population_is_seldom_deep(shape):
-    depths = [Landscape(shape(np.random.default_rng(seed))[0]).depth(2) for seed in range(20)]
+    tables = (shape(np.random.default_rng(seed))[0] for seed in range(20))
+    depths = [Landscape(rows).valleys(2).depths[0] for rows in tables]
     assert np.sort(depths)[-2] < 2.5
 
 

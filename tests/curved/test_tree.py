@@ -23,14 +23,14 @@ def test_the_tree_has_the_heights_and_groups_of_single_linkage(n_columns):
     edges, lengths = spanning_tree(np.vstack([rows, rows[:9]]))
     expected = single(np.vstack([rows, rows[:9]]))
     np.testing.assert_allclose(lengths, expected[:, 2], atol=1e-5)
-    labels = genie_hierarchy(edges, 1.0).cut(8)
+    labels = genie_hierarchy(edges, lengths, 1.0).cut(8)
     assert adjusted_rand_score(labels, fcluster(expected, 8, "maxclust")) == 1
 
 
 @pytest.mark.parametrize("threshold", [0.1, 0.3, 0.6])
 def test_genie_follows_its_definition(threshold):
-    edges, _ = spanning_tree(np.random.default_rng(1).standard_t(3, (50, 2)))
-    hierarchy, labels = genie_hierarchy(edges, threshold), np.arange(50)
+    edges, lengths = spanning_tree(np.random.default_rng(1).standard_t(3, (50, 2)))
+    hierarchy, labels = genie_hierarchy(edges, lengths, threshold), np.arange(50)
     for n_groups in range(49, 1, -1):
         sizes = np.unique(labels, return_counts=True)[1]
         gini = sum(abs(a - b) for a, b in combinations(sizes, 2)) / (n_groups * 50)

@@ -1,49 +1,32 @@
-"""The valley test that follows the real boundary between two groups, whatever its shape.
+"""The valley test that follows the real boundary between two groups, whatever its shape."""
 
-Windows are balls, sized to hold m rows around a typical row of the sparser group. One is moved
-along each short link from one group to the other, and the fullest crossing is the pair's saddle.
-"""
-
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.special import xlogy
 
 from tandemclust._core.typing import Array
-from tandemclust.kernels.graph import NeighbourGraph, nearest_rows, neighbour_graph
-from tandemclust.kernels.merging import density_links, flows, local_spacing, merged_modes
+from tandemclust.auto import policy
+from tandemclust.auto.valley import Valleys
+from tandemclust.kernels.graph import NeighbourGraph, neighbour_graph
+from tandemclust.kernels.merging import N_LINKS, density_links, flows, merged_modes
+from tandemclust.kernels.saddles import LARGEST_WINDOW, find_crossings
 from tandemclust.kernels.tree import Hierarchy
-
-_LINKS_A_ROW = 15
-# How many rows a window holds, from the smallest to the largest.
-_WINDOW_ROWS = np.arange(4, 33)
-_CROSSINGS = 24
-# The density along one curve or sheet may fall to this share of its usual level.
-_RIPPLE = 0.7
-# What a step down to the next cut is worth, and what the search finds by chance. With these, 1%
-# of single rings, arcs, helices and sheets pass 3 standard errors.
-_STEP_WEIGHT, _ALLOWANCE = 1.5, 0.25
-# A bridge has this share of the usual density, and this many times that on the straight line.
-_BRIDGE_DENSITY, _BRIDGE_CONTRAST = 0.5, 6
-# Groups that leak more differ in a direction that the neighbours do not see.
-_BLIND_LEAK = 0.15
 
 
 class Landscape:
     """The density of a bounded sample, as one neighbour graph that serves every partition."""
 
-    def __init__(self, rows: Array) -> None:
-        self.rows = rows
+    def __init__(self, rows: Array, n_neighbours: int = LARGEST_WINDOW) -> None:
+        self.rows, self.n_neighbours = rows, n_neighbours
 
     @cached_property
     def graph(self) -> NeighbourGraph:
-        return neighbour_graph(self.rows, _WINDOW_ROWS[-1])
+        return neighbour_graph(self.rows, self.n_neighbours)
 
     @cached_property
     def links(self) -> sparse.csr_array:
-        return density_links(self.graph.nearest(_LINKS_A_ROW))
+        return density_links(self.graph.nearest(N_LINKS))
 
     @cached_property
     def hierarchy(self) -> Hierarchy:
@@ -51,137 +34,31 @@ class Landscape:
 
     def leak(self, labels: Array) -> float:
         """The share of a group's links that leave it, averaged over the groups."""
-        return float(1 - self._shares(labels).diagonal().mean())
+        between = flows(self.links, labels)
+        return float(1 - (between.diagonal() / np.maximum(between.sum(axis=1), 1e-300)).mean())
 
-    def depth(self, n_groups: int) -> float:
-        """The shallowest valley of a cut of the hierarchy, in standard errors above chance.
+    def step(self, n_groups: int) -> float:
+        """The log of how much cleaner the hierarchy's cut at this number is than the next."""
+        if n_groups >= self.hierarchy.n_leaves:
+            return 0.0
+        # One link's worth is added to both: the cuts of a thin curve sever too few to compare.
+        least = 1 / np.bincount(self.hierarchy.cut(n_groups)).min()
+        finer, own = self.hierarchy.heights[[-n_groups, 1 - n_groups]] + least
+        return float(np.log(max(finer / own, 1)))
+
+    def valleys(self, n_groups: int) -> Valleys:
+        """The valleys of the hierarchy's cut, in standard errors above what a search finds.
 
         The search finds the widest gaps that chance leaves, and then the next cut is nearly as
-        clean. So the log of how much cleaner this cut is than the next adds to its z score.
+        clean. So the step to that cut counts too.
         """
-        labels, finer = self.hierarchy.cut(n_groups), self.hierarchy.cut(n_groups + 1)
-        # One link's worth on both sides: the cuts of a thin curve sever too few to compare.
-        least = 1 / np.bincount(labels).min()
-        step = np.log((self._dearest_cut(finer) + least) / (self._dearest_cut(labels) + least))
-        score = _find_crossings(self.rows, self.graph, labels).scores().min()
-        return float(score + _STEP_WEIGHT * max(step, 0) - _ALLOWANCE)
+        crossings = find_crossings(self.rows, self.graph, self.hierarchy.cut(n_groups))
+        # Each cut was searched for by itself, so a deep one lends nothing to the others.
+        depth = policy.boundary_depth(crossings.scores().min(), self.step(n_groups))
+        return Valleys(crossings.pairs, np.full(len(crossings.pairs), depth))
 
     def is_bridged(self, labels: Array) -> bool:
-        """Whether dense rows join two groups by way of a bend, as in the two halves of a ring.
-
-        Between two convex groups, the triangle of their centres and a point on their boundary is
-        nowhere much emptier than that point. If it is, a straight line shows no true valley.
-        """
-        if self.leak(labels) > _BLIND_LEAK:
+        """Whether a straight line between two of the groups shows a bend, and not a valley."""
+        if self.leak(labels) > policy.BLIND_LEAK:
             return False
-        found = _find_crossings(self.rows, self.graph, labels)
-        # One window for each crossing: large enough to count in, and small beside the groups.
-        window = np.minimum(found.sizes // 4, min(20, len(found.usual) - 1))[found.pair]
-        counts = np.take_along_axis(found.counts, window, axis=1)
-        radii = np.take_along_axis(found.radii[found.pair], window, axis=1)
-        dense = (counts >= _BRIDGE_DENSITY * found.usual[window])[:, 0]
-        if not dense.any():
-            return False
-        centres = np.array([self.rows[labels == g].mean(axis=0) for g in range(labels.max() + 1)])
-        corners = np.array([*centres[found.pairs[found.pair[dense]].T], found.midpoints[dense]])
-        stops = np.concatenate(_stops(corners, np.roll(corners, 1, axis=0)))
-        emptiest = _emptiest(_distances(stops, self.rows), radii[dense])
-        return bool((counts[dense] > _BRIDGE_CONTRAST * (emptiest + 0.5)).any())
-
-    def _shares(self, labels: Array) -> Array:
-        between = flows(self.links, labels).toarray()
-        return between / np.maximum(between.sum(axis=1, keepdims=True), 1e-300)
-
-    def _dearest_cut(self, labels: Array) -> float:
-        """The largest normalised cut between two groups."""
-        shares = self._shares(labels)
-        return float(np.triu(shares + shares.T, 1).max())
-
-
-@dataclass(frozen=True)
-class _Crossings:
-    """The densest ways from one group to another, for windows of each `usual` number of rows.
-
-    Each of the `pairs` of touching groups has its windows' `radii`, the number of rows within a
-    window's width of the other group (`lining`), and the smaller of its two `sizes`. Each crossing
-    has its `pair`, its midpoint, and the `counts` of rows in the windows where it is emptiest.
-    """
-
-    usual: Array
-    pairs: Array
-    radii: Array
-    lining: Array
-    sizes: Array
-    pair: Array
-    midpoints: Array
-    counts: Array
-
-    def scores(self) -> Array:
-        """How far each pair's boundary falls short of one population's density, as a z score.
-
-        A long boundary is many windows, none of them fuller than the saddle.
-        """
-        n_windows = np.maximum(self.lining / (2 * self.usual), 1)
-        saddles = np.maximum.reduceat(self.counts, np.unique(self.pair, return_index=True)[1])
-        seen, least = n_windows * saddles, n_windows * _RIPPLE * self.usual
-        # The usual density is as uncertain as the group's size, which makes the test binomial.
-        scale = (seen + self.sizes) / (least + self.sizes)
-        deviance = 2 * (xlogy(seen, seen / (least * scale)) - self.sizes * np.log(scale))
-        scores = np.sign(least - seen) * np.sqrt(np.maximum(deviance, 0))
-        return scores.max(axis=1, where=self.usual < self.sizes, initial=0.0)
-
-
-def _find_crossings(rows: Array, graph: NeighbourGraph, labels: Array) -> _Crossings:
-    """Between each two groups that the graph links, and from each lone group to its nearest."""
-    n_groups, usual = labels.max() + 1, _WINDOW_ROWS[len(rows) > _WINDOW_ROWS]
-    starts, ends, lengths = _links_across(rows, graph, labels)
-    sides = np.sort([labels[starts], labels[ends]], axis=0)
-    codes, pair = np.unique(sides[0] * n_groups + sides[1], return_inverse=True)
-    pairs = np.column_stack(divmod(codes, n_groups))
-    group_radii = np.array(
-        [np.median(graph.distances[labels == g], axis=0) for g in range(n_groups)]
-    )
-    radii = group_radii[:, usual - 1][pairs].max(axis=1)
-
-    spacing = local_spacing(graph)
-    order = np.lexsort([np.maximum(spacing[starts], spacing[ends]) + lengths, pair])
-    starts, ends, lengths, pair = starts[order], ends[order], lengths[order], pair[order]
-    firsts = np.searchsorted(pair, np.arange(len(pairs)))
-    lining = np.add.reduceat(lengths[:, None] <= 2 * radii[pair], firsts)
-
-    tried = np.arange(len(pair)) - firsts[pair] < _CROSSINGS
-    starts, ends, pair = starts[tried], ends[tried], pair[tried]
-    stops = _stops(rows[starts], rows[ends])
-    on_the_way = _distances(stops, rows)
-    counts = _emptiest(np.vstack([graph.distances[[starts, ends]], on_the_way]), radii[pair])
-    sizes = np.bincount(labels)[pairs].min(axis=1, keepdims=True)
-    return _Crossings(usual, pairs, radii, lining, sizes, pair, stops[1], counts)
-
-
-def _stops(starts: Array, ends: Array) -> Array:
-    """The points at a quarter, a half and three quarters of each line, along a new first axis."""
-    return starts + np.multiply.outer([0.25, 0.5, 0.75], ends - starts)
-
-
-def _distances(stops: Array, rows: Array) -> Array:
-    """From each stop to as many of its nearest rows as the graph has neighbours."""
-    count = min(_WINDOW_ROWS[-1], len(rows) - 1)
-    return nearest_rows(np.concatenate(stops), rows, count)[1].reshape(len(stops), -1, count)
-
-
-def _emptiest(distances: Array, radii: Array) -> Array:
-    """For each line and each of its radii, the fewest rows within that radius of any stop."""
-    return (distances.max(axis=0)[:, None] <= radii[:, :, None]).sum(axis=2)
-
-
-def _links_across(rows: Array, graph: NeighbourGraph, labels: Array) -> tuple[Array, Array, Array]:
-    """Each row's shortest link into each other group: its two ends and its length."""
-    starts, positions = np.nonzero(labels[graph.neighbours] != labels[:, None])
-    found = [(starts, graph.neighbours[starts, positions], graph.distances[starts, positions])]
-    for lone in np.setdiff1d(labels, labels[np.concatenate(found[0][:2])]):
-        inside, outside = np.flatnonzero(labels == lone), np.flatnonzero(labels != lone)
-        nearest, distances = nearest_rows(rows[inside], rows[outside], 1)
-        found.append((inside, outside[nearest[:, 0]], distances[:, 0]))
-    starts, ends, lengths = map(np.concatenate, zip(*found, strict=True))
-    first = np.unique(starts * (labels.max() + 1) + labels[ends], return_index=True)[1]
-    return starts[first], ends[first], lengths[first]
+        return find_crossings(self.rows, self.graph, labels).has_bent_bridge(self.rows, labels)

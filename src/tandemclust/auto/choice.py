@@ -34,10 +34,7 @@ class Vote:
         """Each group's mean overlap with its best match, in the candidates that fit about as well."""
         is_rival = self.fits >= self.fits[winner] - 2 * np.maximum(self.errors, self.errors[winner])
         is_rival[winner] = True
-        own, rivals = _members(labels[None])[0], _members(self.labelings[is_rival])
-        shared = rivals @ own.T
-        either = rivals.sum(axis=2, keepdims=True) + own.sum(axis=1) - shared
-        return (shared / np.maximum(either, 1)).max(axis=1).mean(axis=0, dtype=np.float64)
+        return overlaps(labels, self.labelings[is_rival])
 
 
 def vote(labelings: Array, judge: "Judge") -> Vote:
@@ -52,6 +49,14 @@ def vote(labelings: Array, judge: "Judge") -> Vote:
     ranks = (scores[:, None] > scores).sum(axis=1) + (scores[:, None] == scores).sum(axis=1) / 2
     weights = (ranks / ranks.max()) ** policy.VOTE_POWER
     return Vote(labelings, fits, errors, agreement, agreement @ weights / weights.sum())
+
+
+def overlaps(labels: Array, others: Array) -> Array:
+    """Each group's mean Jaccard overlap with its best match in each of the other labelings."""
+    own, rivals = _members(labels[None])[0], _members(others)
+    shared = rivals @ own.T
+    either = rivals.sum(axis=2, keepdims=True) + own.sum(axis=1) - shared
+    return (shared / np.maximum(either, 1)).max(axis=1).mean(axis=0, dtype=np.float64)
 
 
 def distinct_labelings(labelings: Array, alike: float) -> tuple[Array, Array]:

@@ -129,3 +129,21 @@ BALANCE = 0.25
 FEW_COLUMNS = 20
 # A valley is tested on at most one component for this many rows. 8 and 15 did alike.
 ROWS_A_VALLEY_AXIS = 8
+
+
+# Curved groups. Set on 26 public and 40 generated shapes, and 21 kinds of single population.
+
+# A graph of two or three columns is cheap, and intricate shapes need this many rows.
+GRAPH_ROWS = 6000
+# The graph leaves out components with less than this share of the first one's variance. Shapes
+# that were rotated into 10 noisy columns scored the same from 0.03 to 0.1.
+MINOR_VARIANCE = 0.05
+# Groups that leak a larger share of their links differ in a way that the graph does not see.
+BLIND_LEAK = 0.15
+# A challenger leaks at most this share of what the winner does. From 0.5 to 1 scored the same.
+CLEANER = 0.5
+
+
+def boundary_depth(score: float, step: float) -> float:
+    """With these weights, 4% of single arcs, helices and sheets pass 2.5, and 1.5% pass 3."""
+    return float(score + 1.5 * step - 0.25)

@@ -86,7 +86,7 @@ class SpanningTreeClustering(Clusterer):
                 f"A sample of {size} rows has only {len(sample)} distinct ones, for {n_groups} "
                 "groups. Raise max_rows."
             )
-        labels = genie_hierarchy(spanning_tree(sample)[0], self.gini_threshold).cut(n_groups)
+        labels = genie_hierarchy(*spanning_tree(sample), self.gini_threshold).cut(n_groups)
         self.landmarks_, self.landmark_groups_ = choose_landmarks(sample, labels)
         self._label(rows, sample[np.unique(labels, return_index=True)[1]])
 

@@ -10,6 +10,7 @@ from tandemclust._core.typing import Array
 from tandemclust.kernels.graph import N_NEIGHBOURS, NeighbourGraph
 from tandemclust.kernels.tree import Hierarchy, spanning_tree
 
+N_LINKS = 15
 # A mode is a row that is denser than this many nearest neighbours.
 _MODE_NEIGHBOURS = 3
 _FAINT = 1e-6
@@ -43,7 +44,8 @@ def flows(links: sparse.csr_array, labels: Array) -> sparse.csr_array:
 def merged_modes(rows: Array, graph: NeighbourGraph, links: sparse.csr_array) -> Hierarchy:
     """The hierarchy whose leaves are the slopes around each mode.
 
-    Each merge joins the two groups whose normalised cut (Shi and Malik 2000) is the dearest.
+    Each merge joins the two groups whose normalised cut (Shi and Malik 2000) is the dearest, and
+    that cut is its height.
     """
     modes, leaves = _climb(graph)
     between = flows(links, leaves)
@@ -53,7 +55,7 @@ def merged_modes(rows: Array, graph: NeighbourGraph, links: sparse.csr_array) ->
         faint = _FAINT**2 / (lengths / (lengths.max() or 1.0) + _FAINT)
         joins = sparse.csr_array((faint, tuple(edges.T)), shape=between.shape)
         between = between + joins + joins.T
-    return Hierarchy(leaves, _merge_order(between))
+    return Hierarchy(leaves, *_merge_order(between))
 
 
 def _climb(graph: NeighbourGraph) -> tuple[Array, Array]:
@@ -69,7 +71,7 @@ def _climb(graph: NeighbourGraph) -> tuple[Array, Array]:
     return np.unique(above, return_inverse=True)
 
 
-def _merge_order(between: sparse.csr_array) -> Array:
+def _merge_order(between: sparse.csr_array) -> tuple[Array, Array]:
     volumes = between.sum(axis=1).tolist()
     linked: list[dict[int, float]] = [{} for _ in volumes]
     cells = between.tocoo()
@@ -83,7 +85,8 @@ def _merge_order(between: sparse.csr_array) -> Array:
         return -linked[a][b] * (1 / volumes[a] + 1 / volumes[b]), a, b
 
     queue = sorted(entry(a, b) for a, others in enumerate(linked) for b in others if a < b)
-    merges = []
+    merges: list[tuple[int, int]] = []
+    heights = []
     while len(merges) < len(volumes) - 1:
         _, a, b = queued = heapq.heappop(queue)
         if b not in linked[a]:
@@ -94,6 +97,7 @@ def _merge_order(between: sparse.csr_array) -> Array:
             continue
         kept, gone = (a, b) if len(linked[a]) >= len(linked[b]) else (b, a)
         merges.append((kept, gone))
+        heights.append(-queued[0])
         volumes[kept] += volumes[gone]
         del linked[kept][gone], linked[gone][kept]
         for other, weight in linked[gone].items():
@@ -101,4 +105,4 @@ def _merge_order(between: sparse.csr_array) -> Array:
             linked[kept][other] = linked[other][kept] = linked[kept].get(other, 0.0) + weight
             heapq.heappush(queue, entry(kept, other))
         linked[gone] = {}
-    return np.array(merges, int).reshape(-1, 2)
+    return np.array(merges, int).reshape(-1, 2), np.array(heights)

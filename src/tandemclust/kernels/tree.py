@@ -15,10 +15,14 @@ _NEIGHBOURS = 16
 
 @dataclass(frozen=True)
 class Hierarchy:
-    """`leaves` gives each row's leaf, and `merges` two leaves for each merge, in their order."""
+    """`leaves` gives each row's leaf, and `merges` two leaves for each merge, in their order.
+
+    `heights` are the values of the criterion that chose the merges.
+    """
 
     leaves: Array
     merges: Array
+    heights: Array
 
     @property
     def n_leaves(self) -> int:
@@ -54,7 +58,7 @@ def spanning_tree(rows: Array) -> tuple[Array, Array]:
     return edges[kept], lengths[kept]
 
 
-def genie_hierarchy(edges: Array, gini_threshold: float) -> Hierarchy:
+def genie_hierarchy(edges: Array, lengths: Array, gini_threshold: float) -> Hierarchy:
     """Merge along a spanning tree's `edges` in their order, keeping the groups' sizes even.
 
     While the Gini index of the sizes is above the threshold, the next edge is the first that
@@ -75,7 +79,7 @@ def genie_hierarchy(edges: Array, gini_threshold: float) -> Hierarchy:
         ends[ends == gone] = kept
         ends[:, edge] = n_rows
         order.append(edge)
-    return Hierarchy(np.arange(n_rows), edges[order])
+    return Hierarchy(np.arange(n_rows), edges[order], lengths[order])
 
 
 def _connected_parts(edges: Array, n_nodes: int) -> Array:

@@ -1,0 +1,119 @@
+"""Groups that bend: cuts of the neighbour graph, which win only where they are clearly cleaner."""
+
+from dataclasses import replace
+from functools import cache, partial
+from typing import Self
+
+import numpy as np
+
+from tandemclust._core.typing import Array
+from tandemclust.auto import policy
+from tandemclust.auto.boundary import Landscape
+from tandemclust.auto.candidates.base import Proposal, Source
+from tandemclust.auto.candidates.predictors import Predictors
+from tandemclust.auto.choice import overlaps
+from tandemclust.auto.table import SearchTable
+from tandemclust.auto.tall import TallTable
+from tandemclust.auto.valley import Valleys
+from tandemclust.kernels.merging import N_LINKS
+from tandemclust.model.landmarks import choose_landmarks, group_distances
+from tandemclust.model.rung import Rung
+from tandemclust.preprocessing.steps import Linear, Steps
+
+
+class Curves(Source):
+    """One graph of the table's numbers challenges each winner, and reviews its valleys."""
+
+    def __init__(self, table: SearchTable, tall: TallTable) -> None:
+        self.tall, self.predictors = tall, Predictors(table, tall)
+        self.view = tall.views[0]
+        self.projection = _leading_components(self.view.jittered, ~tall.is_level)
+        n_rows = table.n_searched if self.projection.matrix.shape[1] > 3 else policy.GRAPH_ROWS
+        rows = self.view.jittered[: max(n_rows, table.n_searched)]
+        self.landscape = Landscape(self.projection.apply(rows))
+        self._refit = cache(self._without_a_fifth)
+
+    @classmethod
+    def for_table(cls, table: SearchTable, effort: float, seed: int) -> Self | None:
+        tall = table.tall
+        if tall is None or np.count_nonzero(~tall.is_level) < 2 or tall.n_searched <= 2 * N_LINKS:
+            return None
+        return cls(table, tall)
+
+    def review(self, labels: Array, valleys: Valleys) -> Valleys:
+        """A valley along a line is none if dense rows go around it."""
+        own = labels[: len(self.landscape.rows)]
+        is_complete = np.bincount(own, minlength=labels.max() + 1).all()
+        if valleys.depths.min() > 0 and is_complete and self.landscape.is_bridged(own):
+            return replace(valleys, depths=np.zeros(len(valleys.depths)))
+        return valleys
+
+    def challenge(self, labels: Array, valleys: Valleys, n_groups: int) -> Proposal | None:
+        """The graph's cut, if it is far cleaner with some valley, or as clean with the only one."""
+        landscape = self.landscape
+        leak = landscape.leak(labels[: len(landscape.rows)])
+        is_parted = policy.valley_depth(valleys.depths) >= policy.VALLEY
+        if is_parted and not 0 < leak <= policy.BLIND_LEAK:
+            return None
+        if n_groups > landscape.hierarchy.n_leaves:
+            return None
+        cut = landscape.hierarchy.cut(n_groups)
+        own_leak = landscape.leak(cut)
+        is_cleaner = own_leak < policy.CLEANER * leak
+        if not is_cleaner and (is_parted or own_leak > leak):
+            return None
+        own = landscape.valleys(n_groups)
+        if (own.depths.min() if is_cleaner else policy.valley_depth(own.depths)) < policy.VALLEY:
+            return None
+        return Proposal(
+            "the graph of nearest neighbours",
+            "the nearest landmark",
+            cut[: self.tall.n_searched],
+            partial(self._rung, cut),
+            lambda _: own,
+            np.unique(self.tall.indicators.sources[self.projection.matrix.any(axis=1)]),
+            outlier_steps=self.predictors.outlier_steps(self.view),
+            stability=self._stability(cut),
+            usefulness=float(own.depths.min()),
+        )
+
+    def promising(self, least: int, most: int) -> list[int]:
+        """The number of groups after which the cuts get dearer most abruptly."""
+        counts = range(least, min(most + 1, self.landscape.hierarchy.n_leaves))
+        best = max(counts, key=self.landscape.step, default=None)
+        if best is None or policy.valley_depth(self.landscape.valleys(best).depths) < policy.VALLEY:
+            return []
+        return [best]
+
+    def _rung(self, labels: Array) -> Rung:
+        steps = (*self.predictors.steps(self.view), self.projection)
+        landmarks, groups = choose_landmarks(self.landscape.rows, labels)
+        return Rung(steps, landmarks, groups, steps + self._picture(landmarks.points, groups))
+
+    def _picture(self, points: Array, groups: Array) -> Steps:
+        """The principal components of the distances to the groups, which straighten every bend."""
+        distances = group_distances(points, groups)
+        scores = distances.apply(points)
+        centre = scores.mean(axis=0)
+        axes = np.linalg.svd(scores - centre, full_matrices=False)[2].T
+        axes *= np.where((((scores - centre) @ axes) ** 3).sum(axis=0) < 0, -1, 1)
+        return distances, Linear(centre, axes)
+
+    def _stability(self, labels: Array) -> Array:
+        refits = (self._refit(part) for part in range(2))
+        cuts = ((kept, refit.hierarchy.cut(labels.max() + 1)) for kept, refit in refits)
+        return np.mean([overlaps(labels[kept], cut[None]) for kept, cut in cuts], axis=0)
+
+    def _without_a_fifth(self, part: int) -> tuple[Array, Landscape]:
+        kept = np.arange(len(self.landscape.rows)) % 5 != part
+        return kept, Landscape(self.landscape.rows[kept], N_LINKS)
+
+
+def _leading_components(rows: Array, used: Array) -> Linear:
+    """Of the used columns, each scaled by its range. Unlike their spread, that keeps a column that
+    is nearly constant from counting as much as the others."""
+    centre, weights = rows.mean(axis=0), used / np.ptp(rows, axis=0)
+    scaled = (rows[: policy.GRAPH_ROWS] - centre) * weights
+    variances, axes = np.linalg.eigh(scaled.T @ scaled)
+    count = max(np.count_nonzero(variances > policy.MINOR_VARIANCE * variances[-1]), 2)
+    return Linear(centre, weights[:, None] * axes[:, ::-1][:, :count])
