@@ -88,6 +88,18 @@ def test_stata(version):
     pd.testing.assert_frame_equal(declared(stata(version)), EXPECTED)
 
 
+def test_a_code_labelled_as_no_answer_is_missing_among_numbers_and_on_a_scale():
+    codes = CODES.assign(age=CODES["age"].fillna(99))
+    codes.loc[0, ["food", "region"]] = 9
+    labels = {name: names | {9: "Refused"} for name, names in LABELS.items()}
+    labels["age"] = {99: "Don't know"}
+    codes.to_stata(buffer := io.BytesIO(), write_index=False, value_labels=labels)
+    frame = declared(buffer.getvalue())
+    pd.testing.assert_frame_equal(frame[1:].iloc[:, :4], EXPECTED[1:].iloc[:, :4])
+    assert frame.loc[0, ["age", "food"]].isna().all()
+    assert frame.loc[0, "region"] == "Refused"
+
+
 def test_spss(tmp_path):
     codes = CODES.assign(age=CODES["age"].fillna(999), food=[9, *CODES["food"][1:]])
     content = written(
@@ -118,9 +130,11 @@ def test_sas_transport(tmp_path):
 
 @pytest.mark.parametrize("share", [0.1, 0.5, 0.8])
 def test_a_file_that_is_cut_short_is_refused(share, tmp_path):
-    for content in (stata(114), stata(118), written(pyreadstat.write_sav, CODES, tmp_path)):
+    spss = written(pyreadstat.write_sav, CODES, tmp_path)
+    sas = written(pyreadstat.write_xport, CODES, tmp_path, file_format_version=5)
+    for content in (stata(114), stata(118), spss, sas):
         with pytest.raises(InputError, match="cannot be read as"):
-            read_table(io.BytesIO(content[: int(share * len(content))]))
+            read_table(io.BytesIO(content[: int(share * len(content)) + 1]))
 
 
 @pytest.mark.parametrize(

@@ -67,7 +67,10 @@ def test_empty_records_are_rows_but_blank_lines_and_closing_separators_are_not()
     text = "a,b\n,\n1.5,2\nNA,NA\n,\n\n3.5,4\n2.5,7\n,\n,\n"
     table = read(text)
     assert table.measurements.index.tolist() == [2, 3, 4, 5, 7, 8]
-    assert left_out(table) == ["Rows 6, 9, 10 hold blank space, not data."]
+    assert left_out(table) == [
+        "Row 6 holds blank space, not data.",
+        "Rows 9, 10 hold only empty cells, not data. --footer-rows 0 keeps such rows.",
+    ]
     assert read(text, footer_rows=0).measurements.index.tolist() == [2, 3, 4, 5, 7, 8, 9, 10]
 
 
@@ -112,7 +115,7 @@ def test_a_closing_note_is_named(names, note):
 def test_a_closing_row_of_means_is_known_by_its_arithmetic(names, label, digits):
     table = read(csv(names) + line(label, VALUES.mean(), digits))
     np.testing.assert_array_equal(table.measurements, VALUES)
-    assert left_out(table) == [f"Row {N + 2} holds a summary, not data."]
+    assert left_out(table)[0].startswith(f"Row {N + 2} holds a summary, not data.")
 
 
 def test_several_closing_rows_in_another_language():
@@ -122,6 +125,38 @@ def test_several_closing_rows_in_another_language():
     np.testing.assert_array_equal(table.measurements, VALUES)
     assert len(left_out(table)) == 4
     assert len(read(text, footer_rows=4).measurements) == N
+
+
+def test_a_block_of_statistics_from_pandas():
+    described = pd.concat([VALUES.set_axis(WORDS), VALUES.describe()])
+    np.testing.assert_array_equal(read(described.to_csv()).measurements, VALUES)
+
+
+@pytest.mark.parametrize(
+    ("closing", "message"),
+    [
+        ([("All", VALUES.mean() + 0.3)], "Row 62 is called 'All'.*--footer-rows 1 "),
+        ([("Mean", VALUES.mean()), ("Skew", VALUES.skew())], "Row 63 follows.*--footer-rows 2 "),
+    ],
+)
+def test_a_closing_row_that_the_arithmetic_does_not_confirm_is_asked_about(closing, message):
+    text = csv() + "".join(line(*row) for row in closing)
+    with pytest.raises(InputError, match=message):
+        read(text)
+    assert len(read(text, footer_rows=len(closing)).measurements) == N
+
+
+def test_dashes_below_the_names_are_units_unless_dashes_mark_gaps():
+    text = csv().replace("\n", "\n,-,-,-\n", 1)
+    assert len(read(text).measurements) == N
+    assert len(read(text + "P060,-,1.5,2.5\n").measurements) == N + 2
+
+
+def test_an_empty_record_in_a_wide_table():
+    wide = pd.DataFrame(np.random.default_rng(0).normal(size=(9, 1200)).round(2)).add_prefix("x")
+    wide.iloc[3], wide.iloc[8, :-1] = np.nan, np.nan
+    text = wide.to_csv(index=False) + "," * 1199 + "\n"
+    np.testing.assert_array_equal(read(text).measurements, wide)
 
 
 def test_a_last_record_near_the_means_is_kept():

@@ -37,7 +37,8 @@ def as_typed(frame, measured, rng):
     closing = [
         {"id": label, **values} for label, values in summaries.items() if rng.random() < 0.3
     ] + [{frame.columns[0]: note} for note in NOTES if rng.random() < 0.3]
-    titles = [[title] for title in TITLES if rng.random() < 0.2]
+    padding = [None] * (frame.shape[1] - 1)
+    titles = [[title, *padding] for title in TITLES if rng.random() < 0.2]
     body = frame.to_numpy().tolist() + [[row.get(name) for name in frame] for row in closing]
     return pd.DataFrame([*titles, list(frame), *body], dtype=object), len(closing)
 

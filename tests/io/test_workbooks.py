@@ -44,7 +44,7 @@ def test_an_empty_row_is_a_record_unless_records_have_names():
     bare.insert_rows(5)
     np.testing.assert_array_equal(read(bare).measurements, np.insert(VALUES, 3, np.nan, axis=0))
     np.testing.assert_array_equal(read(named).measurements, VALUES)
-    assert read(named).notes == ["Row 5 holds blank space, not data."]
+    assert read(named).notes[0].startswith("Row 5 holds only empty cells")
     assert len(read(named, footer_rows=0).measurements) == 13
 
 

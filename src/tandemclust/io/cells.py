@@ -13,6 +13,8 @@ from tandemclust._core.notes import Note
 from tandemclust._core.typing import Array
 from tandemclust.schema.frames import as_text, holds_numbers, numeric_columns, tidy_name
 
+_COLUMNS_ONE_BY_ONE = 50
+
 
 @dataclass
 class Cells:
@@ -35,14 +37,17 @@ def empty_rows(frame: pd.DataFrame) -> Array:
     """The positions of the rows in which every cell is missing or blank."""
     empty = np.arange(len(frame))
     # Numbers first: they rule out nearly every row at little cost.
-    for at in np.argsort(~numeric_columns(frame), kind="stable"):
+    for at in np.argsort(~numeric_columns(frame), kind="stable")[:_COLUMNS_ONE_BY_ONE]:
         cells = frame.iloc[empty, at] if len(empty) < len(frame) else frame.iloc[:, at]
         blank = cells.isna().to_numpy()
         if not holds_numbers(cells):
             blank = blank | (cells.astype(str).str.strip() == "").to_numpy(dtype=bool)
         if not len(empty := empty[blank]):
-            break
-    return empty
+            return empty
+    rest = frame.iloc[empty].to_numpy(dtype=object)
+    rows, columns = np.nonzero(pd.notna(rest))
+    is_filled = [bool(str(cell).strip()) for cell in rest[rows, columns]]
+    return np.delete(empty, rows[np.array(is_filled, dtype=bool)])
 
 
 def text_column(column: pd.Series) -> pd.Series:

@@ -94,8 +94,12 @@ def _parse(source: TextIO | Path, skipped: int, layout: TextLayout, found: Recor
     frame = read(low_memory=False, na_values=spellings, converters=converters)
     for at, cells in aside.items():
         frame.isetitem(at, np.array([cell or None for cell in cells], dtype=object))
-    # A copy joins the columns into a few blocks, and every later step is quicker for it.
-    return frame.copy() if len(frame) < len(layout.names) else frame
+    if len(frame) > len(layout.names):
+        return frame
+    # Either way the columns are joined into a few blocks, and every later step is quicker for it.
+    if len(set(frame.dtypes.tolist())) == 1:
+        return pd.DataFrame(frame.to_numpy(), columns=frame.columns, copy=False)
+    return frame.copy()
 
 
 def _read_csv(source: TextIO | Path, skipped: int, layout: TextLayout, **how: Any) -> pd.DataFrame:

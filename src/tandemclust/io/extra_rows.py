@@ -14,12 +14,12 @@ from tandemclust.io.options import ReadOptions
 from tandemclust.io.sheet_rows import SheetRows
 from tandemclust.schema.frames import numeric_columns, tidy_name
 
-BLANK, COMMENT, NOTE = "blank space", "a comment", "a note"
+BLANK, EMPTY, COMMENT, NOTE = "blank space", "only empty cells", "a comment", "a note"
 ROWS_LEFT_OUT = "rows-left-out"
 
 # Notes are looked for in this many rows at the end, and means with no known label in this many.
 _LAST_ROWS = 20
-_LAST_OF_DATA = 6
+_LAST_OF_DATA = 10
 
 
 def records_only(
@@ -34,7 +34,7 @@ def records_only(
     extra: dict[int, str] = {}
     if options.footer_rows != 0:
         empty = frame.index[empty_rows(frame)]
-        filled = _without(frame, dict.fromkeys(empty, BLANK))
+        filled = _without(frame, dict.fromkeys(empty, EMPTY))
         if options.footer_rows:
             extra = dict.fromkeys(filled.index[-options.footer_rows :], "the footer")
         elif len(filled):
@@ -42,7 +42,7 @@ def records_only(
             extra = {filled.index[row]: kind for row, kind in found.items()}
         are_dividers = is_sheet and len(empty) and _has_names(_without(filled, extra))
         blank = empty if are_dividers else _spacers(empty, filled.index, extra)
-        extra |= dict.fromkeys(blank, BLANK)
+        extra |= dict.fromkeys(blank, EMPTY)
     left_out = dict(sorted((cells.left_out | extra).items()))
     notes = cells.notes + _describe(left_out)
     return replace(cells, frame=_without(frame, extra), notes=notes, left_out=left_out)
@@ -86,7 +86,9 @@ def _describe(kinds: dict[int, str]) -> list[Note]:
     for kind in dict.fromkeys(kinds.values()):
         rows = [str(row) for row in kinds if kinds[row] == kind]
         subject = f"Row {rows[0]} holds" if len(rows) == 1 else f"Rows {list_names(rows)} hold"
-        notes.append(Note(ROWS_LEFT_OUT, f"{subject} {kind}, not data."))
+        # These two could be records, too.
+        advice = " --footer-rows 0 keeps such rows." if kind in (EMPTY, totals.SUMMARY) else ""
+        notes.append(Note(ROWS_LEFT_OUT, f"{subject} {kind}, not data.{advice}"))
     return notes
 
 
@@ -97,19 +99,23 @@ def _find_extra_rows(rows: SheetRows, is_whole: bool) -> dict[int, str]:
     is_data = np.ones(len(rows), dtype=bool)
     is_data[list(extra)] = False
 
-    end = len(rows)
-    while end > max(2, len(rows) - _LAST_ROWS) and _may_close(rows, end - 1):
-        end -= 1
-    end = max(0, end - _LAST_OF_DATA)
+    closing = len(rows)
+    while closing > max(2, len(rows) - _LAST_ROWS) and _may_close(rows, closing - 1):
+        closing -= 1
+    end = max(0, closing - _LAST_OF_DATA)
     # Each of the last rows is judged against the records above it.
     data = np.flatnonzero(is_data[:end])
-    after_summary = False
-    for row in np.flatnonzero(is_data[end:]) + end:
-        if kind := _kind_of_last_row(rows, row, data, after_summary, is_whole):
-            extra[row] = kind
-        else:
-            data = np.append(data, row)
-        after_summary = kind in (totals.TOTALS, totals.SUMMARY) or (after_summary and bool(kind))
+    first_summary = None
+    for row in (np.flatnonzero(is_data[end:]) + end).tolist():
+        kind = _kind_of_last_row(rows, row, data, is_whole, is_closing=row >= closing)
+        if not kind and first_summary and rows.filled(row):
+            kind = totals.kind_below_summary(rows, row, data, first_summary)
+        if not kind:
+            data, first_summary = np.append(data, row), None
+            continue
+        extra[row] = kind
+        if kind != NOTE:
+            first_summary = first_summary or row
     return extra
 
 
@@ -137,17 +143,17 @@ def _may_close(rows: SheetRows, row: int) -> bool:
 
 
 def _kind_of_last_row(
-    rows: SheetRows, row: int, data: Array, after_summary: bool, is_whole: bool
+    rows: SheetRows, row: int, data: Array, is_whole: bool, *, is_closing: bool
 ) -> str | None:
+    """`is_closing` if this row and all below it are sparse, or labelled as summaries."""
     if len(data) < 2:
         return None
     if kind := totals.kind_by_arithmetic(rows, row, data):
         return kind
-    if after_summary and totals.follows_summary(rows, row, data):
-        return totals.SUMMARY
-    if not all(_may_close(rows, below) for below in range(row, len(rows))):
-        return None
-    if rows.filled(row) and totals.summary_label(rows, row):
+    is_labelled = rows.filled(row) and totals.summary_label(rows, row)
+    if not is_closing:
+        return totals.SUMMARY if is_labelled and totals.holds_statistic(rows, row, data) else None
+    if is_labelled:
         return totals.kind_by_label(rows, row, data, is_whole=is_whole)
     return NOTE if _is_note(rows, row, data) else None
 

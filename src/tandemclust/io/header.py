@@ -146,8 +146,10 @@ class _Body:
         )
 
     def is_units(self, row: Row) -> bool:
-        if self.numbers(row) or not self.words(row):
-            return False
+        # Dashes say "no unit", unless the row has a name or other rows have dashes for gaps.
+        is_dashed = set(row) - {""} == {"-"} and not any("-" in other for other in self.rows)
+        if is_dashed or self.numbers(row) or not self.words(row):
+            return is_dashed
         return not any(
             cell in self.cells(at) or (re.search(r"\d", cell) and shape_of(cell) in self.shapes(at))
             for at, cell in enumerate(row)

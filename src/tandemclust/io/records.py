@@ -43,8 +43,9 @@ def split_records(
         )
         try:
             row = next(reader)
-        except csv.Error as error:  # Also raised for a cell of over 131,072 characters.
-            raise InputError(f"A quote that opens in row {number} is never closed.") from error
+        except csv.Error as error:
+            limit = f" within {csv.field_size_limit():,} characters" if error.args else ""
+            raise InputError(f"A quote that opens in row {number} is not closed{limit}.") from error
         _refuse_stray_quote(row, spanned, dialect, number)
         yield row, spanned
 

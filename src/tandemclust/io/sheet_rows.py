@@ -61,6 +61,14 @@ class SheetRows:
             for name, text in self.texts(row).items()
         )
 
+    def lacks_its_number(self, row: int) -> bool:
+        """Whether the row has a word where the others have names such as P149, or numbers."""
+        return any(
+            "9" not in shape_of(text)
+            and {"9" in shape_of(other) for other in self.texts_above(name, row)} == {True}
+            for name, text in self.texts(row).items()
+        )
+
     def values(self, name: str) -> Array:
         if name not in self._values:
             self._values[name] = self._read(self.frame[name])

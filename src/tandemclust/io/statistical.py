@@ -2,7 +2,7 @@
 
 import io
 import re
-import struct
+import warnings
 from collections import Counter
 from collections.abc import Callable
 from typing import Any, BinaryIO
@@ -14,13 +14,13 @@ from tandemclust._core.errors import InputError
 from tandemclust.io.dialect import decoded, detect_encoding
 from tandemclust.io.options import MAX_CELLS, ReadOptions, how_to_install, refuse_above
 from tandemclust.schema.frames import as_text
+from tandemclust.schema.spelling import MISSING
 
 Reader = Callable[[BinaryIO, ReadOptions], pd.DataFrame]
 
-# The libraries raise nearly anything on a file that is cut short.
-_DAMAGED = (ValueError, OSError, LookupError, StopIteration, EOFError, TypeError, struct.error)
 # pandas reads the zero of a SAS transport file as this.
 _XPORT_ZERO = 16.0**-65
+_LONGEST_SCALE = 11
 
 
 def declared_format(start: bytes) -> str | None:
@@ -31,10 +31,10 @@ def declared_format(start: bytes) -> str | None:
 def read_declared(file: BinaryIO, kind: str, options: ReadOptions) -> pd.DataFrame:
     try:
         frame = _FORMATS[kind][1](file, options)
-    except InputError:
+    except (InputError, MemoryError):
         raise
-    except _DAMAGED as error:
-        raise InputError(f"The file cannot be read as {kind}: {error}") from error
+    except Exception as error:  # The libraries raise nearly anything on a damaged file.
+        raise InputError(f"The file cannot be read as {kind}: {error}".rstrip(": ")) from error
     refuse_above(MAX_CELLS, frame.size, "cells")
     return frame
 
@@ -84,10 +84,7 @@ def _read_spss(file: BinaryIO, options: ReadOptions) -> pd.DataFrame:
         import pyreadstat
     except ImportError as error:
         raise InputError(f"SPSS files need pyreadstat. {how_to_install('spss')}") from error
-    try:
-        frame, meta = pyreadstat.read_sav(file, encoding=options.encoding)
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
-        raise ValueError(error) from error
+    frame, meta = pyreadstat.read_sav(file, encoding=options.encoding)
     return _with_labels(frame, meta.variable_value_labels, meta.variable_measure)
 
 
@@ -96,7 +93,9 @@ def _read_sas(file: BinaryIO, options: ReadOptions) -> pd.DataFrame:
 
 
 def _read_xport(file: BinaryIO, options: ReadOptions) -> pd.DataFrame:
-    frame = pd.read_sas(file, format="xport", encoding=options.encoding or "utf-8")
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", UserWarning)  # Of a file that is cut short, it only warns.
+        frame = pd.read_sas(file, format="xport", encoding=options.encoding or "utf-8")
     return frame.replace(_XPORT_ZERO, 0.0)
 
 
@@ -108,28 +107,34 @@ def _with_labels(
     Labels are a scale if the file says so or, where it does not say, if several columns share them.
     """
     uses = Counter(tuple(names.items()) for names in labels.values())
-    columns = {}
-    for name in frame:
-        measure, names = measures.get(name), labels.get(name, {})
-        cells = frame[name]
-        if not names:
-            continue
-        codes = sorted(cells.dropna().unique())
-        if measure == "nominal" and len(codes) <= 2 * len(names):
-            names = {code: as_text(code) for code in codes} | names
-        if not codes or not set(codes) <= set(names):
-            continue
-        # A label outside the range in use is often that of a declared missing code.
-        levels = [code for code in sorted(names) if codes[0] <= code <= codes[-1]]
-        is_shared = measure != "nominal" and uses[tuple(names.items())] > 1
-        is_scale = measure == "ordinal" or (is_shared and _are_evenly_spaced(levels))
-        words = list(dict.fromkeys(names[code] for code in levels))
-        columns[name] = pd.Categorical(cells.map(names), words, ordered=is_scale)
-    return pd.DataFrame({name: columns.get(name, frame[name]) for name in frame})
+    changed = {
+        name: _labelled(frame[name], names, measures.get(name), uses[tuple(names.items())] > 1)
+        for name, names in labels.items()
+    }
+    return pd.DataFrame({name: changed.get(name, frame[name]) for name in frame})
 
 
-def _are_evenly_spaced(codes: list[Any]) -> bool:
-    return not isinstance(codes[0], str) and len(set(np.diff(codes))) == 1
+def _labelled(
+    cells: pd.Series, names: dict[Any, str], measure: str | None, is_shared: bool
+) -> pd.Series:
+    # Among numbers or on a scale, a code labelled "Refused" is a missing cell.
+    non_answers = [code for code in names if names[code].strip().lower() in MISSING - {"none"}]
+    answers = cells.mask(cells.isin(non_answers))
+    codes = sorted(answers.dropna().unique())
+    unlabelled = {code: as_text(code) for code in codes if code not in names}
+    if not codes or (unlabelled and (measure != "nominal" or 2 * len(unlabelled) >= len(codes))):
+        return answers
+    names = names | unlabelled
+    steps = [c for c in sorted(names) if codes[0] <= c <= codes[-1] and c not in non_answers]
+    is_scale = measure == "ordinal" or (measure != "nominal" and is_shared and _are_steps(steps))
+    levels = steps if is_scale else sorted(cells.dropna().unique())
+    words = pd.CategoricalDtype(list(dict.fromkeys(map(names.get, levels))), ordered=is_scale)
+    return (answers if is_scale else cells).map(names).astype(words)
+
+
+def _are_steps(codes: list[Any]) -> bool:
+    is_short = len(codes) <= _LONGEST_SCALE and not isinstance(codes[0], str)
+    return is_short and len(set(np.diff(codes))) == 1
 
 
 _FORMATS: dict[str, tuple[bytes, Reader]] = {

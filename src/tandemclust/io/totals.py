@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ TOTAL = re.compile(
 _TOTAL_OF_PART = r"(?i)\b(?:sub)?total\b|summe\b"
 _STATISTIC = re.compile(
     r"(?i)\W*(mean|average|avg|mittelwert|moyenne|media|median|min(imum)?|max(imum)?|n|count"
-    r"|sd|std|st(d|andard)?\.? ?dev(iation)?)\W*"
+    r"|sd|std|st(d|andard)?\.? ?dev(iation)?|overall|all)\W*"
 )
 _STATISTICS: list[Callable[..., Any]] = [
     np.mean,
@@ -29,7 +30,11 @@ _STATISTICS: list[Callable[..., Any]] = [
     np.max,
     np.size,
     np.std,
-    lambda values: np.std(values, ddof=1),
+    partial(np.std, ddof=1),
+    partial(np.var, ddof=1),
+    partial(np.quantile, q=0.25),
+    partial(np.quantile, q=0.75),
+    lambda values: np.std(values, ddof=1) / np.sqrt(len(values)),
 ]
 # A row is taken for the means if a record would come as near them this rarely.
 _COINCIDENCE = 1e-4
@@ -64,20 +69,33 @@ def summary_label(rows: SheetRows, row: int) -> str | None:
 
 
 def kind_by_label(rows: SheetRows, row: int, data: Array, *, is_whole: bool) -> str | None:
-    """What a labelled row holds. Only with the whole table at hand can a mean be ruled out."""
+    """What a labelled row holds. One that is no summary may be a record with a name such as Max."""
     if not (label := summary_label(rows, row)):
         return None
-    if is_total := TOTAL.fullmatch(label):
+    if TOTAL.fullmatch(label):
         if max(_share_matching(rows, row, data, f) for f in (np.sum, np.mean, np.size)) >= 0.3:
             return TOTALS
     elif any(_share_matching(rows, row, data, f) > 0.7 for f in _STATISTICS):
         return SUMMARY
-    elif is_whole:
+    elif is_whole and not rows.lacks_its_number(row):
         return None
-    fault = "does not hold the totals of" if is_total and is_whole else "cannot be checked against"
-    raise InputError(
-        f"Row {rows.frame.index[row]} is called {label!r} but {fault} the rows above. Give "
-        f"--footer-rows {len(rows) - row} to leave it out, or --footer-rows 0 to keep it."
+    fault = "does not sum up" if is_whole else "cannot be checked against"
+    raise _in_doubt(rows, row, f"is called {label!r} but {fault} the rows above")
+
+
+def kind_below_summary(rows: SheetRows, row: int, data: Array, first: int) -> str | None:
+    """What a row of numbers holds below the row `first`, which sums up the data."""
+    if holds_statistic(rows, row, data):
+        return SUMMARY
+    if rows.is_numbered_like_others(row):
+        return None
+    raise _in_doubt(rows, row, "follows a summary, and may be another or a record", first)
+
+
+def _in_doubt(rows: SheetRows, row: int, doubt: str, first: int | None = None) -> InputError:
+    return InputError(
+        f"Row {rows.frame.index[row]} {doubt}. Give --footer-rows {len(rows) - (first or row)} "
+        "to leave it out, or --footer-rows 0 to keep it."
     )
 
 
@@ -92,8 +110,7 @@ def kind_by_arithmetic(rows: SheetRows, row: int, data: Array) -> str | None:
     return SUMMARY if is_mean else None
 
 
-def follows_summary(rows: SheetRows, row: int, data: Array) -> bool:
-    """Whether a row below the means or totals holds one more statistic."""
+def holds_statistic(rows: SheetRows, row: int, data: Array) -> bool:
     return any(_all_match(rows, row, data, statistic) for statistic in _STATISTICS)
 
 

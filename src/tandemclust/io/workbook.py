@@ -20,7 +20,7 @@ from tandemclust._core.notes import Note, list_names
 from tandemclust._core.typing import Array
 from tandemclust.io.cells import Cells, distinct_names
 from tandemclust.io.comments import Comments, Row
-from tandemclust.io.extra_rows import BLANK, COMMENT, records_only
+from tandemclust.io.extra_rows import COMMENT, EMPTY, records_only
 from tandemclust.io.header import HEAD_ROWS, Header, find_header
 from tandemclust.io.options import ReadOptions
 from tandemclust.io.xlsx import Formula, SheetFiles, unsaved_formula
@@ -112,7 +112,7 @@ def _refuse_formulas(
     ignored = {at for at, name in enumerate(names) if name in unused}
     for formula in formulas:
         is_title = formula.row <= header.first_data_row and formula.row - 1 != header.row
-        is_extra = cells.left_out.get(formula.row, BLANK) != BLANK
+        is_extra = cells.left_out.get(formula.row, EMPTY) != EMPTY
         if not (is_title or is_extra or formula.column in ignored):
             raise unsaved_formula(formula)
 
