@@ -128,7 +128,3 @@ def _valley(split: Split) -> str:
         f"The rows {how} {between}: the valley is {depth:.1f} standard errors deep, "
         f"where {policy.VALLEY:.1f} are needed."
     )
-
-
-def gap_text(gap: float) -> str:
-    return f"{gap:.1f}"

@@ -1,21 +1,27 @@
 """Indices of a partition's quality, and of the agreement between two."""
 
-from sklearn.metrics import (
-    adjusted_rand_score,
-    calinski_harabasz_score,
-    davies_bouldin_score,
-    rand_score,
-)
+from importlib import import_module
+from typing import Any
 
-from tandemclust.metrics.silhouette import silhouette_samples, silhouette_score
-from tandemclust.metrics.stability import cluster_stability
+# Loaded on first use, so that the report does not wait for scikit-learn.
+_HOMES = {
+    "adjusted_rand_score": "sklearn.metrics",
+    "calinski_harabasz_score": "sklearn.metrics",
+    "cluster_stability": f"{__name__}.stability",
+    "davies_bouldin_score": "sklearn.metrics",
+    "rand_score": "sklearn.metrics",
+    "silhouette_samples": f"{__name__}.silhouette",
+    "silhouette_score": f"{__name__}.silhouette",
+}
 
-__all__ = [
-    "adjusted_rand_score",
-    "calinski_harabasz_score",
-    "cluster_stability",
-    "davies_bouldin_score",
-    "rand_score",
-    "silhouette_samples",
-    "silhouette_score",
-]
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,7 +1,6 @@
 """Silhouette widths (Rousseeuw 1987) in bounded memory."""
 
 import numpy as np
-from sklearn.utils import check_array, check_random_state
 
 from tandemclust._core.blocks import in_memory
 from tandemclust._core.errors import InputError
@@ -17,10 +16,35 @@ _TILE_ROWS = 64
 def silhouette_score(
     X: TableLike, labels: TableLike, *, sample_size: int | None = 10_000, random_state: Seed = 0
 ) -> float:
-    """The mean silhouette width: exact up to `sample_size` rows, or always if that is None.
+    """Compute the mean silhouette width of a partition.
 
-    Beyond it, each group gives its share of the sample, and at least 200 rows or all that it has.
-    The groups' mean widths are then weighted by their true sizes.
+    In a sample, each group gives its share, and at least 200 rows or all that it has. The groups'
+    mean widths are then weighted by their true sizes.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_rows, n_columns)
+        The rows, with no missing cell. Distances between them are Euclidean.
+    labels : array-like of shape (n_rows,)
+        Each row's group. There must be at least two.
+    sample_size : int or None, default=10_000
+        The result is exact up to this many rows, and always with None.
+    random_state : int, RandomState or None, default=0
+        Seeds the sample.
+
+    Returns
+    -------
+    float
+        From -1 to 1; higher is better.
+
+    See Also
+    --------
+    silhouette_samples : The width of each row.
+
+    Examples
+    --------
+    >>> round(silhouette_score([[0], [1], [9], [10]], [0, 0, 1, 1]), 2)
+    0.89
     """
     rows, groups = _checked(X, labels)
     sample = _stratified_sample(groups, sample_size, random_state)
@@ -33,7 +57,35 @@ def silhouette_score(
 def silhouette_samples(
     X: TableLike, labels: TableLike, *, sample_size: int | None = 10_000, random_state: Seed = 0
 ) -> Array:
-    """The width of every row. Beyond `sample_size` rows, distances go to a stratified sample."""
+    """Compute the silhouette width of every row.
+
+    Beyond `sample_size` rows, each row's distances go to a sample of every group.
+
+    Parameters
+    ----------
+    X : array-like of shape (n_rows, n_columns)
+        The rows, with no missing cell. Distances between them are Euclidean.
+    labels : array-like of shape (n_rows,)
+        Each row's group. There must be at least two.
+    sample_size : int or None, default=10_000
+        The result is exact up to this many rows, and always with None.
+    random_state : int, RandomState or None, default=0
+        Seeds the sample.
+
+    Returns
+    -------
+    ndarray of shape (n_rows,)
+        Near 1 deep inside a group, near 0 between two, and 0 for a row alone in its group.
+
+    See Also
+    --------
+    silhouette_score : Their mean.
+
+    Examples
+    --------
+    >>> silhouette_samples([[0], [1], [9]], [0, 0, 1]).round(2).tolist()
+    [0.89, 0.88, 0.0]
+    """
     rows, groups = _checked(X, labels)
     sample = _stratified_sample(groups, sample_size, random_state)
     widths, others = np.empty(len(rows)), np.delete(np.arange(len(rows)), sample)
@@ -45,7 +97,9 @@ def silhouette_samples(
 
 
 def _checked(X: TableLike, labels: TableLike) -> tuple[Array, Array]:
-    rows = check_array(in_memory(X), dtype=np.float64)
+    rows = np.asarray(in_memory(X), dtype=np.float64)
+    if rows.ndim != 2 or not np.isfinite(rows).all():
+        raise InputError("The silhouette needs a table of numbers, with none missing or infinite.")
     names, groups = np.unique(np.asarray(labels), return_inverse=True)
     if groups.shape != (len(rows),):
         raise InputError(f"There are {len(rows)} rows but {groups.size} labels.")
@@ -59,6 +113,8 @@ def _stratified_sample(groups: Array, size: int | None, random_state: Seed) -> A
     order = np.argsort(groups, kind="stable")
     if size is None or len(groups) <= size:
         return order
+    from sklearn.utils import check_random_state
+
     rng = check_random_state(random_state)
     share = size / len(groups)
     return np.concatenate(

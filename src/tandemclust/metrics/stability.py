@@ -12,6 +12,7 @@ from tandemclust._core.blocks import in_memory
 from tandemclust._core.errors import FitError, InputError
 from tandemclust._core.settings import check_count
 from tandemclust._core.typing import Array, Seed, TableLike
+from tandemclust.schema.dataset import Dataset
 
 logger = logging.getLogger(__name__)
 
@@ -24,14 +25,44 @@ def cluster_stability(
     *,
     y: TableLike = None,
 ) -> Array:
-    """For each group of a fitted model, its mean Jaccard similarity to its best match in a refit.
+    """Measure how well each group comes back when the model is fitted to resampled rows.
 
     Each refit sees the distinct rows of a bootstrap sample, with the number of groups fixed. One
-    that fails matches nothing. Entry g is for label g, and is NaN if no resample held that group.
-    `y` is for a model that is fitted with labels.
+    that fails matches nothing.
+
+    Parameters
+    ----------
+    model : estimator
+        Any fitted clusterer that follows scikit-learn's conventions.
+    X : table of shape (n_rows, n_columns)
+        The rows that it was fitted to. They are held in memory.
+    n_resamples : int, default=20
+        The number of refits.
+    random_state : int, RandomState or None, default=None
+        Seeds the resamples, and the refits of a model that has no seed of its own.
+    y : array-like of shape (n_rows,), default=None
+        Known classes, for a model that is fitted with them.
+
+    Returns
+    -------
+    ndarray of shape (n_groups,)
+        Each group's mean Jaccard similarity to its best match, from 0 to 1. It is NaN for a group
+        that no resample held.
+
+    References
+    ----------
+    Hennig (2007), Cluster-wise assessment of cluster stability.
+
+    Examples
+    --------
+    >>> from tandemclust import KMeansClustering
+    >>> X = np.r_[0:20, 100:120][:, None]
+    >>> cluster_stability(KMeansClustering(2).fit(X), X, n_resamples=3, random_state=0).tolist()
+    [1.0, 1.0]
     """
     check_count("n_resamples", n_resamples)
-    X = in_memory(X) if hasattr(X, "shape") else np.asarray(X)
+    if not isinstance(X, Dataset):
+        X = in_memory(X) if hasattr(X, "shape") else np.asarray(X)
     labels = np.asarray(model.predict(X) if hasattr(model, "predict") else model.labels_)
     n_groups = getattr(model, "n_clusters_", labels.max() + 1)
     rng = check_random_state(random_state)
@@ -46,7 +77,7 @@ def cluster_stability(
     for resample in range(n_resamples):
         logger.info("Refitting on resample %d of %d", resample + 1, n_resamples)
         drawn = np.unique(rng.randint(len(labels), size=len(labels)))
-        rows = X.iloc[drawn] if hasattr(X, "iloc") else X[drawn]
+        rows = _rows_at(X, drawn)
         present = np.unique(labels[drawn])
         grouped = present >= 0
         seen[present[grouped]] += 1
@@ -59,6 +90,12 @@ def cluster_stability(
         found = refit.labels_ if hasattr(refit, "labels_") else refit.predict(rows)
         totals[present[grouped]] += _best_jaccard(labels[drawn], found)[grouped]
     return np.divide(totals, seen, out=np.full(n_groups, np.nan), where=seen > 0)
+
+
+def _rows_at(X: TableLike, rows: Array) -> TableLike:
+    if isinstance(X, Dataset):
+        return Dataset(X.values[rows], X.schema, None if X.weights is None else X.weights[rows])
+    return X.iloc[rows] if hasattr(X, "iloc") else X[rows]
 
 
 def _best_jaccard(labels: Array, found: Array) -> Array:

@@ -1,126 +1,206 @@
 """What lay behind a model's choice of components and of the number of groups."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
-from typing import Any
+from math import floor
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import plotly.graph_objects as go
 
 from tandemclust._core.errors import InputError
 from tandemclust._core.typing import Array
-from tandemclust.auto.wording import gap_text
-from tandemclust.plots.style import DASHED, MUTED, as_text, colour, styled
+from tandemclust.model.diagnostics import Evidence
+from tandemclust.plots.sampling import final_step
+from tandemclust.plots.style import DASHED, MUTED, Chart, colour, styled, titled
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 INDEX_NAMES = {"calinski-harabasz": "Calinski-Harabasz", "silhouette": "Silhouette", "bic": "BIC"}
 
 
-def kurtosis_scree(source: Any, /, selected: Sequence[int] | None = None) -> go.Figure:
-    """The generalised kurtosis of each invariant component, with the selected ones marked.
+def kurtosis_scree(source: Any, /, selected: Sequence[int] | None = None) -> Figure:
+    """Draw the generalised kurtosis of each invariant component, and mark the selected ones.
 
-    Pass a fitted `ICS`, a `TandemClustering` that holds one, or the values and `selected`.
+    Parameters
+    ----------
+    source : estimator, Pipeline or array-like of shape (n_components,)
+        A fitted `ICS`, a `TandemClustering` that holds one, or the values themselves.
+    selected : sequence of int, default=None
+        The components to mark, from 0. None takes the model's.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        A line, and the marks.
+
+    Examples
+    --------
+    >>> kurtosis_scree([1.6, 1.0, 0.9, 0.5], selected=[0, 3]).data[1].x.tolist()
+    [1, 4]
     """
     if _is_model(source):
-        kurtosis = _fitted(source, "kurtosis_", "ICS")
         selected = _fitted(source, "selected_", "ICS") if selected is None else selected
-    else:
-        kurtosis = np.asarray(source, dtype=float)
-    kept = np.isin(np.arange(len(kurtosis)), [] if selected is None else selected)
-    titles = {"xaxis_title": "Invariant component", "yaxis_title": "Generalised kurtosis"}
-    return _marked_line(np.arange(len(kurtosis)) + 1, kurtosis, kept, "Selected", **titles)
+        source = _fitted(source, "kurtosis_", "ICS")
+    return scree_chart(source, [] if selected is None else selected).figure()
 
 
-def cumulative_variance(source: Any, /, n_kept: int = 0) -> go.Figure:
-    """The share of variance in the first principal components, with the kept ones marked.
+def cumulative_variance(source: Any, /, n_kept: int = 0) -> Figure:
+    """Draw the share of variance in the first principal components, and mark the kept ones.
 
-    Pass a fitted `CorrelationPCA`, a `TandemClustering` that holds one, or all the eigenvalues
-    and `n_kept`.
+    Parameters
+    ----------
+    source : estimator, Pipeline or array-like of shape (n_components,)
+        A fitted `CorrelationPCA`, a `TandemClustering` that holds one, or all the eigenvalues.
+    n_kept : int, default=0
+        How many components to mark. With a model, 0 takes the number that it kept.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        A line, and the marks.
+
+    Examples
+    --------
+    >>> cumulative_variance([2.0, 1.0, 1.0], n_kept=2).data[1].y.tolist()
+    [0.5, 0.75]
     """
     if _is_model(source):
-        variances = _fitted(source, "eigenvalues_", "CorrelationPCA")
         n_kept = n_kept or len(_fitted(source, "components_", "CorrelationPCA"))
-    else:
-        variances = np.asarray(source, dtype=float)
-    counts = np.arange(len(variances)) + 1
-    return _marked_line(
-        counts,
-        np.cumsum(variances) / np.sum(variances),
-        counts <= n_kept,
-        "Kept",
-        xaxis_title="Number of principal components",
-        yaxis={"title": "Share of variance", "tickformat": ".0%", "range": [0, 1.05]},
-    )
+        source = _fitted(source, "eigenvalues_", "CorrelationPCA")
+    return variance_chart(source, n_kept).figure()
 
 
-def index_against_k(source: Any, /, name: str = "Index") -> go.Figure:
-    """The index for each number of groups, with the best marked.
+def index_against_k(source: Any, /, name: str = "Index") -> Figure:
+    """Draw the index for each number of groups, and mark the best.
 
-    Pass a `TandemClustering` fitted with `n_clusters="auto"`, or a mapping from k to a value of
-    which more is better.
+    Parameters
+    ----------
+    source : estimator, Pipeline or mapping of int to float
+        A `TandemClustering` fitted with `n_clusters="auto"`, or a value for each number of
+        groups, of which more is better.
+    name : str, default="Index"
+        The title of the axis, for a mapping.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        A line, and the mark.
+
+    Examples
+    --------
+    >>> index_against_k({2: 0.4, 3: 0.7, 4: 0.5}, "Silhouette").data[1].x.tolist()
+    [3]
     """
-    scores: Mapping[int, float] = getattr(
-        source, "index_scores_", {} if _is_model(source) else source
-    )
+    if _is_model(source):
+        model = final_step(source)
+        source = getattr(model, "index_scores_", {})
+        name = INDEX_NAMES.get(model.index, name) if source else name
+    return index_chart(source, name).figure()
+
+
+def evidence(source: Any, /, chosen: int | None = None) -> Figure:
+    """Draw the valley between the closest two groups for each k, against the threshold.
+
+    Parameters
+    ----------
+    source : estimator, Pipeline or Evidence
+        A fitted `AutoTandem`, or its `evidence_`.
+    chosen : int, default=None
+        The number of groups to mark as chosen. A model gives its own.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        Bars for the numbers that are supported, and for those that are not.
+
+    Examples
+    --------
+    >>> from tandemclust import AutoTandem
+    >>> X = np.random.default_rng(0).normal(size=(120, 2)) + 12 * (np.arange(120) % 2)[:, None]
+    >>> evidence(AutoTandem(max_clusters=3, random_state=0).fit(X)).data[0].x
+    (2,)
+    """
+    if _is_model(source):
+        source, chosen = _fitted(source, "evidence_", "AutoTandem"), final_step(source).n_clusters_
+    return evidence_chart(source, chosen).figure()
+
+
+def scree_chart(kurtosis: Sequence[float], selected: Sequence[int]) -> Chart:
+    places = np.arange(len(kurtosis))
+    values, marked = np.asarray(kurtosis, dtype=float), np.isin(places, selected)
+    axis = titled("Generalised kurtosis")
+    return _marked_line(places + 1, values, marked, "Selected", "Invariant component", axis)
+
+
+def variance_chart(variances: Sequence[float], n_kept: int) -> Chart:
+    counts, shares = np.arange(len(variances)) + 1, np.cumsum(variances) / np.sum(variances)
+    axis = titled("Share of variance", tickformat=".0%", range=[0, 1.05])
+    return _marked_line(counts, shares, counts <= n_kept, "Kept", "Principal components", axis)
+
+
+def index_chart(scores: Mapping[int, float], name: str) -> Chart:
     counts = np.array([k for k in sorted(scores) if np.isfinite(scores[k])])
     if not len(counts):
         raise InputError(
             'There are no index values. Fit a TandemClustering with n_clusters="auto".'
         )
     values = np.array([scores[k] for k in counts])
-    name = INDEX_NAMES.get(source.index, name) if _is_model(source) else name
-    titles = {"xaxis_title": "Number of groups", "yaxis_title": as_text(name)}
-    return _marked_line(counts, values, counts == counts[values.argmax()], "Best", **titles)
+    best = counts == counts[values.argmax()]
+    return _marked_line(counts, values, best, "Best", "Number of groups", titled(name))
 
 
-def evidence(source: Any, /, chosen: int | None = None) -> go.Figure:
-    """The gap between the closest two groups for each k, against the gap that is needed.
-
-    Pass a fitted `AutoTandem`, or its `evidence_` and the `chosen` number of groups.
-    """
-    if _is_model(source):
-        source, chosen = _fitted(source, "evidence_", "AutoTandem"), source.n_clusters_
-    splits = source.splits
-    # An infinite gap still needs a bar that ends.
-    top = max([1.5 * source.gap_needed, *(split.gap for split in splits if np.isfinite(split.gap))])
+def evidence_chart(evidence: Evidence, chosen: int | None) -> Chart:
+    splits, threshold = evidence.splits, evidence.gap_needed
+    # An infinite valley still needs a bar that ends.
+    top = max([1.5 * threshold, *(split.gap for split in splits if np.isfinite(split.gap))])
     traces = []
     for supported, name, shade in ((True, "Supported", colour(0)), (False, "Not supported", MUTED)):
         bars = [split for split in splits if split.supported == supported]
-        trace = go.Bar(
-            x=[split.n_clusters for split in bars],
-            y=np.clip([split.gap for split in bars], 0, top),
-            text=[
-                gap_text(split.gap) + "<br>chosen" * (split.n_clusters == chosen) for split in bars
-            ],
-            textposition="outside",
-            width=0.6,
-            name=name,
-            marker_color=shade,
-            hoverinfo="skip",
+        marks = ["<br>chosen" if split.n_clusters == chosen else "" for split in bars]
+        traces.append(
+            {
+                "type": "bar",
+                "x": [split.n_clusters for split in bars],
+                "y": np.clip([split.gap for split in bars], 0, top),
+                "text": [valley_text(s.gap) + mark for s, mark in zip(bars, marks, strict=True)],
+                "textposition": "outside",
+                "width": 0.6,
+                "name": name,
+                "marker": {"color": shade},
+                "hoverinfo": "skip",
+            }
         )
-        traces.append(trace)
-    across = {"xref": "paper", "x0": 0, "x1": 1, "y0": source.gap_needed, "y1": source.gap_needed}
+    across = {"xref": "paper", "x0": 0, "x1": 1, "y0": threshold, "y1": threshold}
     counts = [split.n_clusters for split in splits] or [2]
     return styled(
         traces,
         340,
         shapes=[
-            {"type": "line", **across, "line": DASHED, "name": "Gap needed", "showlegend": True}
+            {"type": "line", **across, "line": DASHED, "name": "Threshold", "showlegend": True}
         ],
         barmode="overlay",
         showlegend=True,
-        xaxis={
-            "title": "Number of groups",
-            "tickvals": counts,
-            "range": [min(counts) - 1, max(counts) + 1],
-        },
-        yaxis={"title": "Gap (standard errors)", "range": [0, 1.25 * top]},
+        xaxis=_counting_axis("Number of groups", len(counts))
+        | {"range": [min(counts) - 0.7, max(counts) + 0.7]},
+        yaxis=titled("Valley (standard errors)", range=[0, 1.25 * top]),
     )
+
+
+def valley_text(depth: float) -> str:
+    """A valley's depth, rounded down so that one below the threshold never seems to reach it."""
+    if depth == np.inf:
+        return "empty"
+    return f"{floor(10 * depth) / 10:.1f}" if depth >= 0.1 else "none"
 
 
 def _is_model(source: Any) -> bool:
     return hasattr(source, "fit")
 
 
-def _fitted(model: Any, attribute: str, owner: str) -> Any:
+def _fitted(source: Any, attribute: str, owner: str) -> Any:
+    model = final_step(source)
     for part in (model, getattr(model, "reducer_", None)):
         if hasattr(part, attribute):
             return getattr(part, attribute)
@@ -129,18 +209,22 @@ def _fitted(model: Any, attribute: str, owner: str) -> Any:
     )
 
 
-def _marked_line(x: Array, y: Array, marked: Array, name: str, **layout: Any) -> go.Figure:
-    hover = "%{x}: %{y:.4g}<extra></extra>"
-    line = go.Scatter(
-        x=x, y=y, mode="lines+markers", line_color=MUTED, showlegend=False, hovertemplate=hover
-    )
-    marks = go.Scatter(
-        x=x[marked],
-        y=y[marked],
-        mode="markers",
-        marker={"color": colour(0), "size": 12 if len(x) <= 50 else 6, "symbol": "diamond"},
-        name=name,
-        showlegend=True,
-        hovertemplate=hover,
-    )
-    return styled([line, marks], 340, xaxis_dtick=1 if len(x) <= 20 else None, **layout)
+def _counting_axis(title: str, n_ticks: int) -> dict[str, Any]:
+    return titled(title, dtick=1) if n_ticks <= 15 else titled(title)
+
+
+def _marked_line(
+    x: Array, y: Array, marked: Array, name: str, x_title: str, y_axis: dict[str, Any]
+) -> Chart:
+    points = {"type": "scatter", "hovertemplate": "%{x}: %{y:.4g}<extra></extra>"}
+    line = {"x": x, "y": y, "mode": "lines+markers", "line": {"color": MUTED}, "showlegend": False}
+    marks = {
+        "x": x[marked],
+        "y": y[marked],
+        "mode": "markers",
+        "marker": {"color": colour(0), "size": 12 if len(x) <= 50 else 6, "symbol": "diamond"},
+        "name": name,
+        "showlegend": True,
+    }
+    across = _counting_axis(x_title, len(x))
+    return styled([points | line, points | marks], 340, xaxis=across, yaxis=y_axis)

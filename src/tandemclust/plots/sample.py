@@ -1,7 +1,9 @@
 """A bounded sample of clustered rows that keeps the small groups and the outliers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 from scipy.special import chdtri
@@ -9,83 +11,115 @@ from scipy.special import chdtri
 from tandemclust._core.errors import InputError
 from tandemclust._core.linalg import reciprocal, squared_norms
 from tandemclust._core.typing import Array
-from tandemclust.metrics import silhouette_samples
+from tandemclust.metrics.silhouette import silhouette_samples
+from tandemclust.schema.columns import Column
 
 _SILHOUETTE_ROWS = 2000
 # A tiny group makes any share look like chance, but one as large as this is worth showing.
 _MOST_BY_CHANCE = 0.25
+_BY_ROW = (
+    "positions", "names", "values", "coded", "coordinates",
+    "labels", "outliers", "stands_for", "own_weights",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
-class Sample:
-    """Some rows of a clustered table, with their gaps filled.
+class RowSample:
+    """Some rows of a clustered table, or all of them.
 
-    `labels` index `group_names` and `sizes`, which count the whole table. Each row stands for
-    `weights` rows of it.
+    `values` are the cells of `columns`, with NaN for a missing one, and `coded` are the same rows
+    as the model takes them. `labels` index `group_names` and `sizes`, which count the whole table.
+    Each row `stands_for` some rows of the table, and has a weight of its own.
     """
 
-    columns: tuple[str, ...]
+    columns: tuple[Column, ...]
     axes: tuple[str, ...]
     group_names: tuple[str, ...]
     sizes: Array
+    positions: Array
     names: Array
     values: Array
+    coded: Array
     coordinates: Array
     labels: Array
     outliers: Array
-    weights: Array
+    stands_for: Array
+    own_weights: Array
 
     def __len__(self) -> int:
         return len(self.labels)
 
+    @cached_property
+    def weights(self) -> Array:
+        return self.stands_for * self.own_weights
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether these are all the rows of the table."""
+        return bool((self.stands_for == 1).all())
+
     @property
     def present(self) -> list[int]:
         """The groups that have rows here."""
-        return np.unique(self.labels).tolist()
+        return np.flatnonzero(np.bincount(self.labels)).tolist()
 
-    def subset(self, rows: Array) -> "Sample":
-        by_row = ("names", "values", "coordinates", "labels", "outliers", "weights")
-        return replace(self, **{name: getattr(self, name)[rows] for name in by_row})
+    @property
+    def column_names(self) -> list[str]:
+        return [column.name for column in self.columns]
 
-    def with_column(self, name: str, values: Array) -> "Sample":
-        """The same rows with one new column in place of their own."""
-        return replace(self, columns=(name,), values=values[:, None])
+    def subset(self, rows: Array) -> Self:
+        return replace(self, **{name: getattr(self, name)[rows] for name in _BY_ROW})
 
-    def only_columns(self, chosen: Array) -> "Sample":
-        names = tuple(self.columns[column] for column in chosen)
-        return replace(self, columns=names, values=self.values[:, chosen])
+    def only_columns(self, chosen: Sequence[int] | Array) -> Self:
+        columns = tuple(self.columns[column] for column in chosen)
+        return replace(self, columns=columns, values=self.values[:, chosen])
 
-    def thinned(self, size: int) -> "Sample":
-        """About `size` of the rows at most, again keeping the small groups."""
-        rows, weights = stratified_rows(self.labels, self.outliers, size, np.random.default_rng(0))
-        return replace(self.subset(rows), weights=self.weights[rows] * weights)
+    def with_columns(self, columns: Sequence[Column], values: Sequence[Array]) -> Self:
+        """The same rows with further columns."""
+        if not columns:
+            return self
+        joined = np.column_stack([self.values, *values])
+        return replace(self, columns=(*self.columns, *columns), values=joined)
 
-    def ordinary(self) -> "Sample":
+    def thinned(self, size: int, keep: Sequence[int] = ()) -> Self:
+        """About `size` of the rows at most, with the small groups and the positions in `keep`."""
+        if len(self) <= size:
+            return self
+        kept = np.flatnonzero(np.isin(self.positions, keep))
+        rng = np.random.default_rng(0)
+        rows, counts = stratified_rows(self.labels, self.outliers, size, rng, keep=kept)
+        return replace(self.subset(rows), stands_for=self.stands_for[rows] * counts)
+
+    def ordinary(self) -> Self:
         """Without the outliers, except in a group that has no other rows."""
-        keep = ~self.outliers | ~np.isin(self.labels, self.labels[~self.outliers])
+        keep = self.is_ordinary()
         return self if keep.all() else self.subset(keep)
 
-    def by_group(self, statistic: Any) -> Array:
-        """`statistic(values, axis=0)` with one row for each group that is present."""
-        return np.array([statistic(self.values[self.labels == g], axis=0) for g in self.present])
+    def is_ordinary(self) -> Array:
+        return ~self.outliers | ~np.isin(self.labels, self.labels[~self.outliers])
 
-    def typical(self) -> Array:
-        """Each group's medians, or its means in a column where one value fills a fifth of the rows.
+    def moments(self, values: Array, *, outliers: bool = True) -> tuple[Array, Array]:
+        """The means and variances of the observed `values`: a row a group, then one for all rows.
 
-        The median of a 0/1 column would turn 49% against 51% into 0 against 1.
+        They are NaN where there is no value.
         """
-        ordered, run = np.sort(self.values, axis=0), max(len(self) // 5, 1)
-        tied = (ordered[run:] == ordered[:-run]).any(axis=0)
-        return np.where(tied, self.by_group(np.mean), self.by_group(np.median))
+        groups = self.labels == np.arange(len(self.sizes))[:, None]
+        weights = self.weights if outliers else np.where(self.is_ordinary(), self.weights, 0)
+        members = np.vstack([groups * weights, weights])
+        # Sums about a value of the column keep their digits beside a large offset.
+        missing = np.isnan(values)
+        origin = values[missing.argmin(axis=0), np.arange(values.shape[1])]
+        centred = values - origin
+        centred[missing] = 0
+        totals = members @ ~missing if missing.any() else members.sum(axis=1, keepdims=True)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            means = members @ centred / totals
+            squares = members @ np.square(centred, out=centred) / totals
+        return origin + means, np.maximum(squares - means**2, 0)
 
-    def variances(self) -> tuple[Array, Array]:
-        """Each column's variance between the groups and within them, weighed equally."""
-        return self.by_group(np.mean).var(axis=0), self.by_group(np.var).mean(axis=0)
-
-    def explained(self) -> Array:
-        """The share of each column's variance that lies between the groups."""
-        between, within = self.variances()
-        return between * reciprocal(between + within) * (np.ptp(self.values, axis=0) > 0)
+    def explained(self, values: Array) -> Array:
+        """The share of each column's variance that lies between the groups, outliers aside."""
+        return between_share(*self.moments(values, outliers=False))
 
     def telling_axes(self, count: int) -> list[int]:
         """The coordinates that show the groups best, each judged by what it adds to the others.
@@ -97,27 +131,25 @@ class Sample:
         sample = self.ordinary()
         rest = sample.coordinates - sample.coordinates.mean(axis=0)
         rest *= reciprocal(np.linalg.norm(rest, axis=0))
-        sizes = np.unique(sample.labels, return_counts=True)[1]
+        sizes = np.bincount(sample.labels)[sample.present]
         chance = chdtri(len(sizes) - 1, 0.01 / len(self.axes)) * np.mean(1 / sizes) / len(sizes)
         chosen: list[int] = []
         for _ in range(count):
+            adds = np.maximum(between_share(*sample.moments(rest)), min(chance, _MOST_BY_CHANCE))
             # A coordinate that repeats the chosen ones leaves only rounding error.
-            adds = np.maximum(
-                replace(sample, values=rest).explained(), min(chance, _MOST_BY_CHANCE)
-            )
-            adds *= squared_norms(rest.T) > 1e-12
+            adds[squared_norms(rest.T) <= 1e-12] = 0
             adds[chosen] = -1
             chosen.append(int(adds.argmax()))
             best = rest[:, chosen[-1]]
             rest = rest - np.outer(best, best @ rest) / (best @ best or 1.0)
         return sorted(chosen)
 
-    def silhouettes(self) -> tuple["Sample", Array]:
+    def silhouettes(self) -> tuple[Self, Array]:
         """A thinner sample without outliers, and each of its rows' silhouette in the coordinates.
 
         Sampling within groups leaves the mean distance to each group unbiased.
         """
-        sample = self.ordinary().thinned(_SILHOUETTE_ROWS)
+        sample = self.only_columns([]).ordinary().thinned(_SILHOUETTE_ROWS)
         if len(sample.present) < 2:
             raise InputError("Silhouettes need at least two groups.")
         if len(sample.present) == len(sample):
@@ -125,20 +157,36 @@ class Sample:
         return sample, silhouette_samples(sample.coordinates, sample.labels)
 
 
+def between_share(means: Array, variances: Array) -> Array:
+    """From `RowSample.moments`, the share of variance between groups that all weigh the same."""
+    known = ~np.isnan(means[:-1])
+    weights = known / np.maximum(known.sum(axis=0), 1)
+    offsets = np.nan_to_num(means[:-1] - means[-1])
+    between = (weights * (offsets - (weights * offsets).sum(axis=0)) ** 2).sum(axis=0)
+    return between * reciprocal(between + (weights * np.nan_to_num(variances[:-1])).sum(axis=0))
+
+
 def stratified_rows(
-    labels: Array, outliers: Array, size: int, rng: np.random.Generator, even_share: float = 0.5
+    labels: Array,
+    outliers: Array,
+    size: int,
+    rng: np.random.Generator,
+    even_share: float = 0.5,
+    keep: Sequence[int] | Array = (),
 ) -> tuple[Array, Array]:
     """The positions of at most about `size` rows, and how many rows each stands for.
 
     `even_share` of the places go equally to the groups and the outliers, and the rest by size.
-    The outliers' part is capped, since a crowd of them would hide the groups.
+    The outliers' part is capped, since a crowd of them would hide the groups. The rows in `keep`
+    are always taken.
     """
     if len(labels) <= size:
         return np.arange(len(labels)), np.ones(len(labels))
-    strata = np.where(outliers, 0, labels + 1)
-    counts = np.bincount(strata)
+    strata = np.where(outliers, 1, labels + 2)
+    strata[np.asarray(keep, dtype=int)] = 0
+    counts = np.bincount(strata, minlength=2)
     even = np.minimum(counts, max(int(even_share * size / np.count_nonzero(counts)), 2))
-    even[0] = min(even[0], size // 40 + 2)
+    even[:2] = counts[0], min(even[1], size // 40 + 2)
     rest = counts - even
     quotas = even + rest * max(size - even.sum(), 0) // max(rest.sum(), 1)
     chosen = [

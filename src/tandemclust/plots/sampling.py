@@ -1,100 +1,234 @@
-"""Take a `Sample` from a fitted model and its table, or from a table and its labels."""
+"""Take a `RowSample` from a fitted model and its table, or from a table and its labels."""
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from tandemclust._core.blocks import in_memory
+from tandemclust._core.blocks import as_lazy_rows, in_memory, is_lazy, is_sparse, map_blocks
 from tandemclust._core.errors import InputError
-from tandemclust._core.typing import Array, TableLike
-from tandemclust.plots.sample import Sample, stratified_rows
-from tandemclust.schema.validation import column_names
+from tandemclust._core.typing import Array, Rows, TableLike
+from tandemclust.io.table import Table
+from tandemclust.model.result import Result
+from tandemclust.plots.rows import check_lengths, given_names, name_rows, other_cells, take
+from tandemclust.plots.sample import RowSample, stratified_rows
+from tandemclust.preprocessing.rows import RowScaling
+from tandemclust.preprocessing.steps import apply_steps
+from tandemclust.schema.columns import Column, Schema
+from tandemclust.schema.dataset import Dataset, as_dataset
+from tandemclust.schema.frames import as_pandas, is_frame
+from tandemclust.schema.roles import WEIGHTS
 
-_MOST_ROWS = 4000
-_FEWEST_ROWS = 600
-_MOST_CELLS = 4_000_000
-
-
-def row_budget(n_columns: int) -> int:
-    """How many rows a sample of this width may hold."""
-    return int(np.clip(_MOST_CELLS // n_columns, _FEWEST_ROWS, _MOST_ROWS))
-
-
-def take(table: TableLike, rows: Array) -> TableLike:
-    """Rows by position, in the table's own type."""
-    if hasattr(table, "iloc"):
-        return table.iloc[rows]
-    return in_memory(table[rows]) if hasattr(table, "shape") else [table[row] for row in rows]
+_MOST_ROWS = 100_000
+_FEWEST_ROWS = 250
+_MOST_CELLS = 10_000_000
+_SCALED_NAMES = {"shares": "share of", "standardise": "standardised", "log-ratio": "log-ratio of"}
 
 
-def name_rows(X: TableLike, row_names: Sequence[Any] | None, rows: Array) -> Array:
-    """The given names, else a data frame's own index, else "row 1", "row 2", ..."""
-    if (
-        row_names is None
-        and isinstance(X, pd.DataFrame)
-        and not X.index.equals(pd.RangeIndex(len(X)))
-    ):
-        row_names = X.index
-    if row_names is None:
-        return np.array([f"row {row + 1}" for row in rows], dtype=object)
-    return np.array([str(name) for name in take(row_names, rows)], dtype=object)
+@dataclass(frozen=True)
+class ClusteredTable:
+    """A table with a model's answer for each of its rows.
+
+    `dataset` is the table in the user's units. `coded` is what the model takes: the same values,
+    unless the first steps of a pipeline lie between.
+    """
+
+    result: Result
+    given: TableLike
+    dataset: Dataset
+    coded: Rows
+    labels: Array
+    outliers: Array
+    given_names: pd.Series | None
+
+    @classmethod
+    def of(
+        cls,
+        model: Any,
+        X: TableLike,
+        labels: Any = None,
+        outliers: Any = None,
+        row_names: Sequence[Any] | None = None,
+        sample_weight: Any = None,
+    ) -> Self:
+        """From an estimator, a pipeline or a result. Answers that are not given are predicted."""
+        result = result_of(model)
+        fitted = result.model
+        if len(getattr(model, "steps", ())) > 1:
+            dataset = as_dataset(X, use_categories=True)
+            coded = _counted(fitted.schema.rows(model[:-1].transform(X)))
+        else:
+            read = X.dataset if isinstance(X, Table) else X
+            weights = read.weights if isinstance(read, Dataset) else None
+            coded = _counted(fitted.schema.rows(X))
+            dataset = Dataset(coded, fitted.schema, weights)
+        if isinstance(X, Table):
+            X, row_names = X.categories, X.row_names if row_names is None else row_names
+        if is_frame(X := _in_pandas(X)):
+            sample_weight = _weights_column(X, fitted.schema, sample_weight)
+        given = {"labels": labels, "outliers": outliers, "sample_weight": sample_weight}
+        check_lengths(coded.shape[0], row_names=row_names, **given)
+        if not coded.shape[0]:
+            raise InputError("The table has no rows.")
+        if sample_weight is not None:
+            dataset = replace(dataset, weights=_checked_weights(sample_weight))
+        labels = np.asarray(map_blocks(fitted.labels, coded) if labels is None else labels, np.intp)
+        if labels.min() < 0 or labels.max() >= fitted.n_clusters:
+            raise InputError(f"`labels` must be the model's groups, 0 to {fitted.n_clusters - 1}.")
+        flagged = map_blocks(fitted.outliers, coded) if outliers is None else outliers
+        names = given_names(X, row_names)
+        return cls(result, X, dataset, coded, labels, np.asarray(flagged, dtype=bool), names)
+
+    @cached_property
+    def scaled_columns(self) -> dict[str, Column]:
+        """For a model that rescales each row, the column that it makes of each of the table's."""
+        return {
+            name: Column(f"{_SCALED_NAMES[step.method]} {name}")
+            for step in self.result.model.steps
+            if isinstance(step, RowScaling)
+            for name in map(self.result.model.schema.names.__getitem__, step.columns)
+        }
+
+    def labels_at(self, n_clusters: int) -> Array:
+        """Every row's group on one rung of the ladder."""
+        model = self.result.model
+        if n_clusters == model.n_clusters:
+            return self.labels
+        return np.asarray(map_blocks(lambda block: model.labels(block, n_clusters), self.coded))
+
+    def cells(self, rows: Array) -> Array:
+        """Some rows' values in the columns of `dataset`."""
+        return in_memory(self.dataset.values[rows])
+
+    def weights(self, rows: Array) -> Array:
+        weights = self.dataset.weights
+        return np.ones(len(rows)) if weights is None else in_memory(weights[rows])
+
+    def sample(
+        self, n_clusters: int, labels: Array, rng: np.random.Generator, keep: Sequence[int] = ()
+    ) -> RowSample:
+        """As many rows as are quick to describe, with those in `keep`, on one rung of the ladder.
+
+        The columns are the table's, and then any `scaled_columns`.
+        """
+        width = max(self.coded.shape[1], self.dataset.values.shape[1])
+        rows, counts = stratified_rows(labels, self.outliers, _row_budget(width), rng, keep=keep)
+        values = self.cells(rows)
+        coded = values if self.coded is self.dataset.values else in_memory(self.coded[rows])
+        model = self.result.model
+        sample = RowSample(
+            columns=self.dataset.schema.columns,
+            axes=self.result.axis_names(n_clusters),
+            group_names=group_names(self.result, n_clusters),
+            sizes=np.bincount(labels, minlength=n_clusters),
+            positions=rows,
+            names=name_rows(self.given, self.given_names, rows, self.dataset.schema),
+            values=values,
+            coded=coded,
+            coordinates=map_blocks(lambda block: model.coordinates(block, n_clusters), coded),
+            labels=labels[rows],
+            outliers=self.outliers[rows],
+            stands_for=counts,
+            own_weights=self.weights(rows),
+        )
+        for at, step in enumerate(model.steps):
+            if isinstance(step, RowScaling):
+                scaled = apply_steps(model.steps[: at + 1], coded)[:, step.columns]
+                return sample.with_columns(list(self.scaled_columns.values()), [scaled])
+        return sample
+
+    def other_cells(self, rows: Array) -> pd.DataFrame:
+        """Some rows of the frame's own columns that are not clustered."""
+        return other_cells(self.given, self.dataset.schema, rows)
 
 
-def check_lengths(n_rows: int, **aligned: Any) -> None:
-    """Refuse arguments that do not have one entry for each row."""
-    for name, values in aligned.items():
-        if values is not None and len(values) != n_rows:
-            raise InputError(f"`{name}` has {len(values)} entries, but there are {n_rows} rows.")
+def final_step(model: Any) -> Any:
+    """The last step of a pipeline, or any other model itself."""
+    return final_step(model.steps[-1][1]) if hasattr(model, "named_steps") else model
 
 
-def sample_of_model(
-    model: Any,
-    X: TableLike,
-    labels: Array,
-    outliers: Array,
-    row_names: Sequence[Any] | None,
-    rng: np.random.Generator,
-    keep: Sequence[int] = (),
-) -> Sample:
-    """A sample of X in the model's coordinates, which includes the rows in `keep`."""
-    drawn, weights = stratified_rows(labels, outliers, row_budget(model.n_features_in_), rng)
-    added = np.setdiff1d(np.asarray(keep, dtype=int), drawn)
-    rows = np.concatenate([drawn, added])
-    chosen = take(X, rows)
-    return Sample(
-        columns=tuple(column_names(model)),
-        axes=tuple(map(str, model.get_feature_names_out())),
-        group_names=tuple(f"Group {label}" for label in range(model.n_clusters_)),
-        sizes=np.bincount(labels, minlength=model.n_clusters_),
-        names=name_rows(X, row_names, rows),
-        values=np.asarray(model.fill(chosen), dtype=float),
-        coordinates=np.asarray(model.transform(chosen), dtype=float),
-        labels=labels[rows],
-        outliers=outliers[rows],
-        weights=np.concatenate([weights, np.ones(len(added))]),
+def result_of(model: Any) -> Result:
+    """The `Result` of a fitted estimator, or of the last step of a pipeline."""
+    result = getattr(final_step(model), "result_", model)
+    if not isinstance(result, Result):
+        raise InputError(
+            "Pass a fitted AutoTandem or TandemClustering, or a pipeline that ends in one, "
+            f"and not this {type(final_step(model)).__name__}."
+        )
+    return result
+
+
+def group_names(result: Result, n_clusters: int) -> tuple[str, ...]:
+    """The model's own names, or numbers. A table without groups is divided into segments."""
+    model = result.model
+    if len(model.group_names) == n_clusters:
+        return model.group_names
+    if n_clusters == 1:
+        return ("All rows",)
+    word = "Segment" if model.n_clusters == 1 else "Group"
+    return tuple(f"{word} {label}" for label in range(n_clusters))
+
+
+def regrouped(sample: RowSample, result: Result, n_clusters: int) -> RowSample:
+    """The same rows on another rung of the ladder. The sizes are what these rows stand for."""
+    model = result.model
+    labels = map_blocks(lambda block: model.labels(block, n_clusters), sample.coded)
+    return replace(
+        sample,
+        axes=result.axis_names(n_clusters),
+        group_names=group_names(result, n_clusters),
+        sizes=np.rint(np.bincount(labels, sample.stands_for, n_clusters)).astype(int),
+        coordinates=map_blocks(lambda block: model.coordinates(block, n_clusters), sample.coded),
+        labels=labels,
     )
 
 
 def as_sample(
     source: Any, data: Any, row_names: Sequence[Any] | None = None, outliers: Any = None
-) -> Sample:
+) -> RowSample:
     """The sample to draw, from a fitted model and a table or from a table and its labels."""
-    if isinstance(source, Sample):
-        return source
     rng = np.random.default_rng(0)
-    if not hasattr(source, "fit"):
+    if not (hasattr(source, "fit") or isinstance(source, Result)):
         return _sample_of_table(source, data, row_names, outliers, rng)
-    if not hasattr(source, "fill") or data is None:
-        raise InputError(
-            "Pass a fitted AutoTandem or TandemClustering and the table, or else an array of "
-            "coordinates and their labels."
-        )
-    check_lengths(len(data), row_names=row_names, outliers=outliers)
-    flagged = source.predict_outliers(data) if outliers is None else outliers
-    labels = np.asarray(source.predict(data))
-    return sample_of_model(source, data, labels, np.asarray(flagged, dtype=bool), row_names, rng)
+    if data is None:
+        raise InputError("Pass a fitted model and the table, or else coordinates and their labels.")
+    table = ClusteredTable.of(source, data, outliers=outliers, row_names=row_names)
+    return table.sample(table.result.model.n_clusters, table.labels, rng)
+
+
+def _counted(rows: Rows) -> Rows:
+    """Lazy rows with the lengths of their blocks known, so that they can be taken by position."""
+    return as_lazy_rows(rows, count_rows=True) if is_lazy(rows) else rows
+
+
+def _in_pandas(X: TableLike) -> TableLike:
+    return as_pandas(X) if is_frame(X) else X
+
+
+def _weights_column(frame: TableLike, schema: Schema, sample_weight: Any) -> Any:
+    """The weights that were passed, or the column that they name, or that weighted the fit."""
+    if sample_weight is None:
+        fitted = (name for name, why in schema.set_aside.items() if why == WEIGHTS)
+        sample_weight = next((name for name in fitted if name in frame.columns), None)
+    if not isinstance(sample_weight, str):
+        return sample_weight
+    if sample_weight not in frame.columns:
+        raise InputError(f"There is no column {sample_weight!r} of weights.")
+    return frame[sample_weight]
+
+
+def _row_budget(n_columns: int) -> int:
+    return int(np.clip(_MOST_CELLS // n_columns, _FEWEST_ROWS, _MOST_ROWS))
+
+
+def _checked_weights(sample_weight: Any) -> Array:
+    weights = np.asarray(sample_weight, dtype=float)
+    if weights.ndim != 1 or not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
+        raise InputError("`sample_weight` must be finite numbers, none negative and not all zero.")
+    return weights
 
 
 def _sample_of_table(
@@ -103,28 +237,33 @@ def _sample_of_table(
     row_names: Sequence[Any] | None,
     outliers: Any,
     rng: np.random.Generator,
-) -> Sample:
-    n_rows = len(table)
+) -> RowSample:
+    n_rows = table.shape[0] if is_sparse(table) else len(table)
     check_lengths(n_rows, labels=labels, row_names=row_names, outliers=outliers)
     given = np.zeros(n_rows, dtype=int) if labels is None else np.asarray(labels)
     codes, levels = pd.factorize(given, sort=True, use_na_sentinel=False)
     flagged = np.zeros(n_rows, dtype=bool) if outliers is None else np.asarray(outliers, dtype=bool)
     width = np.size(take(table, np.zeros(1, dtype=int)))
-    rows, weights = stratified_rows(codes, flagged, row_budget(width), rng)
+    rows, counts = stratified_rows(codes, flagged, _row_budget(width), rng)
     values = np.asarray(take(table, rows), dtype=float).reshape(len(rows), -1)
     if not np.isfinite(values).all():
         raise InputError("The table has missing or infinite values. Pass `model.fill(X)` instead.")
-    columns = tuple(map(str, getattr(table, "columns", [f"x{j}" for j in range(values.shape[1])])))
+    schema = Schema.of_measurements(
+        map(str, getattr(table, "columns", [f"x{j}" for j in range(width)]))
+    )
     prefix = "Group " if given.dtype.kind in "iu" else ""
-    return Sample(
-        columns=columns,
-        axes=columns,
+    return RowSample(
+        columns=schema.columns,
+        axes=tuple(schema.names),
         group_names=tuple(f"{prefix}{level}" for level in levels),
         sizes=np.bincount(codes),
-        names=name_rows(table, row_names, rows),
+        positions=rows,
+        names=name_rows(table, given_names(table, row_names), rows, schema),
         values=values,
+        coded=values,
         coordinates=values,
         labels=codes[rows],
         outliers=flagged[rows],
-        weights=weights,
+        stands_for=counts,
+        own_weights=np.ones(len(rows)),
     )

@@ -1,29 +1,35 @@
 """The rows as points in the model's coordinates."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import plotly.graph_objects as go
-from plotly.subplots import make_subplots
-from scipy.ndimage import gaussian_filter1d
 
 from tandemclust._core.errors import InputError
 from tandemclust._core.typing import Array
-from tandemclust.plots.sample import Sample
+from tandemclust.plots.profile import QUARTILES, quantiles
+from tandemclust.plots.sample import RowSample
 from tandemclust.plots.sampling import as_sample
 from tandemclust.plots.style import (
     FEW_GROUPS,
-    INK,
+    OUTLIER_MARK,
+    Chart,
     as_text,
     colour,
     marker,
     named_axis,
     styled,
+    titled,
     upright_line,
 )
 
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+MOST_POINTS = 4000
 _POINTS_IN_PAIRS = 6000
 _DENSITY_STEPS = 160
 
@@ -36,28 +42,48 @@ def groups(
     components: Sequence[int] | None = None,
     row_names: Sequence[Any] | None = None,
     outliers: Any = None,
-) -> go.Figure:
-    """The groups in two coordinates: `groups(model, X)` or `groups(coordinates, labels)`.
+) -> Figure:
+    """Draw the groups in two coordinates, or as strips along one.
 
-    The default is the two that show the groups best. With a single coordinate, each group gets a
-    strip of its own. Hovering names the row.
+    Parameters
+    ----------
+    source : estimator, Pipeline or array-like of shape (n_rows, n_coordinates)
+        A fitted `AutoTandem` or `TandemClustering`, a pipeline that ends in one, or coordinates.
+    data : table or array-like of shape (n_rows,), default=None
+        With a model, the table to draw. With coordinates, each row's label.
+    components : sequence of int, default=None
+        One or two coordinates, from 0. None takes the two that show the groups best.
+    row_names : sequence, default=None
+        What hovering calls each row. None takes a frame's index or its column of names.
+    outliers : array-like of bool, default=None
+        The rows to draw as crosses. None asks the model.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        A trace for each group, of at most 4,000 rows in all.
+
+    Examples
+    --------
+    >>> figure = groups([[0, 1], [1, 0], [8, 9], [9, 8]], [0, 0, 1, 1])
+    >>> [trace.name for trace in figure.data]
+    ['Group 0', 'Group 1']
     """
-    sample = as_sample(source, data, row_names, outliers)
+    sample = as_sample(source, data, row_names, outliers).thinned(MOST_POINTS)
     shown = _shown_axes(sample, components, 2)
     if len(shown) == 1:
-        return strip_figure(sample, sample.coordinates[:, shown[0]], sample.axes[shown[0]])
+        return strip_chart(sample, sample.coordinates[:, shown[0]], sample.axes[shown[0]]).figure()
     if len(shown) > 2:
         raise InputError("`groups` shows one or two components; `pairs` shows more.")
-    across, up = shown
-    x, y = (within_frame(sample, sample.coordinates[:, axis]) for axis in (across, up))
+    x, y = (within_frame(sample, sample.coordinates[:, axis]) for axis in shown)
     return styled(
         _point_traces(sample, x, y),
+        520 + _legend_height(sample),
         annotations=_centre_labels(sample, x, y),
         showlegend=True,
-        xaxis_title=as_text(sample.axes[across]),
-        yaxis_title=as_text(sample.axes[up]),
-        **_room_for_legend(sample, 520),
-    )
+        xaxis=titled(sample.axes[shown[0]]),
+        yaxis=titled(sample.axes[shown[1]]),
+    ).figure()
 
 
 def pairs(
@@ -68,13 +94,36 @@ def pairs(
     components: Sequence[int] | None = None,
     row_names: Sequence[Any] | None = None,
     outliers: Any = None,
-) -> go.Figure:
-    """Every pair of components, with each group's density on the diagonal.
+) -> Figure:
+    """Draw every pair of some coordinates, with each group's density on the diagonal.
 
-    Call it as `pairs(model, X)` or `pairs(scores, labels)`. The default is the four components that
-    show the groups best.
+    Parameters
+    ----------
+    source : estimator, Pipeline or array-like of shape (n_rows, n_coordinates)
+        A fitted `AutoTandem` or `TandemClustering`, a pipeline that ends in one, or coordinates.
+    data : table or array-like of shape (n_rows,), default=None
+        With a model, the table to draw. With coordinates, each row's label.
+    components : sequence of int, default=None
+        The coordinates, from 0. None takes the four that show the groups best.
+    row_names : sequence, default=None
+        What hovering calls each row. None takes a frame's index or its column of names.
+    outliers : array-like of bool, default=None
+        The rows to draw as crosses. None asks the model.
+
+    Returns
+    -------
+    plotly.graph_objects.Figure
+        The lower triangle of a grid of panels.
+
+    Examples
+    --------
+    >>> figure = pairs([[0, 1], [1, 0], [8, 9], [9, 8]], [0, 0, 1, 1])
+    >>> [trace.mode for trace in figure.data].count("markers")
+    2
     """
-    sample = as_sample(source, data, row_names, outliers)
+    from plotly.subplots import make_subplots
+
+    sample = as_sample(source, data, row_names, outliers).thinned(MOST_POINTS)
     shown = _shown_axes(sample, components, 4)
     side = len(shown)
     panels = list(combinations(range(side), 2))
@@ -89,7 +138,7 @@ def pairs(
         shared_xaxes=True,
         horizontal_spacing=spacing,
         vertical_spacing=spacing,
-        figure=styled([], **_room_for_legend(sample, max(420, 190 * side))),
+        figure=styled([], max(420, 190 * side) + _legend_height(sample)).figure(),
     )
     for place, axis in enumerate(shown):
         curves = _density_traces(sample, scores[place], legend=side == 1)
@@ -104,13 +153,15 @@ def pairs(
     return figure
 
 
-def strip_figure(
-    sample: Sample, scores: Array, title: str, threshold: float | None = None
-) -> go.Figure:
+def strip_chart(
+    sample: RowSample, scores: Array, title: str, threshold: float | None = None
+) -> Chart:
     """One number for each row, as a strip of points for each group.
 
     Many groups are put in the order of their medians, so that the eye can tell high from low.
     """
+    known = np.isfinite(scores)
+    sample, scores = sample.subset(known), scores[known]
     order = sample.present
     if many := len(order) > FEW_GROUPS // 2:
         order.sort(key=lambda group: float(np.median(scores[sample.labels == group])))
@@ -120,35 +171,53 @@ def strip_figure(
     names = named_axis([as_text(sample.group_names[group], 24) for group in order])
     return styled(
         _point_traces(sample, within_frame(sample, scores), heights, legend=False),
-        110 + (int(np.clip(18 * len(order), 300, 1200)) if many else 50 * len(order)),
-        xaxis_title=as_text(title, 110),
+        100 + (int(np.clip(18 * len(order), 300, 850)) if many else 44 * len(order)),
+        xaxis=titled(title),
         yaxis=names | {"range": [len(order) - 0.5, -0.5]},
         shapes=[] if threshold is None else [upright_line(threshold)],
     )
 
 
-def within_frame(sample: Sample, scores: Array) -> Array:
+def quartile_chart(sample: RowSample, axes: list[int], groups: list[int]) -> Chart:
+    """Each group's median and quartiles in one or two coordinates, with no single row."""
+    traces = []
+    for group in groups:
+        rows = sample.labels == group
+        quartiles = quantiles(sample.coordinates[rows][:, axes], sample.weights[rows], QUARTILES)
+        name = as_text(sample.group_names[group])
+        trace: dict[str, Any] = {"type": "scatter", "mode": "markers", "name": name, "y": [name]}
+        for side, (lower, median, upper) in zip("xy", quartiles.T[:, :, None], strict=False):
+            bars = {"array": upper - median, "arrayminus": median - lower, "color": colour(group)}
+            trace |= {side: median, f"error_{side}": bars}
+        traces.append(trace | {"marker": marker(group, 1) | {"size": 12}, "hoverinfo": "name"})
+    titles = {f"{side}axis": titled(sample.axes[at]) for side, at in zip("xy", axes, strict=False)}
+    return styled(traces, 400 + _legend_height(sample), **titles)
+
+
+def within_frame(sample: RowSample, scores: Array) -> Array:
     """Pull far outliers in to the edge, so that they do not squeeze the groups into a dot."""
-    if sample.outliers.all():
-        return scores
-    ordinary = scores[~sample.outliers]
-    margin = 0.2 * np.ptp(ordinary) or np.inf
-    return np.clip(scores, ordinary.min() - margin, ordinary.max() + margin)
+    return np.clip(scores, *frame_of(sample, scores))
 
 
-def _room_for_legend(sample: Sample, height: int) -> dict[str, Any]:
-    """The height and legend of a figure. Many names go below it, as beside it they would scroll."""
-    if len(sample.present) <= FEW_GROUPS:
-        return {"height": height}
-    below = {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom"}
-    return {"height": height + 100 + 4 * min(len(sample.present), 60), "legend": below}
+def frame_of(sample: RowSample, scores: Array) -> tuple[float, float]:
+    """The range of the rows that are no outliers, with a margin."""
+    ordinary = scores[~sample.outliers & np.isfinite(scores)]
+    if not len(ordinary) or not (margin := 0.2 * np.ptp(ordinary)):
+        return -np.inf, np.inf
+    return ordinary.min() - margin, ordinary.max() + margin
 
 
-def _panel(figure: go.Figure, row: int, column: int) -> Any:
+def _legend_height(sample: RowSample) -> int:
+    return 4 * min(len(sample.present), 60)
+
+
+def _panel(figure: Figure, row: int, column: int) -> Any:
     return figure.get_subplot(row + 1, column + 1)
 
 
-def _shown_axes(sample: Sample, components: Sequence[int] | None, default_count: int) -> list[int]:
+def _shown_axes(
+    sample: RowSample, components: Sequence[int] | None, default_count: int
+) -> list[int]:
     if components is None:
         return sample.telling_axes(default_count)
     count = len(sample.axes)
@@ -158,19 +227,12 @@ def _shown_axes(sample: Sample, components: Sequence[int] | None, default_count:
 
 
 def _point_traces(
-    sample: Sample, x: Array, y: Array, legend: bool = True, crowd: int = 1
+    sample: RowSample, x: Array, y: Array, legend: bool = True, crowd: int = 1
 ) -> list[dict[str, Any]]:
     names = [as_text(name) for name in sample.group_names]
-    if len(names) == 1:
-        names = ["All rows"]
-    hover = np.array(
-        [
-            f"{as_text(row)}<br>{names[g]}"
-            for row, g in zip(sample.names, sample.labels, strict=True)
-        ]
-    )
+    hover = np.array([as_text(name) for name in sample.names], dtype=object)
 
-    def trace(rows: Array, name: str, mark: dict[str, Any], remark: str = "") -> dict[str, Any]:
+    def trace(rows: Array, name: str, mark: dict[str, Any]) -> dict[str, Any]:
         return {
             "type": "scatter",
             "mode": "markers",
@@ -181,7 +243,7 @@ def _point_traces(
             "showlegend": legend,
             "marker": mark,
             "text": hover[rows].tolist(),
-            "hovertemplate": f"%{{text}}{remark}<extra></extra>",
+            "hovertemplate": "%{text}<br>%{fullData.name}<extra></extra>",
         }
 
     traces = [
@@ -189,12 +251,11 @@ def _point_traces(
         for g in sample.present
     ]
     if sample.outliers.any():
-        cross = {"symbol": "x-thin", "size": 7, "line": {"color": INK, "width": 1.2}}
-        traces.append(trace(sample.outliers, "Outliers", cross, ", outlier"))
+        traces.append(trace(sample.outliers, "Outliers", OUTLIER_MARK))
     return traces
 
 
-def _centre_labels(sample: Sample, x: Array, y: Array) -> list[dict[str, Any]]:
+def _centre_labels(sample: RowSample, x: Array, y: Array) -> list[dict[str, Any]]:
     """Names on the groups themselves, so that nobody has to match colours to a legend."""
     if len(sample.present) == 1:
         return []
@@ -212,8 +273,10 @@ def _centre_labels(sample: Sample, x: Array, y: Array) -> list[dict[str, Any]]:
     ]
 
 
-def _density_traces(sample: Sample, scores: Array, legend: bool) -> list[dict[str, Any]]:
+def _density_traces(sample: RowSample, scores: Array, legend: bool) -> list[dict[str, Any]]:
     """Binned Gaussian kernel estimates, whose areas are the groups' shares of the rows."""
+    from scipy.ndimage import gaussian_filter1d
+
     margin = 0.1 * np.ptp(scores) or 1.0
     edges = np.linspace(scores.min() - margin, scores.max() + margin, _DENSITY_STEPS + 1)
     step = edges[1] - edges[0]

@@ -4,20 +4,22 @@ The groups are divided in two again and again, as in a key to species. For each 
 Fisher's criterion proposes formulas, and the rows that a threshold misplaces decide among them.
 """
 
-from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from scipy.cluster.hierarchy import linkage, to_tree
 
 from tandemclust._core.linalg import reciprocal
 from tandemclust._core.typing import Array
-from tandemclust.plots.sample import Sample
-from tandemclust.plots.style import number
-from tandemclust.report.summary import Contrast, Rule
-from tandemclust.report.wording import group_list, percent
+from tandemclust.plots.profile import is_nominal, profile_of, quantiles
+from tandemclust.plots.sample import RowSample
+from tandemclust.plots.style import number, percent
+from tandemclust.report.summary import Contrast, ThresholdRule
+from tandemclust.report.wording import group_list
+from tandemclust.schema.columns import Column
 
+_SEARCHED_ROWS = 4000
 # Each of this many promising columns is paired with every other column.
 _LEADS = 32
 _PROPOSALS = 5
@@ -71,18 +73,21 @@ class _Moments:
         residuals = (values - means[np.where(first, 0, 1)]) * np.sqrt(weights)[:, None]
         difference = means[0] - means[1]
         spread = np.sqrt(np.einsum("ij,ij->j", residuals, residuals) + _RIDGE * difference**2)
-        self.spread = spread * (np.ptp(values, axis=0) > 0)
+        self.spread = np.where(np.ptp(values, axis=0) > 0, spread, 0.0)
         self.difference = difference * reciprocal(self.spread)
         self.residuals = residuals * reciprocal(self.spread)
         self.leads = np.argsort(-np.abs(self.difference), kind="stable")[:_LEADS]
-        self.lead_correlations = self.correlations(self.leads)
+
+    @cached_property
+    def lead_correlations(self) -> Array:
+        return self.correlations(self.leads)
 
     def correlations(self, columns: Array) -> Array:
         return (1 - _RIDGE) * self.residuals[:, columns].T @ self.residuals
 
     def best_pairs(self, criterion: Array) -> list[tuple[int, int]]:
         """The (lead, other column) pairs with the highest values of a leads x columns table."""
-        criterion = np.where(self.spread > 0, criterion, 0.0) * (self.spread[self.leads, None] > 0)
+        criterion = np.where((self.spread > 0) & (self.spread[self.leads, None] > 0), criterion, 0)
         criterion[np.arange(len(self.leads)), self.leads] = 0
         best = np.argsort(-criterion, axis=None, kind="stable")[: 2 * _PROPOSALS]
         leads, others = np.unravel_index(best[criterion.flat[best] > 0], criterion.shape)
@@ -112,58 +117,113 @@ class _Moments:
         return [int(gain.argmax())] if gain.max() > 0 else []
 
 
-def find_contrasts(sample: Sample) -> tuple[Contrast, ...]:
-    """One rule for each division of the groups, the broadest first. Outliers are left aside."""
-    ordinary = sample.ordinary()
-    return tuple(_contrast(sample, ordinary, *sides) for sides in _divisions(ordinary))
+def find_contrasts(sample: RowSample) -> tuple[Contrast, ...]:
+    """One rule for each division of the groups, the broadest first.
+
+    The search leaves outliers aside. The percentages count every row that has the rule's cells.
+    """
+    sample, sources = _with_levels_as_columns(sample)
+    searched = sample.ordinary().thinned(_SEARCHED_ROWS)
+    if (missing := np.isnan(searched.values)).any():
+        medians = np.nan_to_num(quantiles(searched.values, searched.weights, np.array([0.5])))
+        searched = replace(searched, values=np.where(missing, medians, searched.values))
+    found = (_contrast(sample, searched, sources, sides) for sides in _divisions(searched))
+    return tuple(filter(None, found))
 
 
-def _divisions(sample: Sample) -> Iterator[tuple[list[int], list[int]]]:
-    """Ward's tree of the group centres, from the root down."""
-    present = sample.present
-    if len(present) < 2:
-        return
-    centres = [np.median(sample.coordinates[sample.labels == group], axis=0) for group in present]
-    nodes = deque([to_tree(linkage(np.array(centres), "ward"))])
-    while nodes:
-        left, right = (node := nodes.popleft()).left, node.right
-        first, second = (
-            sorted(present[leaf] for leaf in side.pre_order()) for side in (left, right)
+def _with_levels_as_columns(sample: RowSample) -> tuple[RowSample, list[str]]:
+    """The amounts, then a 0/1 column such as "plan is monthly" for each level of the others.
+
+    With them comes the name of the table's column behind each.
+    """
+    worded = np.array([is_nominal(column) or bool(column.levels) for column in sample.columns])
+    if not worded.any():
+        return sample, sample.column_names
+    amounts = sample.only_columns(np.flatnonzero(~worded))
+    sources = amounts.column_names
+    answers, columns, values = sample.only_columns(np.flatnonzero(worded)), [], []
+    profile = profile_of(answers)
+    shares = np.flatnonzero(profile.statistics == "share")
+    for line in shares[np.argsort(-profile.explained[shares], kind="stable")[: 4 * _LEADS]]:
+        column, level = profile.column(line), profile.levels[line]
+        cells, onwards = answers.values[:, profile.owners[line]], column.kind == "ordered"
+        name = f"{column.name} is {profile.level(line)}{' or higher' if onwards else ''}"
+        columns.append(Column(name, "binary"))
+        sources.append(column.name)
+        values.append(
+            np.where(np.isnan(cells), np.nan, cells >= level if onwards else cells == level)
         )
-        yield first, second
-        nodes.extend(side for side in (left, right) if not side.is_leaf())
+    return amounts.with_columns(columns, values), sources
 
 
-def _contrast(whole: Sample, ordinary: Sample, first: list[int], second: list[int]) -> Contrast:
-    sample = ordinary.subset(np.isin(ordinary.labels, first + second))
-    in_first = np.isin(sample.labels, first)
+def _divisions(sample: RowSample) -> list[tuple[list[int], list[int]]]:
+    """Ward's tree of the group centres, from the root down."""
+    branches = [[group] for group in sample.present]
+    centres = np.array(
+        [np.median(sample.coordinates[sample.labels == g], axis=0) for g in sample.present]
+    )
+    centres -= centres.mean(axis=0)
+    products = centres @ centres.T
+    costs = products.diagonal()[:, None] + products.diagonal() - 2 * products
+    np.fill_diagonal(costs, np.inf)
+    sizes, merges = np.ones(len(branches)), []
+    for _ in range(len(branches) - 1):
+        kept, gone = sorted(divmod(int(costs.argmin()), len(branches)))
+        merges.append((branches[kept], branches[gone]))
+        branches[kept] = sorted(branches[kept] + branches[gone])
+        # Lance and Williams's update.
+        joined = (sizes + sizes[kept]) * costs[kept] + (sizes + sizes[gone]) * costs[gone]
+        joined = (joined - sizes * costs[kept, gone]) / (sizes + sizes[kept] + sizes[gone])
+        costs[kept], costs[:, kept] = joined, joined
+        costs[gone], costs[:, gone] = np.inf, np.inf
+        sizes[kept] += sizes[gone]
+    return merges[::-1]
+
+
+def _contrast(
+    whole: RowSample, searched: RowSample, sources: list[str], sides: tuple[list[int], list[int]]
+) -> Contrast | None:
+    is_amount = np.array([column.kind != "binary" for column in whole.columns])
+    first, second = sides
+    rows = np.isin(searched.labels, first + second)
+    values, labels = searched.values[rows], searched.labels[rows]
+    in_first = np.isin(labels, first)
     # The sides weigh the same, and so do the groups within a side, however small.
     groups_on_side = np.where(in_first, len(first), len(second))
-    weights = 0.5 / (groups_on_side * np.bincount(sample.labels)[sample.labels])
+    weights = 0.5 / (groups_on_side * np.bincount(labels)[labels])
 
     cuts: list[_Cut] = []
-    for formulas in filter(None, _proposals(sample.values, in_first, weights)):
-        options = (_best_cut(formula, sample.values, in_first, weights) for formula in formulas)
+    for formulas in filter(None, _proposals(values, is_amount, in_first, weights)):
+        options = (_best_cut(formula, values, in_first, weights) for formula in formulas)
         cut = min(options, key=lambda option: option.error)
         if not cuts or cut.error <= (1 - _ERRORS_REMOVED) * cuts[-1].error:
             cuts.append(cut)
         if cuts[-1].error <= _SMALL_ERROR:
             break
-
-    single, rule = (_rule(cut, sample, in_first) for cut in (cuts[0], cuts[-1]))
-    above, below = (first, second) if cuts[-1].first_above else (second, first)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        scores = cuts[-1].formula.scores(whole.values)
-    sentence = _sentence(rule, single, group_list(above), group_list(below))
+    if not cuts:
+        return None
+    (single, _), (rule, scores) = (_rule(cut, whole, sources, sides) for cut in (cuts[0], cuts[-1]))
+    above, below = sides if cuts[-1].first_above else sides[::-1]
+    by_level = not is_amount[cuts[-1].formula.columns[0]]
+    upper, lower = (group_list(side, whole.group_names) for side in (above, below))
+    sentence = _sentence(rule, single, upper, lower, by_level)
+    drawn = None if by_level else scores
     return Contrast(
-        tuple(above), tuple(below), rule, single.formula, single.accuracy, sentence, scores
+        tuple(above), tuple(below), rule, single.formula, single.accuracy, sentence, drawn
     )
 
 
-def _proposals(values: Array, first: Array, weights: Array) -> Iterator[list[_Formula]]:
-    """Formulas in order of length: variables, ratios, sums of two and sums of three."""
+def _proposals(
+    values: Array, is_amount: Array, first: Array, weights: Array
+) -> Iterator[list[_Formula]]:
+    """Formulas in order of length: variables, then ratios and sums of two and of three amounts."""
     moments = _Moments(values, first, weights)
     yield [_Formula((column,), (1.0,)) for column in moments.leads.tolist()]
+    if np.count_nonzero(is_amount) < 2:
+        return
+    if not is_amount.all():  # The amounts come first, so their positions stay the same.
+        values = values[:, is_amount]
+        moments = _Moments(values, first, weights)
 
     positive = np.flatnonzero(values.min(axis=0) > 0)
     if len(positive) > 1:
@@ -190,41 +250,57 @@ def _best_cut(formula: _Formula, values: Array, first: Array, weights: Array) ->
     order = np.argsort(scores)
     ordered = scores[order]
     # The first side's weight below each cut, less the second side's; ties cannot be cut.
-    lead = np.cumsum(np.where(first, weights, -weights)[order])[:-1] * (np.diff(ordered) > 0)
+    lead = np.cumsum(np.where(first, weights, -weights)[order])[:-1]
+    lead[np.diff(ordered) == 0] = 0
     best = int(np.abs(lead).argmax())
     threshold = _round_between(ordered[best], ordered[best + 1])
     return _Cut(formula, threshold, bool(lead[best] < 0), 0.5 - abs(lead[best]))
 
 
 def _round_between(low: float, high: float) -> float:
-    """The midpoint, to as few digits as keep it well inside the gap."""
+    """The midpoint, to as few digits as keep it well between the two."""
     middle = (low + high) / 2
     roundings = (float(f"{middle:.{digits}g}") for digits in range(1, 18))
     return next(value for value in roundings if abs(value - middle) <= (high - low) / 3)
 
 
-def _rule(cut: _Cut, sample: Sample, first: Array) -> Rule:
-    high = cut.formula.scores(sample.values) > cut.threshold
-    above = first == cut.first_above
-    return Rule(
-        formula=cut.formula.text(sample.columns),
-        columns=tuple(sample.columns[column] for column in cut.formula.columns),
-        threshold=cut.threshold,
-        right_above=float(np.average(high[above], weights=sample.weights[above])),
-        right_below=float(np.average(~high[~above], weights=sample.weights[~above])),
+def _rule(
+    cut: _Cut, sample: RowSample, sources: list[str], sides: tuple[list[int], list[int]]
+) -> tuple[ThresholdRule, Array]:
+    """The rule with its success on the sample, and every row's score."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        scores = cut.formula.scores(sample.values)
+    above, below = (
+        np.where(np.isin(sample.labels, side) & ~np.isnan(scores), sample.weights, 0)
+        for side in (sides if cut.first_above else sides[::-1])
     )
+    rule = ThresholdRule(
+        formula=cut.formula.text(sample.column_names),
+        columns=tuple(sources[column] for column in cut.formula.columns),
+        threshold=cut.threshold,
+        right_above=float(above @ (scores > cut.threshold) / (above.sum() or 1)),
+        right_below=float(below @ (scores <= cut.threshold) / (below.sum() or 1)),
+    )
+    return rule, scores
 
 
-def _sentence(rule: Rule, single: Rule, above: str, below: str) -> str:
+def _sentence(
+    rule: ThresholdRule, single: ThresholdRule, above: str, below: str, by_level: bool
+) -> str:
     if rule.accuracy < _USEFUL:
         return (
             f"No formula of up to three variables was found that tells {above} from {below}. "
             f"The best, {rule.formula}, is right for {percent(rule.accuracy)} of the rows, "
             "where guessing gets 50%."
         )
+    if by_level:
+        return (
+            f"{rule.formula} for {percent(rule.right_above)} of the rows in {above}, "
+            f"and for {percent(1 - rule.right_below)} of those in {below}."
+        )
     sentence = (
         f"{rule.formula} is above {rule.threshold:.15g} for {percent(rule.right_above)} of the "
-        f"rows in {above}, and below that for {percent(rule.right_below)} of those in {below}."
+        f"rows in {above}, and at most that for {percent(rule.right_below)} of those in {below}."
     )
     if single.accuracy < rule.accuracy:
         sentence += (

@@ -1,72 +1,22 @@
 """Paragraphs, tables and plotly figures as one HTML file that works offline."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import json
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib.resources import files
 from itertools import count
-from numbers import Integral, Real
+from math import floor, log10
 from typing import Any
 
 import jinja2
-import pandas as pd
-import plotly.graph_objects as go
+import numpy as np
+from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from tandemclust.plots.style import number
-
-# Plotly's share button would upload the figure, data included.
-_FIGURE_CONFIG = {
-    "displaylogo": False,
-    "responsive": True,
-    "showSendToCloud": False,
-    "modeBarButtonsToRemove": ["select2d", "lasso2d"],
-}
-
-
-@dataclass(frozen=True)
-class Section:
-    """A heading and its blocks.
-
-    A block is a string (a paragraph), a list of strings (bullets), a plotly figure, a data frame,
-    or a `Table`, `Code` or `Details`.
-    """
-
-    title: str
-    blocks: Sequence[Any]
-
-
-@dataclass(frozen=True)
-class Table:
-    """Rows of cells. `shades` tints each cell, from 0 to 1; the `left` columns hold words."""
-
-    header: Sequence[str]
-    rows: Sequence[Sequence[Any]]
-    left: Sequence[int] = (0,)
-    shades: Sequence[Sequence[float]] | None = None
-
-
-@dataclass(frozen=True)
-class Code:
-    """Text to be copied exactly."""
-
-    text: str
-
-
-@dataclass(frozen=True)
-class Details:
-    """Blocks that are folded away under a title."""
-
-    title: str
-    blocks: Sequence[Any]
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """The page's main finding. `tone` is "good", "warning" or "neutral"."""
-
-    headline: str
-    meaning: str
-    grounds: str = ""
-    tone: str = "neutral"
+from tandemclust._core.typing import Array
+from tandemclust.plots.style import Chart
+from tandemclust.report.blocks import Section, Verdict, kind_of
+from tandemclust.report.tables import table_html
 
 
 def render_page(
@@ -75,54 +25,92 @@ def render_page(
     subtitle: str = "",
     verdict: Verdict | None = None,
 ) -> str:
-    """A page with a verdict, contents and sections. All text is escaped."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__package__),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    numbers = count(1)
+    """Lay out a page of your own in the report's style. All text is escaped.
 
-    def figure_html(figure: go.Figure) -> str:
-        return figure.to_html(
-            config=_FIGURE_CONFIG,
-            include_plotlyjs=False,
-            full_html=False,
-            default_height=f"{figure.layout.height or 420}px",
-            div_id=f"figure-{next(numbers)}",
-        )
+    Parameters
+    ----------
+    title : str
+        The heading of the page.
+    sections : sequence of Section
+        The parts, in order. Three or more get a list of contents.
+    subtitle : str, default=""
+        A line below the heading.
+    verdict : Verdict, default=None
+        The main finding, shown first.
 
-    environment.filters.update(kind=_kind, as_table=_as_table, cell=_cell, figure=figure_html)
-    return environment.get_template("page.html").render(
+    Returns
+    -------
+    str
+        The text of one HTML file, which needs no network.
+
+    Examples
+    --------
+    >>> page = render_page("Iris", [Section("Groups", ["Setosa < the rest."])])
+    >>> "<p>Setosa &lt; the rest.</p>" in page
+    True
+    """
+    return fill_page(title, sections, subtitle, verdict)
+
+
+def fill_page(
+    title: str,
+    sections: Sequence[Section],
+    subtitle: str,
+    verdict: Verdict | None,
+    notice: str = "",
+    explorer: Mapping[str, Any] | None = None,
+) -> str:
+    """`notice` goes at the top. With data for the `explorer`, the page gets its script."""
+    scripts = ["page.js", "explorer.js"] if explorer else ["page.js"]
+    return _template().render(
         title=title,
         subtitle=subtitle,
+        notice=notice,
         verdict=verdict,
         sections=sections,
-        plotly=get_plotlyjs(),
+        explorer=explorer,
+        next_figure=count(1).__next__,
+        style=asset("page.css"),
+        plotly=Markup(get_plotlyjs()),
+        scripts=map(asset, scripts),
     )
 
 
-def _kind(block: Any) -> str:
-    for kind in (str, list, go.Figure, pd.DataFrame, Table, Code, Details):
-        if isinstance(block, kind):
-            return kind.__name__
-    raise TypeError(f"A page cannot show a {type(block).__name__}.")
+def asset(name: str) -> Markup:
+    """One of the package's own files."""
+    return Markup((files(__package__) / "templates" / name).read_text(encoding="utf-8"))
 
 
-def _as_table(table: Table | pd.DataFrame) -> Table:
-    if isinstance(table, Table):
-        return table
-    words = [place for place, dtype in enumerate(table.dtypes) if dtype.kind not in "iuf"]
-    return Table(
-        list(map(str, table.columns)), list(table.itertuples(index=False, name=None)), words
+def rounded(values: Array, digits: int) -> list[Any]:
+    """Floats for JSON, to `digits` of the range of the middle ones; None where not finite."""
+    finite = np.isfinite(values)
+    if (known := np.sort(values[finite])).size:
+        tenth = len(known) // 10
+        scale = known[-1 - tenth] - known[tenth] or known[-1] - known[0] or abs(known[0]) or 1
+        values = values.round(min(digits - 1 - floor(log10(scale)), 300))
+    return values.tolist() if finite.all() else np.where(finite, values, None).tolist()
+
+
+@cache
+def _template() -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
+    environment.filters.update(kind=kind_of, table=table_html, json=_json, figure=_figure_json)
+    environment.globals["asset"] = asset
+    return environment.from_string(str(asset("page.html")))
 
 
-def _cell(value: Any) -> str:
-    if pd.isna(value) is True:
-        return "\N{EN DASH}"
-    if isinstance(value, Integral | bool) or not isinstance(value, Real):
-        return str(value)
-    return number(float(value), digits=3)
+def _figure_json(figure: Any) -> Markup:
+    return _json(vars(figure) if isinstance(figure, Chart) else json.loads(figure.to_json()))
+
+
+def _json(content: Any) -> Markup:
+    """JSON that cannot end the script element that holds it."""
+    text = json.dumps(content, default=_plain, separators=(",", ":"), ensure_ascii=False)
+    return Markup(text.replace("<", "\\u003c"))
+
+
+def _plain(value: Array | np.generic) -> Any:
+    is_floats = isinstance(value, np.ndarray) and value.dtype.kind == "f"
+    return rounded(np.asarray(value), 5) if is_floats else value.tolist()

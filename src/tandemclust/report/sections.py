@@ -4,185 +4,221 @@ from typing import Any
 
 import numpy as np
 
-from tandemclust import plots
-from tandemclust.plots.sample import Sample
-from tandemclust.plots.style import FEW_GROUPS, shortened
-from tandemclust.report.grounds import evidence, methods, provenance, stability
-from tandemclust.report.other_columns import other_columns
-from tandemclust.report.page import Details, Section, Table, Verdict, render_page
+from tandemclust._core.notes import list_names
+from tandemclust.plots.maps import member_map, value_map
+from tandemclust.plots.periods import period_chart
+from tandemclust.plots.scatterplots import strip_chart
+from tandemclust.plots.separation import marker_heatmap
+from tandemclust.plots.style import percent, shortened
+from tandemclust.report import diagnostics
+from tandemclust.report.blocks import Details, Gallery, RowLink, Section, TableBlock, Verdict
+from tandemclust.report.explorer import explorer_data, hold_rungs
+from tandemclust.report.group_tables import group_cells
+from tandemclust.report.groups_section import LEAST_ANONYMOUS, groups_section
+from tandemclust.report.page import fill_page
+from tandemclust.report.places import RowPlaces
+from tandemclust.report.portraits import Purpose
 from tandemclust.report.summary import Contrast, Summary
-from tandemclust.report.wording import counted, percent
+from tandemclust.report.wording import counted
+from tandemclust.schema.columns import Column
 
-_CONTRASTS_DRAWN = 4
-_POINTS_IN_STRIPS = 1200
+_CONTRASTS_DRAWN = 3
+_POINTS_IN_STRIPS = 600
 _OUTLIERS_SHOWN = 10
-# By whether there are several groups, and whether the evidence supports that number.
-_MEANINGS = {
-    (True, True): (
-        "The groups look real: fewer rows lie between them than chance would explain.",
-        "good",
-    ),
-    (True, False): (
-        "At least two of these groups run into each other. They can still be a useful way to "
-        "divide the rows, but the line between them is not a natural break.",
-        "warning",
-    ),
-    (False, True): (
-        "No division that was tried left a clear gap between the parts. Groups that overlap "
-        "heavily, or that are very small, would go unnoticed.",
-        "neutral",
-    ),
-    (False, False): ("The rows were kept together, although they do fall into groups.", "warning"),
-}
+_MOST_MARKERS = 40
+# A fixed recipe names no markers, so beyond this many columns its most telling ones are drawn.
+_WIDE = 100
+_MOST_MAPS = 24
+_TONES = {"clear": "good", "borderline": "warning", "none": "neutral", None: "warning"}
 
 
-def render_html(summary: Summary) -> str:
-    """The report as the text of one HTML file, which needs no network."""
-    parts = (
-        _picture,
-        _groups,
-        _contrasts,
-        other_columns,
-        evidence,
-        methods,
-        stability,
-        _outliers,
-        provenance,
-    )
-    sections = [section for part in parts if (section := part(summary))]
-    title = f"Groups in {summary.source or 'the table'}"
+def render_html(summary: Summary, *, rows: bool = True) -> str:
+    """Lay a summary out as a page to read and explore.
+
+    Parameters
+    ----------
+    summary : Summary
+        From `summarize`.
+    rows : bool, default=True
+        Whether the page may hold rows of the table. False leaves out every row's name, values and
+        place, and the typical values of any group of fewer than five rows.
+
+    Returns
+    -------
+    str
+        The text of one HTML file of under 10 MB, which needs no network.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from tandemclust import TandemClustering
+    >>> from tandemclust.report import summarize
+    >>> table = pd.DataFrame({"age": [21.0, 23, 24, 61, 64]}, ["Ann", "Bo", "Cy", "Di", "Eve"])
+    >>> summary = summarize(TandemClustering(2, random_state=0).fit(table), table)
+    >>> '"Eve"' in render_html(summary), '"Eve"' in render_html(summary, rows=False)
+    (True, False)
+    """
+    rungs = hold_rungs(summary)
+    sections = [
+        _maps(summary, rows),
+        groups_section(summary, rungs, rows),
+        _markers(summary) if rows else None,
+        _seasons(summary, rows),
+        _contrasts(summary, rows),
+        diagnostics.evidence(summary, rungs),
+        diagnostics.methods(summary),
+        diagnostics.stability(summary, rows),
+        _outliers(summary, rows),
+        diagnostics.provenance(summary, rows),
+    ]
     sizes = [counted(summary.n_rows, "row"), f"{counted(len(summary.columns_used), 'column')} used"]
-    subtitle = ", ".join([*sizes, counted(summary.n_outliers, "outlier")])
-    return render_page(title, sections, subtitle, verdict=_verdict(summary))
-
-
-def plain_meaning(summary: Summary) -> tuple[str, str] | None:
-    """What the test of the groups means for a reader, and its tone; None if there was no test."""
-    if summary.evidence is None or not summary.evidence.splits:
-        return None
-    return _MEANINGS[summary.n_clusters > 1, bool(summary.supported)]
-
-
-def _verdict(summary: Summary) -> Verdict:
-    stated = " ".join(summary.verdict)
-    if (meaning := plain_meaning(summary)) is None:
-        return Verdict(summary.headline, stated, tone="warning")
-    return Verdict(summary.headline, meaning[0], stated, meaning[1])
-
-
-def _picture(summary: Summary) -> Section:
-    sample = summary.sample
-    text = ["Each point is a row; hover over it to see which."]
-    if summary.n_clusters == 1:
-        text.append("The axes are combinations of the columns.")
-    elif sample.axes != sample.columns:
-        text.append("The axes are combinations of the columns, and their units have no meaning.")
-    if summary.n_clusters > FEW_GROUPS:
-        if len(sample.axes) > 2:
-            text.append("So many groups overlap in any two axes, even if they are well apart.")
-        text.append("Double-click a group in the legend to see it alone.")
-    if summary.n_clusters > 1 and not summary.supported:
-        text.append(
-            "Colours can make one cloud look like several: look for empty space between them."
-        )
-    if sample.outliers.any():
-        text.append(
-            "Crosses are outliers: the farthest are pulled in to the edge, and one amid other "
-            "points is odd in a way that this view does not show."
-        )
-    if len(sample) < summary.n_rows:
-        text.append(
-            f"The figures and profiles use {len(sample):,} of the {summary.n_rows:,} rows, drawn "
-            "so that small groups and outliers keep their place."
-        )
-    blocks: list[Any] = [" ".join(text), plots.groups(sample)]
-    if len(sample.axes) > 2 and summary.n_clusters > 1:
-        blocks.append(_more_coordinates(sample))
-    return Section(
-        "The groups at a glance" if summary.n_clusters > 1 else "The rows at a glance", blocks
+    n_held = len(rungs.samples[rungs.shown])
+    held = "all the rows" if n_held == summary.n_rows else counted(n_held, "row")
+    notice = f"This page holds {held} of the table, with names and values: share it as such."
+    tone = _TONES[summary.grade] if summary.supported else "warning"
+    return fill_page(
+        f"Groups in {summary.source or 'the table'}",
+        list(filter(None, sections)),
+        ", ".join([*sizes, counted(summary.n_outliers, "outlier")]),
+        Verdict(summary.headline, " ".join(summary.verdict), tone=tone),
+        notice
+        if rows
+        else "This page holds no rows of the table, only figures for groups of them.",
+        explorer_data(rungs, rows=rows),
     )
 
 
-def _more_coordinates(sample: Sample) -> Details:
+def _shown_groups(summary: Summary, rows: bool) -> list[int]:
+    least = 1 if rows else LEAST_ANONYMOUS
+    return [group.label for group in summary.described if group.size >= least]
+
+
+def _maps(summary: Summary, rows: bool) -> Section | None:
+    places, names = summary.places, summary.portrait.sample.group_names
+    if places is None or (isinstance(places, RowPlaces) and not rows):
+        return None
+    groups = _shown_groups(summary, rows)
+    drawn = groups[:_MOST_MAPS]
+    if isinstance(places, RowPlaces):
+        text = (
+            "Each point is a row at its place. A map shows one group in colour, and the rest grey."
+        )
+        maps = [member_map(places.sites, places.labels == g, g, names[g]) for g in drawn]
+    else:
+        scaled = (summary.portrait.purposes == Purpose.UNSCALED).any()
+        text = (
+            "Each point is a column at its place. Its colour compares its mean in the group with "
+            f"its mean in all rows{', once each row is rescaled' if scaled else ''}: orange is "
+            f"more and blue is less{'' if places.relative else ', in standard deviations'}."
+        )
+        sizes = np.abs(np.nan_to_num(places.departures[drawn]))
+        limit = float(f"{np.quantile(sizes, 0.95):.1g}" if sizes.size else 0) or 1.0
+        unit = "+.0%" if places.relative else "+.1f"
+        maps = [value_map(places.sites, places.departures[g], limit, unit, names[g]) for g in drawn]
+    if len(groups) > len(drawn):
+        text += f" The last {counted(len(groups) - len(drawn), 'map')} are left out."
+    if places.unplaced:
+        text += f" No place is given for {list_names(places.unplaced, 5)}."
+    return Section(f"Maps of {diagnostics.the_groups(summary)}", [text, Gallery(maps)])
+
+
+def _markers(summary: Summary) -> Section | None:
+    portrait, decision = summary.portrait, summary.result.decision
+    positions = {name: at for at, name in enumerate(portrait.sample.column_names)}
+    chosen = [
+        positions[name] for name in (decision.markers if decision else ()) if name in positions
+    ]
+    if not chosen and len(ranked := portrait.ranked(Purpose.DESCRIBING)) > _WIDE:
+        chosen = ranked[:_MOST_MARKERS].tolist()
+    if not chosen or not summary.variables:
+        return None
     text = (
-        f"There are {len(sample.axes):,} coordinates, and groups that overlap in the two above "
-        "may be apart in others."
+        "The columns that best tell the groups apart, against the rows, group by group. Among many "
+        "columns some differ by chance, so blocks of colour do not prove that the groups are real."
     )
-    if len(sample.present) <= FEW_GROUPS:
-        text += " The curves show each group along one coordinate."
-        return Details("More coordinates, pair by pair", [text, plots.pairs(sample)])
-    # The small panels of `pairs` would be blots.
-    first = sample.telling_axes(2)
-    others = [axis for axis in sample.telling_axes(4) if axis not in first]
-    return Details(
-        "More coordinates", [text, plots.groups(sample, components=(others + first)[:2])]
-    )
+    if len(chosen) > _MOST_MARKERS:
+        text += f" {counted(len(chosen) - _MOST_MARKERS, 'more marker')} are left out."
+    heatmap = marker_heatmap(portrait.sample.only_columns(chosen[:_MOST_MARKERS]))
+    return Section("Marker columns", [text, heatmap])
 
 
-def _groups(summary: Summary) -> Section | None:
-    if not summary.variables:
+def _seasons(summary: Summary, rows: bool) -> Section | None:
+    if (seasons := summary.seasons) is None:
         return None
-    rows = [
-        (group.label, f"{group.size:,}", percent(group.share), group.description)
-        for group in summary.groups
-    ]
-    profiles = plots.profiles(summary.sample)
-    n_shown, n_columns = len(profiles.data[0].z), len(summary.columns_used)
-    only = f" (only {n_shown} of {n_columns:,} are shown)" * (n_shown < n_columns)
-    return Section(
-        "Sizes and profiles",
-        [
-            Table(("Group", "Rows", "Share", "Compared with the other groups"), rows, left=(0, 3)),
-            f"The variables that differ most between the groups come first{only}. Each cell is "
-            "the group's median, or its mean where values often repeat, as in a 0/1 column. Orange "
-            "is high and blue is low for that variable.",
-            profiles,
-        ],
-    )
-
-
-def _contrasts(summary: Summary) -> Section | None:
-    if not summary.contrasts:
-        return None
-    rows = "these rows" if len(summary.sample) == summary.n_rows else "the sampled rows"
+    sample, groups = summary.portrait.sample, _shown_groups(summary, rows)
+    names = group_cells(sample)
+    lines = [(names[g], seasons.seasons[g], seasons.trends[g]) for g in groups]
     blocks: list[Any] = [
-        "The simplest rules found that tell the groups apart, from the broadest division down. "
-        f"They describe {rows}, outliers aside; they are no evidence that the groups are real."
+        f"When the rows of {diagnostics.the_groups(summary)} fall. A trend is a straight line "
+        "through a group's share of each year's rows, in percentage points. It is called clear "
+        "beyond two standard errors, which take the years to be independent.",
+        TableBlock(("Name", "Season", "Trend"), lines, left=(0, 1, 2)),
+        period_chart(seasons.months, seasons.by_month, groups, sample.group_names, "month"),
     ]
-    for contrast in summary.contrasts[:_CONTRASTS_DRAWN]:
-        blocks += [[contrast.sentence], _contrast_figure(summary, contrast)]
-    if finer := [contrast.sentence for contrast in summary.contrasts[_CONTRASTS_DRAWN:]]:
+    if len(seasons.years) > 1:
+        blocks.append(
+            period_chart(seasons.years, seasons.by_year, groups, sample.group_names, "year")
+        )
+    return Section("Season and trend", blocks)
+
+
+def _contrasts(summary: Summary, rows: bool) -> Section | None:
+    shown = set(_shown_groups(summary, rows))
+    contrasts = [c for c in summary.contrasts if shown & set(c.above) and shown & set(c.below)]
+    if not contrasts:
+        return None
+    these = "these rows" if summary.portrait.sample.is_whole else "a sample of the rows"
+    blocks: list[Any] = [
+        "The simplest rules found that tell them apart, from the broadest division down. "
+        f"The rules describe {these}; they are no evidence of natural groups."
+    ]
+    for contrast in contrasts[:_CONTRASTS_DRAWN]:
+        blocks.append([contrast.sentence])
+        if rows and contrast.scores is not None:
+            blocks.append(_contrast_strips(summary, contrast))
+    if finer := [contrast.sentence for contrast in contrasts[_CONTRASTS_DRAWN:]]:
         blocks.append(Details(counted(len(finer), "finer division"), [finer]))
-    return Section("What separates the groups", blocks)
+    return Section(f"What separates {diagnostics.the_groups(summary)}", blocks)
 
 
-def _contrast_figure(summary: Summary, contrast: Contrast) -> Any:
-    sample = summary.sample
-    rows = np.isin(sample.labels, contrast.above + contrast.below) & ~sample.outliers
-    scored = sample.with_column(contrast.rule.formula, contrast.scores).subset(rows)
-    return plots.strips(scored.thinned(_POINTS_IN_STRIPS), threshold=contrast.rule.threshold)
+def _contrast_strips(summary: Summary, contrast: Contrast) -> Any:
+    sample = summary.portrait.sample.only_columns([])
+    sample = sample.with_columns([Column(contrast.rule.formula)], [np.asarray(contrast.scores)])
+    sample = sample.subset(np.isin(sample.labels, contrast.above + contrast.below))
+    sample = sample.thinned(_POINTS_IN_STRIPS)
+    return strip_chart(sample, sample.values[:, 0], contrast.rule.formula, contrast.rule.threshold)
 
 
-def _outliers(summary: Summary) -> Section:
+def _outliers(summary: Summary, rows: bool) -> Section:
     if not summary.n_outliers:
         return Section("Outliers", ["No row was flagged as an outlier."])
     share = percent(summary.n_outliers / summary.n_rows)
     lie = "lies" if summary.n_outliers == 1 else "lie"
     text = f"{counted(summary.n_outliers, 'row')} ({share}) {lie} far from "
     grouped = summary.n_clusters > 1
-    text += (
-        "every group. An outlier is still counted in its nearest group." if grouped else "the rest."
-    )
+    text += "every group. An outlier still counts in its nearest group." if grouped else "the rest."
     text += " Check for typing errors and mixed units."
-    if summary.n_rows_given < summary.n_rows:
-        text += f" Those listed come from a sample of {summary.n_rows_given:,} rows."
-    header = ("Row", *["Nearest group"] * grouped, "What is odd")
-    rows = [
-        (shortened(odd.name, 60), *[odd.group] * grouped, odd.reason) for odd in summary.outliers
+    if not rows or not summary.outliers:
+        return Section("Outliers", [text])
+    if unlisted := summary.n_outliers - len(summary.outliers):
+        among = (
+            f" among {summary.n_rows_given:,} rows" if summary.n_rows_given < summary.n_rows else ""
+        )
+        text += (
+            f" The oddest {len(summary.outliers)}{among} are listed, and {unlisted:,} more are "
+            "left out; labels.csv flags them all."
+        )
+    names = group_cells(summary.portrait.sample)
+    header = ("Row", "Nearest group", "What is odd") if grouped else ("Row", "What is odd")
+    lines = [
+        (
+            RowLink(odd.row, shortened(odd.name, 60)),
+            *([names[odd.group]] if grouped else []),
+            odd.reason,
+        )
+        for odd in summary.outliers
     ]
-    blocks: list[Any] = [text]
-    if rows:
-        blocks.append(Table(header, rows[:_OUTLIERS_SHOWN], left=(0, 1, 2)))
-    if rest := rows[_OUTLIERS_SHOWN:]:
-        blocks.append(Details(f"The next {len(rest)}", [Table(header, rest, left=(0, 1, 2))]))
+    blocks: list[Any] = [text, TableBlock(header, lines[:_OUTLIERS_SHOWN], left=(0, 1, 2))]
+    if rest := lines[_OUTLIERS_SHOWN:]:
+        blocks.append(Details(f"The next {len(rest)}", [TableBlock(header, rest, left=(0, 1, 2))]))
     return Section("Outliers", blocks)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 def counted(count: int, noun: str) -> str:
     """ "1 row", "1,200 rows"."""
-    return f"{count:,} {noun}" + "s" * (count != 1)
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
 def listed(items: Sequence[object]) -> str:
@@ -14,13 +14,9 @@ def listed(items: Sequence[object]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def group_list(labels: Sequence[int]) -> str:
-    """ "group 0", "groups 0 and 2"."""
-    return f"group{'s' * (len(labels) != 1)} {listed(labels)}"
-
-
-def percent(share: float) -> str:
-    """A whole percentage that says 0% only for none and 100% only for all."""
-    if 0 < share < 0.005:
-        return "<1%"
-    return ">99%" if 0.995 <= share < 1 - 1e-9 else f"{share:.0%}"
+def group_list(labels: Sequence[int], names: Sequence[str]) -> str:
+    """ "group 0", "segments 0 and 2", or the names that a user gave."""
+    noun = names[0].removesuffix(" 0").lower()
+    if noun not in ("group", "segment"):
+        return listed([names[label] for label in labels])
+    return f"{noun if len(labels) == 1 else noun + 's'} {listed(labels)}"

@@ -2,27 +2,27 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from math import ceil
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
-from plotly.subplots import make_subplots
 
 from tandemclust import plots
 from tandemclust._core.errors import FitError, InputError
-from tandemclust.plots.style import MUTED, as_text, colour, styled
+from tandemclust.plots.style import MUTED, as_text, colour, named_axis, styled
 from tandemclust.report import Details, Section, Table, render_page
+from tandemclust.report.blocks import Gallery
 from tandemclust.study._checks import as_list
 from tandemclust.study.fitting import as_table, fit_model
 from tandemclust.study.grid import cell_name, matches
 from tandemclust.study.methods import Method
 from tandemclust.study.replicate import replicate_seeds
 from tandemclust.study.sources import Sample
+from tandemclust.study.standings import direction, standings
 from tandemclust.study.summary import StudyResults
 
-_PANELS_ACROSS = 3
+_PANELS_UNFOLDED = 6
 _MOST_PANELS = 60
 _CAPTIONS = {
     "clusters": "the clusters in the two coordinates that show them best",
@@ -38,57 +38,52 @@ def study_page(results: StudyResults) -> str:
         Details(title, [Table(list(table.columns), table.values.tolist(), left=[0])])
         for title, table in results.tables()
     ]
-    sections = [Section(index, _range_blocks(results, index)) for index in results.indices]
+    sections = [
+        Section(f"{index}: {direction(index)}", _range_blocks(results, index))
+        for index in results.indices
+    ]
     sections.append(Section("Tables", tables))
     if portraits := list(_portraits(results)):
         sections.append(Section("The first replicate", portraits))
     if results.notes:
         sections.append(Section("The data", [results.notes]))
     subtitle = f"{len(results.results)} fits, of which {results.n_failed} failed"
-    return render_page(results.study.title, sections, subtitle)
+    return render_page(results.study.title, sections, subtitle, standings(results))
 
 
-def index_ranges(results: StudyResults, index: str) -> go.Figure:
+def _range_blocks(results: StudyResults, index: str) -> list[Any]:
     """A panel for each cell, with each method's mean and a line from its minimum to its maximum."""
     summary = results.summary.assign(label=results.method_labels(results.summary))
     axes = list(results.study.grid)
     cells = [rows for _, rows in summary.groupby(axes, sort=False)] if axes else [summary]
-    cells = cells[:_MOST_PANELS]
     labels = list(summary["label"].unique())
     shades = {name: colour(place) for place, name in enumerate(summary["clusterer"].unique())}
-    across = min(_PANELS_ACROSS, len(cells))
-    down = ceil(len(cells) / across)
-    height = down * (20 * len(labels) + 90) + 40
-    titles = [as_text(cell_name({axis: rows[axis].iloc[0] for axis in axes})) for rows in cells]
-    figure = make_subplots(
-        down,
-        across,
-        subplot_titles=titles,
-        shared_yaxes=True,
-        vertical_spacing=75 / height,
-        figure=styled([], height, showlegend=False),
-    )
-    figure.add_traces(
-        [_range_trace(rows, index, labels, shades) for rows in cells],
-        rows=[place // across + 1 for place in range(len(cells))],
-        cols=[place % across + 1 for place in range(len(cells))],
-    )
     low, high = summary[f"{index}_min"].min(), summary[f"{index}_max"].max()
     margin = 0.05 * (high - low) or 0.5
-    figure.update_xaxes(range=[low - margin, high + margin])
-    figure.update_yaxes(
-        tickvals=list(range(len(labels))),
-        ticktext=[as_text(label, 40) for label in labels],
-        range=[len(labels) - 0.5, -0.5],
-    )
-    return figure.update_annotations(font_size=12)
-
-
-def _range_blocks(results: StudyResults, index: str) -> list[Any]:
+    panels = [
+        styled(
+            [_range_trace(rows, index, labels, shades)],
+            20 * len(labels) + 70 + 16 * len(axes),
+            title={"text": _panel_title(rows, axes), "font": {"size": 13}, "x": 0.5},
+            xaxis={"range": [low - margin, high + margin]},
+            yaxis=named_axis([as_text(label, 30) for label in labels])
+            | {"range": [len(labels) - 0.5, -0.5]},
+            margin={"t": 20 + 16 * len(axes), "b": 30},
+        )
+        for rows in cells[:_MOST_PANELS]
+    ]
     caption = "A point is the mean over the replicates, and its line runs from minimum to maximum."
-    if len(results.study.cells) > _MOST_PANELS:
-        caption += f" At most {_MOST_PANELS} cells are drawn; the tables hold them all."
-    return [caption, index_ranges(results, index)]
+    if len(cells) > _MOST_PANELS:
+        caption += f" {len(cells) - _MOST_PANELS} cells are left out; the tables hold them all."
+    if len(panels) == 1:
+        return [caption, *panels]
+    if index == results.indices[0] or len(panels) <= _PANELS_UNFOLDED:
+        return [caption, Gallery(panels)]
+    return [caption, Details(f"The {len(panels)} cells", [Gallery(panels)])]
+
+
+def _panel_title(rows: pd.DataFrame, axes: list[str]) -> str:
+    return "<br>".join(as_text(cell_name({axis: rows[axis].iloc[0]}), 40) for axis in axes)
 
 
 def _range_trace(
