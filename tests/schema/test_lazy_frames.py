@@ -10,7 +10,6 @@ from tandemclust.io import read_table
 from tandemclust.io.folder import open_folder
 from tandemclust.metrics import adjusted_rand_score
 from tandemclust.schema.dataset import as_dataset
-from tandemclust.schema.frames import sample_frame
 
 pytestmark = pytest.mark.timeout(120)
 
@@ -77,12 +76,6 @@ def test_weights_stay_with_their_rows_through_a_shuffle(folder):
     frame = dd.read_parquet(folder).shuffle("name")
     dataset = as_dataset(frame, sample_weight=frame["a"].abs())
     assert abs(abs(dataset.values[:, 0]) - dataset.weights).max().compute() == 0
-
-
-def test_a_sample_is_the_same_however_the_frame_is_held(folder):
-    lazy, at = sample_frame(dd.read_parquet(folder), 50, np.random.RandomState(0))
-    assert lazy["name"].tolist() == FRAME["name"][at].tolist()
-    assert at.tolist() == sample_frame(FRAME, 50, np.random.RandomState(0))[1].tolist()
 
 
 def test_levels_limits_and_codes_come_from_all_the_parts(tmp_path):

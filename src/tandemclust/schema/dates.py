@@ -6,7 +6,10 @@ import numpy as np
 
 from tandemclust._core.typing import Array
 
-DATE_LIKE = re.compile(r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b|\d\d?:\d\d|\d\d?[- ]\w{3,9}[- ]\d{2,4}$")
+DATE_LIKE = re.compile(
+    r"(?:19|20)\d\d-[01]\d$|"
+    r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b|\d\d?:\d\d|\d\d?[- ]\w{3,9}[- ]\d{2,4}$"
+)
 CALENDAR_RANGES = {"year": (1000, 2200), "month": (1, 12), "day": (1, 31)}
 _DATE_WORDS = {"date", "datum", "datetime", "timestamp"}
 _MOMENT_WORDS = {"time", "ts", "at", "epoch", "created", "updated"}

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from tandemclust._core.blocks import is_lazy, sample_positions
+from tandemclust._core.blocks import is_lazy
 from tandemclust._core.errors import InputError
 from tandemclust._core.typing import Array, Rows, TableLike
 
@@ -168,17 +168,3 @@ def joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
     # pandas forgets that a column is categorical if its parts differ in their categories.
     labelled = [name for name, dtype in frames[0].dtypes.items() if dtype == "category"]
     return rows.astype(dict.fromkeys(labelled, "category"))
-
-
-def sample_frame(X: TableLike, size: int, rng: np.random.RandomState) -> tuple[pd.DataFrame, Array]:
-    """At most `size` random rows of a pandas, polars or Dask frame, and their positions."""
-    frame = as_pandas(X)
-    parts = frame.to_delayed() if is_lazy(frame) else [frame]
-    starts = np.cumsum([0, *gather(len, parts)])
-    positions = sample_positions(int(starts[-1]), size, rng)
-    within = np.split(positions, np.searchsorted(positions, starts[1:-1]))
-    taken = [
-        part.take(rows - start) for part, rows, start in zip(parts, within, starts, strict=False)
-    ]
-    samples = gather(lambda part: part, taken)
-    return samples[0] if len(samples) == 1 else joined(samples), positions

@@ -17,7 +17,7 @@ from tandemclust.schema.frames import each, gather
 from tandemclust.schema.parsing import Parsed
 from tandemclust.schema.ranges import Ranges
 from tandemclust.schema.reasons import EMPTY
-from tandemclust.schema.roles import MOST_LEVELS, Roles
+from tandemclust.schema.roles import MOST_LEVELS, Roles, are_subjects
 from tandemclust.schema.wording import notes_on_schema, nothing_to_use
 
 # Each level becomes a column in most methods.
@@ -107,7 +107,7 @@ def _measured_columns(
     for at, (name, kind) in enumerate(zip(roles.measured, ranges.kinds(), strict=True)):
         columns[name] = Column(name, roles.types.get(name, kind), (), codes.get(at, ()))
         if roles.types.get(name) == "count" and (ranges.low[at] < 0 or not ranges.whole[at]):
-            raise InputError(f"Column {name} cannot be a count: it has negative or broken numbers.")
+            raise InputError(f"Column {name} cannot be a count: it has fractions or negatives.")
     for tally in tallies:
         for name, (below, above) in tally.limits.items():
             column = columns[name]
@@ -131,7 +131,7 @@ def _worded_columns(
         order = tuple(text for text in dict.fromkeys(by_type) if text)
         if name in roles.asked:
             _check_asked(name, len(seen), declared)
-        elif not _is_category(seen):
+        elif not _is_category(seen) or are_subjects(name, [*seen], np.array([*seen.values()])):
             continue
         if isinstance(declared, tuple):
             order = declared

@@ -17,7 +17,7 @@ _BAND = re.compile(
     r"(?P<below><|≤|under |below |less than |up to )?(?P<above>>|≥|over |above |more than )?"
     r"(?P<equal>=)?\s?[\[($€£]?(?P<number>-?\d+(?:,\d{3})*(?:\.\d+)?)(?P<thousands>k\b)?(?P<rest>.*)"
 )
-_OPEN_ENDED = re.compile(r"\s?(\+|or more|and (over|above|older)|more)")
+_OPEN_ENDED = re.compile(r"\s?(\+|or more|and (over|above|older)|more|(st|nd|rd|th)\b)")
 
 
 def _two_sided(against: str, towards: str) -> list[str]:

@@ -66,19 +66,24 @@ def _outer(values: Array) -> list[Any]:
 def _codes(counts: Counter[float], known: set[float]) -> set[float]:
     """The codes of one column. One that is `known` from other columns need not recur here."""
     values = _outer(np.array(sorted(counts)))
-    n_low = next((at for at, value in enumerate(values) if value not in _LOW_CODES), 0)
-    n_high = next((at for at, value in enumerate(values[::-1]) if value not in _HIGH_CODES), 0)
+    n_low, n_high = _run(values, _LOW_CODES), _run(values[::-1], _HIGH_CODES)
     # The values at the ends may be true ones that look like codes, so try fewer and fewer.
-    inner = values[: len(values) - n_high]
-    lows = next(
-        (inner[:n] for n in range(n_low, 0, -1) if _are_low_codes(inner[:n], inner[n:], counts)), []
-    )
+    lows: list[float] = []
+    for n in range(n_low, 0, -1):
+        if _are_low_codes(values[:n], values[n : len(values) - n_high] or values[n:], counts):
+            lows = values[:n]
+            break
     values = values[len(lows) :]
-    for n in range(n_high, 0, -1):
+    for n in range(min(n_high, len(values) - 1), 0, -1):
         recurs = sum(counts[value] for value in values[-n:]) >= 3 or values[-1] in known
         if _are_high_codes(values[-n:], values[:-n], recurs):
             return {*lows, *values[-n:]}
     return set(lows)
+
+
+def _run(values: list[float], codes: frozenset[float]) -> int:
+    """How many of the first values look like codes. One is always left as a true value."""
+    return next((at for at, value in enumerate(values) if value not in codes), len(values) - 1)
 
 
 def _is_scale(values: list[float]) -> bool:
@@ -116,7 +121,7 @@ def _are_high_codes(codes: list[float], others: list[float], recurs: bool) -> bo
         return recurs or others[0] >= 1
     # A lone 999 is an outlier, and among a few prices 99 is one more.
     is_dense = len(others) >= _CONTINUUM and len(codes) <= 3
-    return recurs and is_dense and step > span / (2 if codes[-1] % 10 >= 9 else 0.5)
+    return recurs and is_dense and step > span * (0.2 if codes[-1] % 10 >= 9 else 2)
 
 
 def may_hide_zeros(low: Array, least_positive: Array, high: Array) -> Array:

@@ -21,7 +21,8 @@ _ID_WORDS = _CODE_WORDS | {"id", "uid", "key", "phone"}
 _ID_WORDS_IF_DISTINCT = {"no", "nr", "num", "number", "nummer", "#", "ref", "serial"}
 _ID_NAMES_IF_DISTINCT = {"index", "idx", "row", "record", "case", "obs", "unnamed 0", "account"}
 _ID_NAMES = {"sample", "specimen", "subject", "patient", "participant", "customer", "station"}
-_RUN_TOGETHER = re.compile(r"(?i).*(id|nr|key|code|zip)\d?")
+# Not the endings of words such as paid, bid, acid, valid, fluid, lipid and grid.
+_RUN_TOGETHER = re.compile(r"(?i).*((?<![abclmopuv])(?<![bg]r)id|nr|code|zip)\d?")
 _CLASS_WORDS = {"class", "label", "group", "cluster", "target", "category", "type", "species"}
 _OUTCOME_WORDS = {"outcome", "truth", "diagnosis", "churn", "churned", "survived", "segment"}
 # Under these names, numbers are measurements unless they take only two values.
@@ -53,7 +54,7 @@ def is_telling(name: str) -> bool:
 
 
 def ends_as_identifier(name: str) -> bool:
-    """Whether the name ends like CUSTID. So does "lipid", so the values must agree."""
+    """Whether the name ends like CUSTID, which is a hint that the values must confirm."""
     return _RUN_TOGETHER.fullmatch(name) is not None
 
 
@@ -70,9 +71,15 @@ def names_an_identifier(name: str, *, distinct: bool) -> bool:
     return distinct and (words[-1] in _ID_WORDS_IF_DISTINCT or phrase in _ID_NAMES_IF_DISTINCT)
 
 
+def names_a_code(name: str) -> bool:
+    """Whether the name is that of a place's or a product's code."""
+    is_code = any(word in name.lower() for word in _CODE_WORDS)
+    return is_code and words_of(name)[0] not in _ID_NAMES
+
+
 def names_a_subject(name: str) -> bool:
     """Whether rows that share a value under this name may be repeats of one subject."""
-    if re.search("|".join(_CODE_WORDS), name.lower()) and words_of(name)[0] not in _ID_NAMES:
+    if names_a_code(name):
         return False
     return names_an_identifier(name, distinct=True) or ends_as_identifier(name)
 

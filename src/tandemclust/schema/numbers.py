@@ -32,8 +32,8 @@ _TO_PLAIN = {
 }
 _INFINITE = "is infinite."
 _NOT_A_NUMBER = (
-    "is not a number. Correct it, or give it to --missing, or --ignore the column "
-    "(in Python, these are options of read_table)."
+    "is not a number. Correct it, or give it to --missing, or give the column a --type such as "
+    "category or ignore (in Python: missing in read_table, or column_types)."
 )
 
 

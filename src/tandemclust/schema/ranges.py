@@ -12,6 +12,7 @@ from tandemclust._core.typing import Array, Rows
 from tandemclust.schema.columns import KINDS, Kind
 
 _GLANCE = 12
+_MATRIX_COLUMNS = 50
 _LONGEST_SCALE, _HIGHEST_COUNT = 10, 100
 
 
@@ -52,7 +53,7 @@ class Ranges:
 
     def kinds(self) -> list[Kind]:
         """0/1 is binary, a short scale is ordered, and what tails off from 0 is a count."""
-        if not self.whole.any():
+        if not self.whole.any() or self._is_matrix_of_counts():
             return ["measurement"] * len(self.whole)
         low, high = self.low, self.high
         varies = self.whole & (low < high)
@@ -69,6 +70,12 @@ class Ranges:
             KINDS.index("measurement"),
         )
         return [KINDS[at] for at in found.tolist()]
+
+    def _is_matrix_of_counts(self) -> bool:
+        """Among the counts of genes, words or pixels, one that stays small is not a rating."""
+        if len(self.whole) < _MATRIX_COLUMNS or not self.whole.all():
+            return False
+        return bool(np.mean((self.low == 0) & (self.high > _LONGEST_SCALE)) > 0.1)
 
     @classmethod
     def _of_block(cls, block: Array, weights: Array | None = None) -> Self:

@@ -10,7 +10,13 @@ from tandemclust._core.typing import Array
 from tandemclust.schema import names
 from tandemclust.schema.dates import DATE_LIKE, are_dates
 from tandemclust.schema.frames import SAMPLE_CELLS, holds_numbers, numeric_columns
-from tandemclust.schema.identifiers import SMALLEST_CODE, are_codes, have_one_length, may_count_rows
+from tandemclust.schema.identifiers import (
+    SMALLEST_CODE,
+    are_codes,
+    have_one_length,
+    may_count_rows,
+    numbers_subjects,
+)
 from tandemclust.schema.levels import is_band, ordered_levels
 from tandemclust.schema.numbers import Notation, likely_values
 from tandemclust.schema.spelling import MISSING, mostly_numbers
@@ -79,7 +85,7 @@ def _doubtful(frame: pd.DataFrame, labels: list[str]) -> list[int]:
     if (whole := ~(values[:_GLANCE] > np.floor(values[:_GLANCE])).any(axis=0)).any():
         values = values[:, whole]
         lowest = np.fmin.reduce(values, initial=np.inf)
-        plain = ~may_count_rows(values) & (lowest < SMALLEST_CODE / 10)
+        plain = ~may_count_rows(values, or_subjects=True) & (lowest < SMALLEST_CODE / 10)
         if is_long:  # The first values of a column with missing cells reach below these rows.
             plain &= ~np.isnan(values).any(axis=0)
         for at, is_plain in zip(np.flatnonzero(numeric)[whole], plain, strict=True):
@@ -107,6 +113,8 @@ def _reason(name: str, column: pd.Series) -> str | None:
         return DATES
     if _is_labelled(column):
         return LABELS
+    if column.dtype.kind == "c":
+        return "complex numbers"
     if holds_numbers(column):
         values = _first_cells(column).to_numpy(np.float64)
         if not len(values):
@@ -186,8 +194,10 @@ def _reason_for_numbers(name: str, values: Array) -> str | None:
             return _SHUFFLED
     if names.SAVED_INDEX.fullmatch(name):
         return ROW_NUMBERS
-    is_hinted = names.ends_as_identifier(name) and values.min() >= 1000 and have_one_length(values)
-    return IDENTIFIER if is_hinted or are_codes(values) else None
+    is_hinted = (
+        names.ends_as_identifier(name) and values.min() >= 1000 and have_one_length(values, 0.9)
+    )
+    return IDENTIFIER if is_hinted or numbers_subjects(values) or are_codes(values) else None
 
 
 def _may_be_classes(words: list[str], n_distinct: int) -> bool:

@@ -1,5 +1,6 @@
 """Each column's role: the user's choices first, and then what its cells show."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
@@ -12,7 +13,14 @@ from tandemclust._core.errors import InputError
 from tandemclust._core.typing import Array
 from tandemclust.schema.columns import KINDS
 from tandemclust.schema.frames import as_text, holds_numbers, numeric_columns
-from tandemclust.schema.names import match_names, names_a_class, names_a_subject, names_remarks
+from tandemclust.schema.identifiers import is_balanced
+from tandemclust.schema.names import (
+    match_names,
+    names_a_class,
+    names_a_code,
+    names_a_subject,
+    names_remarks,
+)
 from tandemclust.schema.reasons import (
     DATES,
     FEWEST_SUBJECTS,
@@ -33,6 +41,7 @@ _USABLE = (None, TEXT, LABELS)
 _NOT_KINDS = {"ignore": IGNORED, "identifier": IDENTIFIER}
 # A column with more levels is free text, unless the user says otherwise.
 MOST_LEVELS = 50
+_NUMBERED = re.compile(r"\S*\d\S*|\w+ \d+")
 
 
 @dataclass(frozen=True)
@@ -148,16 +157,28 @@ def find_subjects(
     """The identifier that repeats, and a number for each row's subject."""
     found = []
     for name, reason in set_aside.items():
-        is_plausible = reason in (IDENTIFIER, TEXT, LABELS) and names_a_subject(name)
-        if not is_plausible and name not in roles.given_ids:
+        if reason not in (IDENTIFIER, TEXT, LABELS):
             continue
         codes, distinct = pd.factorize(frame[name])
-        n_filled = np.count_nonzero(codes >= 0)
+        counts = np.bincount(codes[codes >= 0])
+        if name not in roles.given_ids and not are_subjects(name, distinct[:100].tolist(), counts):
+            continue
+        n_filled = counts.sum()
         # A few values on very many rows each are sites or batches.
         if FEWEST_SUBJECTS <= len(distinct) < n_filled <= 3 * len(distinct) ** 2:
             codes[codes < 0] = len(distinct) + np.arange(len(codes) - n_filled)
             found.append((name, codes))
     return min(found, key=lambda pair: (pair[1].max(), pair[0]), default=None)
+
+
+def are_subjects(name: str, examples: list[Any], counts: Array) -> bool:
+    """Whether the name says so, or the values are numbered like R017 and are many or balanced."""
+    if len(counts) < FEWEST_SUBJECTS or names_a_code(name) or names_a_class(name):
+        return False
+    if names_a_subject(name):
+        return True
+    is_many = len(counts) > MOST_LEVELS or is_balanced(counts)
+    return is_many and all(_NUMBERED.fullmatch(as_text(value)) for value in examples)
 
 
 def _named(given: Any, names: list[str]) -> list[str]:
@@ -209,6 +230,4 @@ def _takes_levels(
 def _may_be_category(frame: pd.DataFrame, name: str, reason: str) -> bool:
     if reason not in (TEXT, LABELS) or names_a_class(name) or names_remarks(name):
         return False
-    n_spellings = len(set(spread_cells(frame[name])))
-    is_identifier = n_spellings >= FEWEST_SUBJECTS and names_a_subject(name)
-    return n_spellings <= 2 * MOST_LEVELS and not is_identifier
+    return len(set(spread_cells(frame[name]))) <= 2 * MOST_LEVELS
