@@ -24,8 +24,8 @@ from tandemclust.io.labels import Labelled, write_labels
 from tandemclust.io.output import Stage
 from tandemclust.io.workbook_writing import refuse_too_large, workbook_bytes
 from tandemclust.metrics.agreement import adjusted_rand
+from tandemclust.plots.style import percent
 from tandemclust.report import Summary, render_html, summarize
-from tandemclust.report.wording import percent
 from tandemclust.schema.dataset import Dataset
 from tandemclust.schema.reasons import DATES, LABELS, TEXT
 
