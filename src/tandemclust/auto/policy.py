@@ -23,14 +23,14 @@ MOST_CONDITIONED_COLUMNS = 120
 LEAST_VARIANCE = 1e-9
 TAIL_FREEDOM = 10.0
 EM_TOLERANCE = 1e-3
-EM_STEPS = 20
+EM_STEPS = 10
 SAME_START = 0.9
 VOTE_POWER = 6
 LADDER = 10
 MOST_CLUSTERS = 50
 TREE_STEP = 1.3
 RIDGE = 0.3
-DEALS = 3
+ALLOWANCE = 0.45
 TUBE = 0.85
 THIN_TAIL = 0.035
 RIPPLE = 0.3
@@ -38,9 +38,7 @@ VALLEY = 1.5
 FIRST_VALLEY = 1.0
 MARGIN = 0.5
 STABLE = 0.5
-LOGW = 1
-LOGCAP = 0.5
-BOTH = False
+LOG_MILDNESS = 15
 
 
 def is_wide(n_rows: int, n_columns: int) -> bool:
@@ -56,8 +54,8 @@ def least_real_group(n_rows: int) -> float:
     return max(min(LEAST_REAL_GROUP, n_rows / 50), LEAST_GROUP)
 
 
-def search_allowance(n_axes: int) -> float:
-    return 0.0
+def search_allowance(freedoms: Array) -> Array:
+    return ALLOWANCE * np.maximum(np.sqrt(freedoms) - np.sqrt(2), 0)
 
 
 def valley_depth(depths: Array) -> float:

@@ -1,8 +1,7 @@
 """Test whether neighbouring groups are parted by a valley in density.
 
 A search can open a valley in pure noise. So each row is projected on a direction that was fitted
-without it, and the labels are dealt anew from those projections a few times over, which melts a
-valley that the rows had made for themselves.
+without it, and an allowance for the freedom of that direction is taken off the depth.
 """
 
 from dataclasses import dataclass
@@ -62,8 +61,8 @@ def line_valleys(space: Space, labels: Array) -> Valleys:
     """The valley along the line between each two neighbouring groups. Every group needs a row."""
     groups = _Groups(space, labels)
     pairs = _neighbours(groups.centres)
-    tallies = np.array([groups.tally(*pair) for pair in pairs])
-    return Valleys(pairs, valley_depths(tallies).max(axis=1))
+    tallies, freedoms = map(np.array, zip(*(groups.tally(*pair) for pair in pairs), strict=True))
+    return Valleys(pairs, (valley_depths(tallies) - policy.search_allowance(freedoms)).max(axis=1))
 
 
 class _Groups:
@@ -95,14 +94,14 @@ class _Groups:
         self.coordinates, self.centres = rows @ (whitener @ span), self.means @ (whitener @ span)
         self.lengths = squared_norms(self.coordinates)
 
-    def tally(self, first: int, second: int) -> Array:
-        """For two lines from one group to the other, the rows of a tube that lie before each mark.
+    def tally(self, first: int, second: int) -> tuple[Array, Array]:
+        """For two lines between the groups: a tube's rows before each mark, and the line's freedom.
 
         Every row in the tube counts, whatever its label: the rows of two labels alone would narrow
         to a waist where other groups touch them.
         """
         n_first, pair = len(self.members[first]), np.r_[self.members[first], self.members[second]]
-        centre, held_out, directions = self._held_out(first, second, pair)
+        centre, held_out, directions, freedoms = self._held_out(first, second, pair)
         positions = directions @ self.space.rows.T - (directions @ centre)[:, None]
         positions[:, pair] = held_out
         starts, ends = (
@@ -110,9 +109,9 @@ class _Groups:
         )
         lengths = np.maximum(ends - starts, 1e-300)[:, None]
         positions = (positions[:, self._tube(first, second)] - starts[:, None]) / lengths
-        return np.array(list(map(tally, positions, self._blurs(directions / lengths))))
+        return np.array(list(map(tally, positions, self._blurs(directions / lengths)))), freedoms
 
-    def _held_out(self, first: int, second: int, pair: Array) -> tuple[Array, Array, Array]:
+    def _held_out(self, first: int, second: int, pair: Array) -> tuple[Array, ...]:
         """Each row's score in a regression of the labels that leaves it out, free and shrunk."""
         two = [first, second]
         counts, n_axes = self.counts[two], len(self.within)
@@ -132,14 +131,10 @@ class _Groups:
         rows, weights = self.space.rows[pair] - centre, self.weights[pair]
         maps = rows @ np.linalg.inv(np.array([products, products + ridge]))
         leverage = np.minimum(np.vecdot(maps, rows) * weights, 0.999)
-        n_first = len(self.members[first])
-        sides = np.tile(np.arange(len(pair)) >= n_first, (2, 1))
-        for _ in range(policy.DEALS):
-            targets = sides - (sides @ weights / weights.sum())[:, None]
-            directions = ((targets * weights)[:, None] @ maps)[:, 0]
-            scores = (directions @ rows.T - leverage * targets) / (1 - leverage)
-            sides = scores >= np.partition(scores, n_first)[:, n_first, None]
-        return centre, scores, directions
+        targets = np.repeat([-counts[1], counts[0]], [len(self.members[group]) for group in two])
+        directions = (targets * weights) @ maps
+        scores = (directions @ rows.T - leverage * targets) / (1 - leverage)
+        return centre, scores, directions, leverage.sum(axis=1)
 
     def _tube(self, first: int, second: int) -> Array | slice:
         if self.centres.shape[1] == 1:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from tandemclust._core.linalg import EPS
 from tandemclust._core.typing import Array
 from tandemclust._core.whitening import Whitening, whiten
 from tandemclust.auto import policy
@@ -62,26 +63,24 @@ def make_view(X: Array, logs: ColumnLogs, ties: Ties, noise: Array) -> View:
 
 
 def choose_logs(X: Array, ties: Ties) -> ColumnLogs:
-    """Log the fine columns that do not lean left, each from the origin that makes it symmetric.
+    """Log the fine columns that do not lean left, from an origin that follows from the values.
 
-    The origin follows from the values, so degrees Celsius and kelvins are read alike. Symmetric
-    columns are logged too, from half their range below: that makes the ratios of sizes linear.
+    So degrees Celsius and kelvins are read alike. Groups skew a column too, and the log is milder
+    than the one that would make it symmetric. Symmetric columns are logged as well, from half
+    their range below: that makes the ratios of sizes linear.
     """
-    ordered = np.sort(X, axis=0)
-    low, above = ordered[0], ordered - ordered[0]
-    span, middle = (
-        above[-1],
-        above[(np.count_nonzero(above == 0, axis=0) - 1 + len(X)) // 2, np.arange(len(low))],
-    )
-    width = np.minimum(
-        policy.LOGW * middle**2 / np.maximum(span - 2 * middle, 1e-9 * span), policy.LOGCAP * span
-    )
-    before, after = _skewness(above), _skewness(np.log1p(above / width))
-    helps = after > -np.maximum(1, np.abs(before))
-    columns = np.flatnonzero(helps & (ties.levels > policy.COARSE_LEVELS))
-    return ColumnLogs(columns, low[columns], width[columns])
+    columns = np.flatnonzero(ties.levels > policy.COARSE_LEVELS)
+    ordered = np.sort(X[:, columns], axis=0)
+    low, span = ordered[0], ordered[-1] - ordered[0]
+    above = (ordered - low) / span
+    middle = above[(np.count_nonzero(above == 0, axis=0) - 1 + len(X)) // 2, np.arange(len(low))]
+    symmetric = middle**2 / np.maximum(1 - 2 * middle, EPS)
+    width = np.clip(policy.LOG_MILDNESS * symmetric, EPS, 0.5)
+    helps = _skewness(np.log1p(above / width)) > -np.maximum(1, np.abs(_skewness(above)))
+    return ColumnLogs(columns[helps], low[helps], (width * span)[helps])
 
 
 def _skewness(X: Array) -> Array:
-    scores = (X - X.mean(axis=0)) / X.std(axis=0)
-    return (scores * scores * scores).mean(axis=0)
+    centred = X - X.mean(axis=0)
+    squares = centred**2
+    return (squares * centred).mean(axis=0) / (squares.mean(axis=0) ** 1.5 + 1e-300)

@@ -42,9 +42,7 @@ class Mixtures(Judge):
         if not starts:
             return []
         labelings, places = distinct_labelings(np.array(list(starts.values())), policy.SAME_START)
-        views = self.tall.views if policy.BOTH else [self._best_view(labelings)]
-        for model in [m for view in views for m in self._models(view, n_groups)]:
-            view = model.view
+        for model in self._models(view := self._best_view(labelings), n_groups):
             fits = model.fit(labelings, policy.EM_STEPS)
             for name, place in zip(starts, places, strict=True):
                 if not fits.failed[place]:
