@@ -23,6 +23,7 @@ _MARKUP = re.compile(r'(?i)\s*(<(!doctype|\?xml|html|table)\b|\[\s*\{|\{\s*\n|(\
 _PLAIN_NUMBER = re.compile(r"\s*(?!\+\d+\s*$|\d{16,}\s*$)[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?\s*")
 _DIGITS_AND_MARKS = b"0123456789.,-"
 _MARKS_ALONE = frozenset({"-", "--", ".", ".."})
+_NOT_VALUES = ("identifier", "ignore")
 _HEAD_CHARACTERS = 200_000
 _FEWEST_HEAD_LINES = 20
 _LONGEST_LINE = 20_000_000
@@ -127,7 +128,10 @@ def _texts_and_gaps(body: list[Row], width: int, options: ReadOptions) -> tuple[
 def _named_as_text(names: list[str], options: ReadOptions) -> set[int]:
     """The columns that the user has ruled out, so that a version 1.10 is carried as typed."""
     given = [*options.ids, *options.usual_ids, *options.ignore, *filter(None, [options.truth])]
-    wanted = {tidy_name(part).casefold() for name in given for part in [name, *name.split(",")]}
+    given += [n for n, kind in (options.column_types or {}).items() if kind in _NOT_VALUES]
+    wanted = {
+        tidy_name(part).casefold() for name in given for part in [name, *str(name).split(",")]
+    }
     return {at for at, name in enumerate(names) if name.casefold() in wanted} if given else set()
 
 

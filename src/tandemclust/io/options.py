@@ -16,19 +16,10 @@ USE_A_FOLDER = "Put it in a folder and give the folder, which is read piece by p
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """What `read_table` is told. Whatever is left at its default is worked out from the file.
+    """The options of `read_table`, which describes them, and two that come from an earlier file.
 
-    `columns` are the only measurements; `ignore` and `ids` are not measurements, and neither is
-    `truth`. `header_row` counts from 1, with 0 for none. `missing` adds spellings of a missing
-    cell, and `short_rows` reads a row with too few fields as having gaps at its end. From an
-    earlier file come `usual_decimal`, the mark for a file that does not show its own, and
-    `usual_ids`, which are identifiers if they are present.
-
-    `use_categories`, `column_types` and `adjust` are as for the estimators, and `weights` names
-    the column of row weights. With the `schema` of a fitted model, its columns are read as they
-    were in the fit, and all others are set aside.
-
-    `where`, `heavy_above` and `heavy_share` choose the rows, as the commands' options do.
+    `usual_decimal` is the mark for a file that does not show its own, and `usual_ids` are
+    identifiers if they are present.
     """
 
     columns: Sequence[str] = ()

@@ -37,10 +37,93 @@ _OPTIONS_FOR = {
 
 
 def read_table(source: PathLike | BinaryIO | pd.DataFrame, **options: Any) -> Table:
-    """Read a CSV, TSV, Excel or Parquet file, and find its measurements.
+    """Read a table as it was saved, and work out what its rows and columns are.
 
-    `source` is a path, a binary stream or a pandas or polars frame. The options are those of
-    `ReadOptions`.
+    Every record becomes one row. Titles, totals and notes are left out, and named in `notes`.
+    An option that is not given is worked out from the file.
+
+    Parameters
+    ----------
+    source : str, path, binary stream or data frame
+        A text, Excel, OpenDocument, Parquet, ARFF, Stata, SAS or SPSS file, or a pandas or polars
+        frame. A path that ends in .gz, .bz2 or .xz is unpacked. A stream is read from where it
+        stands.
+    **options
+        Any of the other parameters.
+
+    Returns
+    -------
+    Table
+        The `measurements`, the other columns as typed (`carried`), and the reason for each column
+        that is `set_aside`. An estimator's `fit` takes it whole.
+
+    Other Parameters
+    ----------------
+    columns : str or list of str, default=()
+        The only columns to use. Here and below, names match in any letter case.
+    ignore : str or list of str, default=()
+        Columns not to use.
+    ids : str or list of str, default=()
+        Columns that name the rows.
+    truth : str, default=None
+        The column of known groups, which is not used to find groups.
+    use_categories : bool or "auto", default="auto"
+        Whether to use columns of words. "auto" does if they are as many as the measurements.
+    column_types : dict, default=None
+        For a column's name: "measurement", "count", "ordered", "binary", "category",
+        "identifier", "ignore", or a list of its levels in order.
+    weights : str, default=None
+        The column that says how much each row counts.
+    adjust : str, default=None
+        A column, such as a site or a batch, whose effect the fit removes.
+    where : str or list of str, default=()
+        Comparisons such as "age>=18", all of which a row must meet.
+    heavy_above : float, default=None
+        Keep only the rows, such as days, in which some columns exceed this.
+    heavy_share : float, default=None
+        The share of the columns that must exceed `heavy_above`. None means 0.02.
+    transpose : bool, default=False
+        Turn the columns into the rows that are grouped.
+    sheet : str, default=None
+        A workbook's sheet, by name or by number from 1.
+    header_row : int, default=None
+        The row of names, counting from 1, or 0 if there is none.
+    footer_rows : int, default=None
+        Leave out this many filled rows at the end, and look for no totals or notes.
+    separator : str, default=None
+        The ASCII character between the fields of a text file.
+    encoding : str, default=None
+        Needed for text that is not UTF-8, UTF-16 or Windows-1252.
+    decimal : {".", ","}, default=None
+        The decimal mark.
+    missing : str or list of str, default=()
+        More spellings of a missing cell, or "COLUMN=TEXT" for one column.
+    short_rows : bool, default=None
+        If true, a row with too few fields lacks its last cells. Otherwise it is an error.
+    schema : Schema, default=None
+        That of a fitted model. Its columns are read as in the fit, and the others are set aside.
+
+    Raises
+    ------
+    InputError
+        If the table cannot be read, or can be read in two ways. The message names the row, the
+        cause and, if there is one, the option that settles it.
+
+    Examples
+    --------
+    >>> import io
+    >>> from tandemclust import read_table
+    >>> text = "Our plots\\nid;area;crop\\n007;1,5;12\\n008;2,5;\\n009;4,0;30\\nTotal;8,0;42\\n"
+    >>> table = read_table(io.BytesIO(text.encode()))
+    >>> table.measurements
+       area  crop
+    3   1.5  12.0
+    4   2.5   NaN
+    5   4.0  30.0
+    >>> table.row_names.tolist()
+    ['007', '008', '009']
+    >>> table.notes
+    ['The header is in row 2.', 'Row 6 holds totals, not data.']
     """
     chosen = ReadOptions(**options)
     logger.info("Reading the table")

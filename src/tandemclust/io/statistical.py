@@ -12,7 +12,7 @@ import pandas as pd
 
 from tandemclust._core.errors import InputError
 from tandemclust.io.dialect import decoded, detect_encoding
-from tandemclust.io.options import MAX_CELLS, ReadOptions, how_to_install, refuse_above
+from tandemclust.io.options import MAX_COLUMNS, ReadOptions, how_to_install, refuse_above
 from tandemclust.schema.frames import as_text
 from tandemclust.schema.spelling import MISSING
 
@@ -35,7 +35,7 @@ def read_declared(file: BinaryIO, kind: str, options: ReadOptions) -> pd.DataFra
         raise
     except Exception as error:  # The libraries raise nearly anything on a damaged file.
         raise InputError(f"The file cannot be read as {kind}: {error}".rstrip(": ")) from error
-    refuse_above(MAX_CELLS, frame.size, "cells")
+    refuse_above(MAX_COLUMNS, frame.shape[1], "columns")
     return frame
 
 
