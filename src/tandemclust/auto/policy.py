@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from tandemclust._core.typing import Array
 from tandemclust.model.diagnostics import Grade
 
