@@ -75,7 +75,9 @@ def test_the_parts_carry_the_index_too(folder):
 def test_weights_stay_with_their_rows_through_a_shuffle(folder):
     frame = dd.read_parquet(folder).shuffle("name")
     dataset = as_dataset(frame, sample_weight=frame["a"].abs())
-    assert abs(abs(dataset.values[:, 0]) - dataset.weights).max().compute() == 0
+    weights = dataset.weights.compute(scheduler="synchronous")
+    assert sorted(weights) == sorted(FRAME["a"].abs())
+    np.testing.assert_array_equal(abs(dataset.values[:, 0]), weights)
 
 
 def test_levels_limits_and_codes_come_from_all_the_parts(tmp_path):
@@ -96,3 +98,10 @@ def test_levels_limits_and_codes_come_from_all_the_parts(tmp_path):
     for dataset in (lazy, open_folder(tmp_path).dataset(), read_table(frame).dataset):
         assert (dataset.schema, dataset.notes) == (expected.schema, expected.notes)
         np.testing.assert_array_equal(dataset.values, expected.values)
+
+
+def test_columns_that_only_later_files_have_are_named(tmp_path):
+    FRAME.to_parquet(tmp_path / "1.parquet")
+    FRAME.assign(depth=1.5).to_parquet(tmp_path / "2.parquet")
+    (note,) = open_folder(tmp_path).first.notes
+    assert (note.code, "depth" in note) == ("left-out-columns", True)

@@ -29,7 +29,16 @@ from tandemclust.io.table import (
 from tandemclust.schema.coding import code, notes_on_parts
 from tandemclust.schema.columns import Schema
 from tandemclust.schema.dataset import Dataset
-from tandemclust.schema.frames import SAMPLE_CELLS, each, gather, joined, leading_rows, stacked
+from tandemclust.schema.frames import (
+    SAMPLE_CELLS,
+    each,
+    gather,
+    joined,
+    leading_rows,
+    stacked,
+    tidy_name,
+)
+from tandemclust.schema.names import is_unnamed
 from tandemclust.schema.parsing import Parsed
 from tandemclust.schema.reasons import EMPTY
 from tandemclust.schema.roles import Roles
@@ -113,6 +122,11 @@ def open_folder(path: Path, **options: Any) -> Folder:
     first, roles = _read_first(pieces)
     text = f"Not read as parts of the table: {list_names(unread)}."
     notes = [Note("files-not-read", text)] if unread else []
+    later = dict.fromkeys(tidy_name(name) for piece in pieces for name in piece.columns)
+    known = set(map(tidy_name, pieces[0].columns))
+    if extra := [name for name in later if name not in known and not is_unnamed(name)]:
+        text = f"Left out, as the first file lacks them: {list_names(extra)}."
+        notes.append(Note("left-out-columns", text))
     return Folder(pieces, replace(first, notes=first.notes + notes), roles)
 
 

@@ -31,6 +31,7 @@ class Piece:
     cells: Callable[[list[str] | None], Cells]
     options: ReadOptions
     n_bytes: int
+    columns: list[str]
 
 
 def cut_file(folder: Path, name: Path, options: ReadOptions) -> Iterator[Piece]:
@@ -41,7 +42,7 @@ def cut_file(folder: Path, name: Path, options: ReadOptions) -> Iterator[Piece]:
 def _cut_parquet(file: Path, name: Path, options: ReadOptions) -> Iterator[Piece]:
     refuse_unused(options, "a Parquet file")
     with open_parquet(file) as parquet:
-        facts = parquet.metadata
+        facts, columns = parquet.metadata, parquet.schema_arrow.names
     groups: list[int] = []
     above = n_rows = 0
     for group in range(facts.num_row_groups):
@@ -50,7 +51,7 @@ def _cut_parquet(file: Path, name: Path, options: ReadOptions) -> Iterator[Piece
         is_last = group == facts.num_row_groups - 1
         if n_rows and (is_last or 2 * n_rows * facts.num_columns >= PIECE_CELLS):
             read = partial(_read_groups, file, name, groups, above)
-            yield Piece(str(name), read, options, 8 * n_rows * facts.num_columns)
+            yield Piece(str(name), read, options, 8 * n_rows * facts.num_columns, columns)
             groups, above, n_rows = [], above + n_rows, 0
 
 
@@ -91,10 +92,10 @@ def _cut_text(file: Path, name: Path, options: ReadOptions) -> Iterator[Piece]:
             if stop == size:
                 break
             read = partial(_read_bytes, file, name, layout, no_footer, range(start, stop), above)
-            yield Piece(str(name), read, options, 2 * len(block))
+            yield Piece(str(name), read, options, 2 * len(block), layout.names)
             start, above = stop, above + block.count(b"\n")
     read = partial(_read_bytes, file, name, layout, options, range(start, size), above)
-    yield Piece(str(name), read, options, 2 * (size - start))
+    yield Piece(str(name), read, options, 2 * (size - start), layout.names)
 
 
 def _read_bytes(

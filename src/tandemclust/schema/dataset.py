@@ -109,6 +109,8 @@ def _from_frame(X: TableLike, choices: Choices, weights: Any, *, named: bool = T
     if not len(head):
         raise InputError("At least 2 rows are needed, but the table has 0.")
     roles = assign_roles(head, choices, as_they_are=not named)
+    if roles.weights is not None:
+        parts = frames.in_a_fixed_order(parts, [*roles.measured, *roles.worded, roles.weights])
     read = partial(parse, measured=roles.measured, worded=roles.worded, weights=roles.weights)
     parsed = frames.each(read, parts)
     if weights is not None and not is_lazy(X):

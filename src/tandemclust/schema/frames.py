@@ -1,8 +1,10 @@
 """pandas, polars and Dask frames, as pandas frames or as parts that are."""
 
 import datetime
+import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,6 +18,7 @@ T = TypeVar("T")
 
 # A column's role is judged on this many of its cells.
 SAMPLE_CELLS = 1000
+_SHUFFLE = re.compile("(?i)shuffle|p2p|join")
 
 
 def is_frame(X: TableLike) -> bool:
@@ -108,6 +111,17 @@ def parts_of(frame: TableLike, names: list[str]) -> list[Any]:
     return each(
         lambda part: renamed(part, names), frame.to_delayed() if is_lazy(frame) else [frame]
     )
+
+
+def in_a_fixed_order(parts: list[Any], names: list[str]) -> list[Any]:
+    """The parts, with their rows sorted by these columns if they come out of a shuffle.
+
+    A shuffle gives another order on each pass, which would part rows from their weights.
+    """
+    if not is_lazy(parts[0]) or not any(_SHUFFLE.search(str(key)) for key in parts[0].dask):
+        return parts
+    hashed = partial(pd.util.hash_pandas_object, index=False)
+    return each(lambda part: part.take(np.argsort(hashed(part[names]).to_numpy())), parts)
 
 
 def each(function: Callable[[Any], Any], parts: Sequence[Any]) -> list[Any]:

@@ -34,7 +34,7 @@ def numbers_subjects(values: Array) -> bool:
     return distinct[0] % 100 <= 1 and np.ptp(distinct) < len(distinct) and is_balanced(counts)
 
 
-def have_one_length(values: Array, share: float = 0.6) -> bool:
+def have_one_length(values: Array, share: float = 0.5) -> bool:
     """Whether this share has the full number of digits, and the rest lost a leading zero."""
     lengths = np.floor(np.log10(np.maximum(values, 1)))
     return bool(np.mean(lengths == lengths.max()) >= share and lengths.min() >= lengths.max() - 1)
@@ -61,7 +61,7 @@ def are_codes(values: Array) -> bool:
         return len(distinct) < 12 or len(blocks) > 2 or _are_flat(blocks)
     size = 10 ** np.floor(np.log10(distinct[-1]))
     # One wide, flat range of everyday size may as well be an amount, unless it takes all digits.
-    is_telling = size >= 1e6 or span > 8.5 * size or 6 * covered < distinct[-1]
+    is_telling = size >= 1e8 or span > 8.5 * size or 6 * covered < distinct[-1]
     return bool(is_telling) and _are_flat(blocks)
 
 

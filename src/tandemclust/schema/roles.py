@@ -178,7 +178,8 @@ def are_subjects(name: str, examples: list[Any], counts: Array) -> bool:
     if names_a_subject(name):
         return True
     is_many = len(counts) > MOST_LEVELS or is_balanced(counts)
-    return is_many and all(_NUMBERED.fullmatch(as_text(value)) for value in examples)
+    are_numbered = all(_NUMBERED.fullmatch(as_text(value)) for value in examples)
+    return is_many and are_numbered and counts.mean() > 1.5
 
 
 def _named(given: Any, names: list[str]) -> list[str]:
