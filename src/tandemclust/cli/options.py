@@ -97,7 +97,8 @@ _COLUMN_OPTIONS: dict[str, dict[str, Any]] = {
         "multiple": True,
         "metavar": "COLUMN=KIND",
         "callback": _column_types,
-        "help": "measurement, count, ordered, binary, category, identifier, ignore, or the levels in order: low,mid,high.",
+        "help": "measurement, count, ordered, binary, category, identifier, ignore, "
+        "or the levels in order: low,mid,high.",
     },
     "--weights": {"metavar": "COLUMN", "help": "How much each row counts."},
     "--adjust": {"metavar": "COLUMN", "help": "Remove the effect of a site, batch or the like."},

@@ -26,6 +26,7 @@ from tandemclust.io.workbook_writing import refuse_too_large, workbook_bytes
 from tandemclust.metrics.agreement import adjusted_rand
 from tandemclust.plots.style import percent
 from tandemclust.report import Summary, render_html, summarize
+from tandemclust.report.places import match_locations
 from tandemclust.schema.dataset import Dataset
 from tandemclust.schema.reasons import DATES, LABELS, TEXT
 
@@ -72,8 +73,10 @@ class Outputs:
         given = (source.first if isinstance(source, Folder) else source).given
         if self.workbook:
             refuse_too_large(given, _MOST_ADDED_COLUMNS, dataset.values.shape[0])
-        if self.locations is not None:
-            pass
+        # A folder's rows have no names until they are labelled.
+        if self.locations is not None and isinstance(source, Table):
+            others = (cells.unique() for _, cells in source.carried.items())
+            match_locations(self.locations, [dataset.schema.names, source.row_names, *others])
 
     def write(self, fit: CommandFit, source: Table | Folder, stage: Stage) -> Summary:
         """Write the results of the fit, and return its summary."""
@@ -106,8 +109,9 @@ class Outputs:
             stage.write("report.html", render_html(summary, rows=self.row_data))
         if self.workbook:
             logger.info("Writing the workbook")
-            rows = pd.concat(labelled.sheets)
-            sheets = {"Rows": rows, "Profiles": profiles, "Ladder": summary.ladder}
+            rows, ladder = pd.concat(labelled.sheets), summary.ladder
+            ladder = ladder.reset_index() if ladder.index.name else ladder
+            sheets = {"Rows": rows, "Profiles": profiles, "Ladder": ladder}
             stage.write("results.xlsx", workbook_bytes(sheets))
         return summary
 

@@ -47,25 +47,13 @@ def find_places(
 
     `row_names` are the ways to name the rows: by their own names, or by a column such as a station.
     """
-    frame = as_pandas(locations) if is_frame(locations) else pd.DataFrame(locations)
-    frame, east, north, in_degrees = _coordinates(frame)
-    keys = [frame.index, *(frame[name] for name in frame.columns if name not in (east, north))]
-    keys = keys[1:] if isinstance(frame.index, pd.RangeIndex) else keys
-    wanted = [list(columns), *row_names]
-    matches = [(_positions(key, names), at) for at, names in enumerate(wanted) for key in keys]
-    matches = [match for match in matches if len(match[0])]
-    found, which = max(matches, key=lambda pair: np.mean(pair[0] >= 0), default=(np.array([]), 0))
-    placed = (found >= 0) & frame[[east, north]].notna().all(axis=1).to_numpy()[found.astype(int)]
-    if not placed.any():
-        raise InputError(
-            "No name in the locations is that of a column or of a row. The columns are "
-            f"{list_names(list(columns), 3)}, and the rows are {list_names(list(sample.names), 3)}."
-        )
+    which, points, in_degrees = match_locations(locations, [list(columns), *row_names])
     names = sample.names if which else np.array(list(columns), dtype=object)
+    placed = ~np.isnan(points).any(axis=1)
     chosen = np.flatnonzero(placed)
     chosen = chosen[:: -(-len(chosen) // _MOST_SITES)]
-    points = frame[[east, north]].to_numpy(dtype=float)[found[chosen]]
-    sites, unplaced = Sites(names[chosen], *points.T, in_degrees), tuple(names[~placed])
+    east, north = points[chosen].T
+    sites, unplaced = Sites(names[chosen], east, north, in_degrees), tuple(names[~placed])
     if which:
         return RowPlaces(sites, sample.labels[chosen], unplaced)
     values = sample.values[:, np.array(list(columns.values()))[chosen]]
@@ -73,6 +61,29 @@ def find_places(
     relative = not (values < 0).any()
     scale = means[-1] if relative else np.sqrt(variances[-1])
     return ColumnPlaces(sites, (means[:-1] - means[-1]) * reciprocal(scale), relative, unplaced)
+
+
+def match_locations(locations: TableLike, wanted: list[TableLike]) -> tuple[int, Array, bool]:
+    """Which list of names the locations know best, its points or NaN, and if those are degrees.
+
+    The first list has the table's columns, and the second its rows.
+    """
+    frame = as_pandas(locations) if is_frame(locations) else pd.DataFrame(locations)
+    frame, east, north, in_degrees = _coordinates(frame)
+    keys = [frame.index, *(frame[name] for name in frame.columns if name not in (east, north))]
+    keys = keys[1:] if isinstance(frame.index, pd.RangeIndex) else keys
+    matches = [(_positions(key, names), at) for at, names in enumerate(wanted) for key in keys]
+    matches = [match for match in matches if len(match[0])]
+    found, which = max(matches, key=lambda pair: np.mean(pair[0] >= 0), default=(np.array([]), 0))
+    points = frame[[east, north]].to_numpy(dtype=float)[found.astype(int)]
+    points[found < 0] = np.nan
+    if np.isnan(points).any(axis=1).all():
+        columns, rows = (list_names(list(map(str, names)), 3) for names in wanted[:2])
+        raise InputError(
+            "No name in the locations is that of a column or of a row. "
+            f"The columns are {columns}, and the rows are {rows}."
+        )
+    return which, points, in_degrees
 
 
 def _coordinates(frame: pd.DataFrame) -> tuple[pd.DataFrame, str, str, bool]:
