@@ -37,6 +37,8 @@ PARTS: dict[Kind, dict[str, tuple[str, dict[str, Any]]]] = {
     "reducer": {
         "ics": ("reduce.ICS", {}),
         "pca": ("reduce.CorrelationPCA", {}),
+        "famd": ("reduce.FAMD", {}),
+        "mca": ("reduce.FAMD", {}),
         "biweight-pca": ("reduce.CorrelationPCA", {"correlation": "biweight"}),
         "pursuit": ("reduce.ClusterPursuit", {}),
         "spectral": ("reduce.SpectralReducer", {}),
@@ -46,6 +48,7 @@ PARTS: dict[Kind, dict[str, tuple[str, dict[str, Any]]]] = {
     "clusterer": {
         "kmeans": ("cluster.KMeansClustering", {}),
         "em": ("cluster.MixtureClustering", {}),
+        "latent-class": ("cluster.LatentClass", {}),
         "trimmed-kmeans": ("cluster.TrimmedKMeans", {}),
         "spanning-tree": ("cluster.SpanningTreeClustering", {}),
         "sparse-kmeans": ("cluster.SparseKMeans", {}),

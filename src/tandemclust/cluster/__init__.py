@@ -1,6 +1,7 @@
 """Clusterers: k-means and its variants, medoids and mixtures."""
 
 from tandemclust.cluster.kmeans import KMeansClustering, TrimmedKMeans
+from tandemclust.cluster.latent_class import LatentClass
 from tandemclust.cluster.medoids import KMedoids
 from tandemclust.cluster.mixture import MixtureClustering
 from tandemclust.cluster.ranking import MixtureCandidate
@@ -12,6 +13,7 @@ __all__ = [
     "FactorialKMeans",
     "KMeansClustering",
     "KMedoids",
+    "LatentClass",
     "MixtureCandidate",
     "MixtureClustering",
     "ReducedKMeans",

@@ -5,17 +5,17 @@ from numbers import Real
 
 import numpy as np
 
-from tandemclust._core.blocks import in_memory, map_blocks, sample_rows, sum_blocks
+from tandemclust._core.blocks import in_memory, map_blocks, sample_rows
 from tandemclust._core.errors import InputError
 from tandemclust._core.linalg import reciprocal
 from tandemclust._core.settings import check_count
 from tandemclust._core.typing import Array, Rows, Seed, TableLike
-from tandemclust.cluster.base import CentreClusterer
+from tandemclust.cluster.base import CentreClusterer, WeightedClusterer, weighted_total
 from tandemclust.kernels.lloyd import SEARCH_ROWS, Search, count_kept, trimming_cutoff
 from tandemclust.kernels.polish import polish
 
 
-class KMeansClustering(CentreClusterer):
+class KMeansClustering(WeightedClusterer, CentreClusterer):
     """k-means: the centres with the least sum of squared distances to their rows.
 
     The most promising third of `n_init` k-means++ starts are finished, and the best is polished by
@@ -45,11 +45,20 @@ class KMeansClustering(CentreClusterer):
         n_starts = check_count("n_init", self.n_init)
         centres = polish(search, search.from_seeds(n_groups, n_starts, max(n_starts // 3, 3)))
         self.cluster_centers_ = restore(search.finish(scores, centres)[0])
-        self._label(rows, self.cluster_centers_)
-        self.inertia_ = float(sum_blocks(lambda b: self._squared_distances(b).min(0).sum(), rows))
+
+    def _fit_weighted(
+        self, copies: Array, n_groups: int, rng: np.random.RandomState, rows: Rows, weights: Array
+    ) -> None:
+        self._fit(copies, n_groups, rng)
+        search = Search(copies[:: len(copies) // 100 + 1], rng)
+        self.cluster_centers_ = search.finish(rows, self.cluster_centers_, weights=weights)[0]
+
+    def _describe(self, rows: Rows, weights: Array | None) -> None:
+        self._label(rows, self.cluster_centers_, weights)
+        self.inertia_ = weighted_total(self._losses, rows, weights)
 
 
-class TrimmedKMeans(CentreClusterer):
+class TrimmedKMeans(WeightedClusterer, CentreClusterer):
     """k-means on the floor(n (1 - alpha)) rows that suit it best (Cuesta-Albertos et al. 1997).
 
     Parameters
@@ -90,10 +99,12 @@ class TrimmedKMeans(CentreClusterer):
         centres = search.from_seeds(n_groups, check_count("n_init", self.n_init), n_finalists=10)
         centres = polish(search, centres, rugged=True)
         self.cluster_centers_ = restore(search.finish(scores, centres)[0])
-        self._label(rows, self.cluster_centers_)
         self.cutoff_ = trimming_cutoff(rows, self.cluster_centers_, self.alpha)
+
+    def _describe(self, rows: Rows, weights: Array | None) -> None:
+        self._label(rows, self.cluster_centers_, weights)
         self.outliers_ = map_blocks(self._is_trimmed, rows)
-        self.inertia_ = float(sum_blocks(self._kept_squares, rows))
+        self.inertia_ = weighted_total(self._kept_losses, rows, weights)
 
     def predict_outliers(self, X: TableLike) -> Rows:
         """Whether each row is as far from every centre as the trimmed rows were."""
@@ -104,11 +115,11 @@ class TrimmedKMeans(CentreClusterer):
         return -0.5 * self.cutoff_ * (1 + 1e-9)
 
     def _is_trimmed(self, block: Array) -> Array:
-        return self._squared_distances(block).min(axis=0) > self.cutoff_
+        return self._losses(block) > self.cutoff_
 
-    def _kept_squares(self, block: Array) -> float:
-        nearest = self._squared_distances(block).min(axis=0)
-        return np.sum(nearest, where=nearest <= self.cutoff_)
+    def _kept_losses(self, block: Array) -> Array:
+        losses = self._losses(block)
+        return np.where(losses <= self.cutoff_, losses, 0.0)
 
 
 def _in_own_span(X: Rows) -> tuple[Rows, Callable[[Array], Array]]:

@@ -14,7 +14,7 @@ from tandemclust._core.linalg import name_columns
 from tandemclust._core.settings import check_count
 from tandemclust._core.typing import Array, Rows, Seed, TableLike
 from tandemclust._core.whitening import whiten
-from tandemclust.cluster.base import Clusterer
+from tandemclust.cluster.base import WeightedClusterer
 from tandemclust.cluster.mixture_setup import column_spreads, log_volume, start_views
 from tandemclust.cluster.ranking import Ranking
 from tandemclust.cluster.sweep import Sweep
@@ -22,6 +22,7 @@ from tandemclust.mixture.density import normalise
 from tandemclust.mixture.em import Family
 from tandemclust.mixture.structures import STRUCTURES
 from tandemclust.model.rung import Rung
+from tandemclust.preprocessing.sampling import counted_weights
 from tandemclust.preprocessing.steps import ColumnSelection
 from tandemclust.schema.validation import column_names
 
@@ -35,7 +36,7 @@ _NOISE_LEFT_OUT = (
 )
 
 
-class MixtureClustering(Clusterer):
+class MixtureClustering(WeightedClusterer):
     """Fit mixtures by EM with each covariance structure, and keep the best.
 
     BIC = 2 log-likelihood - parameters * log n, so larger is better, as in mclust.
@@ -91,7 +92,19 @@ class MixtureClustering(Clusterer):
         self.tol = tol
         self.random_state = random_state
 
-    def _fit(self, rows: Rows, n_groups: int, rng: np.random.RandomState) -> None:
+    def _fit_weighted(
+        self, copies: Array, n_groups: int, rng: np.random.RandomState, rows: Rows, weights: Array
+    ) -> None:
+        self._fit(copies, n_groups, rng, (rows, counted_weights(weights)))
+
+    def _fit(
+        self,
+        rows: Rows,
+        n_groups: int,
+        rng: np.random.RandomState,
+        weighted: tuple[Rows, Array] | None = None,
+    ) -> None:
+        """`weighted` holds the rows and weights to finish on, if `rows` only stand for them."""
         self._check_settings()
         whitening = whiten(rows)
         independent = whitening.independent_columns(len(rows))
@@ -112,6 +125,10 @@ class MixtureClustering(Clusterer):
             ranking = Ranking(n_groups, family, self.criterion)
             for name in names:
                 ranking.enter(name, sweep.outcome(name), sample, sweep.certainty(name))
+            if weighted is not None:
+                whole = map_blocks(self._used, weighted[0])
+                ranking.finish(whole, self.max_iter, self._tolerance(), weighted[1])
+                return ranking
             if len(used) > 4 * _NEXT_SAMPLE * len(sample):
                 # A larger sample rules out most contenders for a fraction of a pass over all rows.
                 larger = sample_rows(used, _NEXT_SAMPLE * len(sample), rng)
@@ -134,7 +151,9 @@ class MixtureClustering(Clusterer):
         self.candidates_, self.covariance_type_ = table, best.covariance
         self.log_likelihood_, self.bic_, self.icl_ = best.log_likelihood, best.bic, best.icl
         self.mixture_, self.n_iter_, self.converged_ = fit.mixture, fit.n_iter, fit.converged
-        self._label(rows, self.mixture_.means)
+
+    def _describe(self, rows: Rows, weights: Array | None) -> None:
+        self._label(rows, self.mixture_.means, weights)
         self.outliers_ = map_blocks(self._is_outlier, rows)
 
     def predict_proba(self, X: TableLike) -> Rows:
@@ -152,6 +171,18 @@ class MixtureClustering(Clusterer):
     def score(self, X: TableLike, y: Any = None) -> float:
         """The mean log density of the rows."""
         return float(self.score_samples(X).mean())
+
+    @property
+    def weights_(self) -> Array:
+        return self.mixture_.weights
+
+    @property
+    def means_(self) -> Array:
+        return self.mixture_.means
+
+    @property
+    def covariances_(self) -> Array:
+        return self.mixture_.full_covariances()
 
     def as_rung(self) -> Rung:
         groups = np.arange(len(self.mixture_.weights))

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from math import inf, log
 
-from tandemclust._core.blocks import sum_blocks
 from tandemclust._core.errors import FitError
 from tandemclust._core.stored import Stored
 from tandemclust._core.typing import Array, Rows
+from tandemclust.cluster.base import weighted_total
 from tandemclust.mixture.density import Mixture
 from tandemclust.mixture.em import Family, Fit, run_em
 from tandemclust.mixture.structures import STRUCTURES
@@ -37,12 +37,19 @@ class Ranking:
         self.fits: dict[str, Fit] = {}
         self._candidates: dict[str, MixtureCandidate] = {}
 
-    def enter(self, name: str, fit: Fit | str, X: Rows, certainty: float | None = None) -> None:
+    def enter(
+        self,
+        name: str,
+        fit: Fit | str,
+        X: Rows,
+        certainty: float | None = None,
+        weights: Array | None = None,
+    ) -> None:
         """Score a structure's fit to X, or record why it has none.
 
         `certainty`, the sum of the rows' largest log responsibilities, saves a pass if known.
         """
-        n_rows, n_columns = X.shape
+        n_rows, n_columns = _count(X, weights), X.shape[1]
         count = STRUCTURES[name].n_parameters(self.n_groups, n_columns)
         count += self.n_groups * (n_columns + 1) - 1 + self.family.estimate_df
         # The noise has a weight and a volume.
@@ -52,21 +59,30 @@ class Ranking:
             return
         bic = 2 * fit.log_likelihood - count * log(n_rows)
         if certainty is None:
-            assigned = sum_blocks(lambda block: fit.mixture.log_joint(block).T.max(axis=0).sum(), X)
-            certainty = float(assigned - fit.log_likelihood)
+            assigned = weighted_total(lambda b: fit.mixture.log_joint(b).T.max(axis=0), X, weights)
+            certainty = assigned - fit.log_likelihood
         icl = bic + 2 * certainty
         self.fits[name] = fit
         self._candidates[name] = MixtureCandidate(
             name, count, n_rows, fit.log_likelihood, bic, icl, fit.converged
         )
 
-    def fit(self, name: str, X: Rows, start: Array | Mixture, max_iter: int, tol: float) -> None:
+    def fit(
+        self,
+        name: str,
+        X: Rows,
+        start: Array | Mixture,
+        max_iter: int,
+        tol: float,
+        weights: Array | None = None,
+    ) -> None:
         """Run EM for one structure, and enter the outcome."""
         family = replace(self.family, structure=STRUCTURES[name])
         try:
-            self.enter(name, run_em(X, start, family, max_iter=max_iter, tol=tol), X)
+            fit: Fit | str = run_em(X, start, family, weights=weights, max_iter=max_iter, tol=tol)
         except FitError as error:
-            self.enter(name, str(error), X)
+            fit = str(error)
+        self.enter(name, fit, X, weights=weights)
 
     def table(self) -> list[MixtureCandidate]:
         """Best first. Of structures that are equal but for rounding, the first entered wins."""
@@ -76,16 +92,18 @@ class Ranking:
 
         return sorted(self._candidates.values(), key=rank)
 
-    def finish(self, X: Rows, max_iter: int, tol: float) -> None:
+    def finish(self, X: Rows, max_iter: int, tol: float, weights: Array | None = None) -> None:
         """Carry the structures that may still win from a sample on to the rows of X."""
-        bar, table = -inf, self.table()
+        bar, table, n_rows = -inf, self.table(), _count(X, weights)
         for row in table:
             outrun = row.n_rows < table[0].n_rows and bar > -inf
-            if row.failure or outrun or (promise := self._promise(row, len(X))) < bar:
+            if row.failure or outrun or (promise := self._promise(row, n_rows)) < bar:
                 continue
-            self.fit(row.covariance, X, self.fits[row.covariance].mixture, max_iter, tol)
+            self.fit(row.covariance, X, self.fits[row.covariance].mixture, max_iter, tol, weights)
             # The sample's winner sets the bar, because promise flatters the larger models.
-            if bar == -inf and not self._candidates[row.covariance].failure:
+            # Copies of rows that outnumber them promise nothing.
+            fitted = not self._candidates[row.covariance].failure
+            if bar == -inf and fitted and row.n_rows < n_rows:
                 bar = promise - _CONTENDING / row.n_rows
 
     def _promise(self, row: MixtureCandidate, n_rows: int) -> float:
@@ -97,3 +115,7 @@ class Ranking:
 
     def _value(self, row: MixtureCandidate) -> float:
         return getattr(row, self.criterion)
+
+
+def _count(X: Rows, weights: Array | None) -> int:
+    return len(X) if weights is None else round(weights.sum())

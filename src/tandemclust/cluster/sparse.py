@@ -9,8 +9,9 @@ from tandemclust._core.blocks import sample_rows
 from tandemclust._core.errors import FitError
 from tandemclust._core.settings import check_count, check_number
 from tandemclust._core.typing import Array, Rows, Seed
-from tandemclust.cluster.base import CentreClusterer, count_distinct_rows
+from tandemclust.cluster.base import CentreClusterer
 from tandemclust.cluster.kmeans import KMeansClustering
+from tandemclust.kernels.distinct import count_distinct_rows
 from tandemclust.kernels.lloyd import SEARCH_ROWS
 from tandemclust.model.components import Prototypes
 from tandemclust.model.rung import Rung

@@ -1,31 +1,41 @@
 """Reduced and Factorial k-means, which look for the groups and their subspace together."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
-from tandemclust._core.blocks import map_blocks, sample_rows, sum_blocks
+from tandemclust._core.blocks import map_blocks, sample_rows
 from tandemclust._core.errors import FitError
 from tandemclust._core.linalg import orient, reciprocal, squared_norms
 from tandemclust._core.settings import check_count
 from tandemclust._core.typing import Array, Rows, Seed, TableLike
 from tandemclust._core.whitening import whiten
-from tandemclust.cluster.base import CentreClusterer
+from tandemclust.cluster.base import CentreClusterer, WeightedClusterer, weighted_total
 from tandemclust.kernels.lloyd import SEARCH_ROWS, Search, Update, group_means
 from tandemclust.kernels.polish import polish
 from tandemclust.model.rung import Rung
-from tandemclust.preprocessing.steps import Linear, Steps
-from tandemclust.schema.validation import column_names
+from tandemclust.preprocessing.mixed import fit_mixed_coding
+from tandemclust.preprocessing.steps import Linear, Steps, apply_steps
+from tandemclust.schema.dataset import Dataset
+from tandemclust.schema.frames import as_pandas, is_frame
+from tandemclust.schema.validation import column_names, fit_dataset, warn_of_unseen
 
 _SPARE_AXES = 4
 
 
-class _SubspaceKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CentreClusterer):
+class _SubspaceKMeans(
+    ClassNamePrefixFeaturesOutMixin, TransformerMixin, WeightedClusterer, CentreClusterer
+):
     """Both methods work on principal components; `total` is their matrix of cross-products."""
 
+    takes_dataset = True
     _rugged = False
+    # From a table with categories to the columns of Z: its indicators, and its filling.
+    coding_: Any = ()
 
     def __init__(
         self,
@@ -62,8 +72,25 @@ class _SubspaceKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CentreC
         self.components_ = weights * self.scale_
         means = group_means(sums, total.trace())[0][0]
         self.cluster_centers_ = means @ basis @ self.components_.T
-        self._label(rows, self.cluster_centers_)
-        self.inertia_ = float(sum_blocks(self._loss, rows))
+
+    def _read(self, X: TableLike, sample_weight: Any) -> tuple[Rows, Rows | None]:
+        self.schema_, self.coding_ = None, ()
+        if not (isinstance(X, Dataset) or _has_words(X)):
+            return super()._read(X, sample_weight)
+        dataset = fit_dataset(self, X, use_categories=True, sample_weight=sample_weight)
+        coding = fit_mixed_coding(dataset.values, dataset.schema.columns, dataset.weights)
+        self.schema_, self.coding_, self.terms_ = dataset.schema, coding.steps, coding.names
+        return map_blocks(partial(apply_steps, coding.steps), dataset.values), dataset.weights
+
+    def _describe(self, rows: Rows, weights: Array | None) -> None:
+        self._label(rows, self.cluster_centers_, weights)
+        self.inertia_ = weighted_total(self._losses, rows, weights)
+
+    def _map_rows(self, function: Callable[[Array], Array], X: TableLike) -> Rows:
+        if self.schema_ is not None:
+            warn_of_unseen(self.schema_, X)
+        coding = self.coding_
+        return super()._map_rows(lambda block: function(apply_steps(coding, block)), X)
 
     def transform(self, X: TableLike) -> Rows:
         """The coordinates of the rows in the subspace. Lazy if X is."""
@@ -71,7 +98,7 @@ class _SubspaceKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CentreC
 
     def as_steps(self) -> Steps:
         """`transform` as steps that need no scikit-learn, for a recipe's model."""
-        return (Linear(self.mean_, (self.components_ * reciprocal(self.scale_)).T),)
+        return (*self.coding_, Linear(self.mean_, (self.components_ * reciprocal(self.scale_)).T))
 
     def as_rung(self) -> Rung:
         steps = self.as_steps()
@@ -84,11 +111,17 @@ class _SubspaceKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CentreC
     def _principal_axes(self, rows: Rows) -> tuple[Array, Array]:
         """An orthonormal basis of the scaled rows' span, and the variances along it."""
         whitening = whiten(rows)
-        self.notes_ = whitening.dropped(column_names(self))
+        is_level = ~np.isnan(self.coding_[0].codes) if self.coding_ else np.zeros(1, bool)
+        names = self.terms_ if self.coding_ else column_names(self)
+        # A category's indicators always depend on each other.
+        self.notes_ = whitening.dropped(names, dependent=not is_level.any())
         self.mean_ = whitening.location
         self.scale_ = whitening.scale if self.standardize else np.ones_like(self.mean_)
+        if is_level.any():
+            shares = np.abs(self.mean_) * len(rows) / (len(rows) - 1)
+            self.scale_ = np.where(is_level, np.sqrt(shares), self.scale_)
         root = whitening.inverse * reciprocal(self.scale_)
-        if self.standardize:
+        if self.standardize and not is_level.any():
             return root / whitening.spread[:, None], whitening.spread**2
         _, spread, basis = np.linalg.svd(root, full_matrices=False)
         return basis, spread**2
@@ -101,9 +134,6 @@ class _SubspaceKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, CentreC
 
     def _squared_distances(self, block: Array) -> Array:
         return super()._squared_distances(self._project(block))
-
-    def _loss(self, block: Array) -> float:
-        return self._squared_distances(block).min(axis=0).sum()
 
     def _check_shape(self, n_rows: int, rank: int, n_groups: int) -> None:
         """Refuse a table on which the method means nothing."""
@@ -142,9 +172,9 @@ class ReducedKMeans(_SubspaceKMeans):
     def _update(self, total: Array, n_axes: int) -> Update:
         return partial(_reduced_means, n_axes)
 
-    def _loss(self, block: Array) -> float:
+    def _losses(self, block: Array) -> Array:
         outside = self._scaled(block) - self._project(block) @ self.components_
-        return super()._loss(block) + squared_norms(outside).sum()
+        return super()._losses(block) + squared_norms(outside)
 
 
 class FactorialKMeans(_SubspaceKMeans):
@@ -168,6 +198,10 @@ class FactorialKMeans(_SubspaceKMeans):
 
     def _update(self, total: Array, n_axes: int) -> Update:
         return partial(_factorial_means, *np.linalg.eigh(total), n_axes)
+
+
+def _has_words(X: TableLike) -> bool:
+    return is_frame(X) and any(dtype.kind not in "fiub" for dtype in as_pandas(X).dtypes)
 
 
 def _reduced_means(n_axes: int, sums: Array, squares: Array) -> tuple[Array, Array]:

@@ -30,6 +30,7 @@ KINDS = {
     "group-distances": "model.landmarks.GroupDistances",
     "indicators": "preprocessing.steps.Indicators",
     "interpolation": "model.interpolation.Interpolation",
+    "latent-classes": "mixture.latent.LatentClasses",
     "linear": "preprocessing.steps.Linear",
     "logs": "preprocessing.logs.ColumnLogs",
     "mixture": "mixture.density.Mixture",

@@ -61,19 +61,24 @@ class Search:
         centres, losses = self.descend(centres[finalists], tol=1e-4)
         return centres[lowest(losses)] + self.origin
 
-    def finish(self, X: Rows, centres: Array, update: Update | None = None) -> tuple[Array, Array]:
+    def finish(
+        self, X: Rows, centres: Array, update: Update | None = None, weights: Array | None = None
+    ) -> tuple[Array, Array]:
         """Iterate over all the rows; return the centres and the groups' sums about `origin`."""
 
-        def block_sums(block: Array) -> tuple[Array, Array]:
+        def block_sums(block: Array, own: Array | None = None) -> tuple[Array, Array]:
             columns = as_columns(block, self.origin)
-            return _tally(columns, squared_norms(columns[:-1].T), batch, lambda d: d <= cutoff)
+            norms = squared_norms(columns[:-1].T)
+            return _tally(columns, norms, batch, lambda d: d <= cutoff, own)
 
+        # A group's weight must be at least 1, as an empty one's is taken to be.
+        aligned = () if weights is None else (weights / weights[weights > 0].min(),)
         batch, loss = (centres - self.origin)[None], np.inf
-        if len(X) == len(self.norms):
+        if len(X) == len(self.norms) and weights is None:
             return centres, self.tally(batch)[0]
         for _ in range(_MAX_ITER):
             cutoff = trimming_cutoff(X, batch[0] + self.origin, self.trim) if self.trim else np.inf
-            sums, squares = sum_blocks(block_sums, X)
+            sums, squares = sum_blocks(block_sums, X, *aligned)
             earlier, (batch, (loss,)) = loss, (update or self.update)(sums, squares)
             if earlier - loss <= 1e-7 * abs(loss):
                 break
@@ -170,7 +175,11 @@ def _scores(columns: Array, centres: Array) -> Array:
 
 
 def _tally(
-    columns: Array, norms: Array, centres: Array, keep: Callable[[Array], Array] | None
+    columns: Array,
+    norms: Array,
+    centres: Array,
+    keep: Callable[[Array], Array] | None,
+    weights: Array | None = None,
 ) -> tuple[Array, Array]:
     """Each group's sums, and the sum of squares of all the rows that count."""
     scores = _scores(columns, centres)
@@ -182,8 +191,8 @@ def _tally(
     if keep is not None:
         kept = keep(nearest + norms)
         members &= kept[:, None]
-        squares = kept @ norms
-    scores[...] = members
+        squares = kept @ (norms if weights is None else norms * weights)
+    scores[...] = members if weights is None else members * weights
     sums = scores.reshape(-1, len(norms)) @ columns.T
     return sums.reshape(*centres.shape[:2], -1), squares
 

@@ -84,7 +84,7 @@ class Items:
                 continue
             model = _model_of(column, values, cells[seen], weights[seen], column.name in declared)
             if model == "levels":
-                levels += [(index, value, column.kind != "category") for value in values]
+                levels += [(index, at, column.kind != "category") for at in values.tolist()]
             elif model == "count":
                 counts.append(index)
             else:

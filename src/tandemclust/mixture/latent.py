@@ -197,5 +197,7 @@ def random_starts(
     seeds = rng.choice(len(cells), directions[::2].shape[:2], p=weights / weights.sum())
     directions[::2] = cells[seeds] + 0.1 * directions[::2]
     scores = stacked_product(directions, cells.T)
-    scores *= 2 / (np.sqrt(scores**2 @ (weights / weights.sum())) + _TRACE)[..., None]
+    # Soft starts end higher on rugged tables, and sharp ones find small classes.
+    sharpness = np.resize([2.0, 0.25, 0.25, 2.0], n_starts)[:, None, None]
+    scores *= sharpness / (np.sqrt(scores**2 @ (weights / weights.sum())) + _TRACE)[..., None]
     return normalise(scores)[0]

@@ -114,7 +114,7 @@ def _letters(names: tuple[str, ...]) -> _Letters:
 
     flags = [
         (volume == "E", shape == "I", shape == "E", volume + shape == "EV")
-        for volume, shape, _ in names
+        for volume, shape, _ in map(tuple, names)
     ]
     equal_volumes, spherical, equal_shapes, magnified = np.array(flags).T[..., None, None]
     iterative = any(name.startswith("VE") or name in COMMON_AXES for name in names)

@@ -35,6 +35,12 @@ def are_whole(weights: Rows) -> bool:
     return bool((weights == np.rint(weights)).all())
 
 
+def counted_weights(weights: Rows) -> Array:
+    """Weights that are not counts say nothing of how much evidence there is: they average 1."""
+    weights = in_memory(weights)
+    return weights if are_whole(weights) else weights / weights.mean()
+
+
 def _copies(weights: Array) -> Array:
     if are_whole(weights):
         return weights

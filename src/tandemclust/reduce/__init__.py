@@ -1,5 +1,6 @@
 """Reducers, and the rules that choose among invariant coordinates."""
 
+from tandemclust.reduce.famd import FAMD
 from tandemclust.reduce.ics import ICS, NoComponentsError
 from tandemclust.reduce.outliers import ICSOutliers
 from tandemclust.reduce.pca import CorrelationPCA
@@ -17,6 +18,7 @@ from tandemclust.reduce.spectral import SpectralReducer
 from tandemclust.reduce.unimodality import UnimodalityRule
 
 __all__ = [
+    "FAMD",
     "ICS",
     "ClusterPursuit",
     "Components",

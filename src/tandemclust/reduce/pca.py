@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from tandemclust._core.blocks import sum_blocks
+from tandemclust._core.blocks import in_memory, sum_blocks
 from tandemclust._core.errors import InputError
 from tandemclust._core.linalg import column_sums, name_columns, orient, reciprocal
 from tandemclust._core.parts import offer, resolve
@@ -13,10 +13,14 @@ from tandemclust._core.settings import check_count
 from tandemclust._core.threads import one_blas_thread
 from tandemclust._core.typing import Array, Rows, Seed, TableLike
 from tandemclust._core.whitening import WELL_CONDITIONED, principal_axes
+from tandemclust.preprocessing.sampling import bounded_sample, counted_weights
 from tandemclust.reduce.projection import Projection
 from tandemclust.scatter import Biweight
 from tandemclust.scatter.biweight import pearson_correlation
+from tandemclust.schema.dataset import checked_weights
 from tandemclust.schema.validation import check_rows, column_names
+
+_MOST_COPIES = 200_000
 
 
 class CorrelationPCA(Projection):
@@ -58,15 +62,36 @@ class CorrelationPCA(Projection):
         self.whiten = whiten
         self.random_state = random_state
 
-    def fit(self, X: TableLike, y: Any = None) -> Self:
-        X = check_rows(self, X, reset=True, allow_lazy=True)
-        with one_blas_thread(X):
-            return self._fit(X, column_names(self))
+    def fit(self, X: TableLike, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the components.
 
-    def _fit(self, X: Rows, names: list[str]) -> Self:
+        Parameters
+        ----------
+        X : array or data frame of shape (n, p)
+            The rows, in memory or in Dask, with no missing cell.
+        y : None
+            Ignored.
+        sample_weight : array of shape (n,) or None, default=None
+            Whole numbers count as that many copies of a row. Other weights are scaled to mean 1.
+
+        Returns
+        -------
+        self
+        """
+        X = check_rows(self, X, reset=True, allow_lazy=True)
+        weights = checked_weights(sample_weight, X)
+        with one_blas_thread(X):
+            if weights is None:
+                return self._fit(X, X, column_names(self))
+            weights = counted_weights(weights)
+            copies = bounded_sample(X, weights, _MOST_COPIES, 0)
+            return self._fit(copies, _with_moments(X, weights), column_names(self))
+
+    def _fit(self, X: Rows, alike: Rows, names: list[str]) -> Self:
+        """`alike` has the exact mean and covariance of the rows that X stands for."""
         biweight = self._biweight()
         if biweight is None:
-            self._fit_pearson(X, names)
+            self._fit_pearson(alike, names)
             mean = self.location_
         else:
             self._fit_biweight(biweight, X, names)
@@ -141,3 +166,13 @@ class CorrelationPCA(Projection):
         if self.max_components is not None:
             check_count("max_components", self.max_components)
         return min(count, rank, self.max_components or rank)
+
+
+def _with_moments(X: Rows, weights: Array) -> Rows:
+    """Unweighted rows with the weighted mean and covariance of X: each row and its mirror image."""
+    if (total := weights.sum()) < 2:
+        raise InputError("At least 2 rows are needed, but the weights leave 1.")
+    first = in_memory(X[int(weights.argmax())])
+    mean = first + sum_blocks(lambda block, own: own @ (block - first), X, weights) / total
+    offsets = (X - mean) * np.sqrt(weights * (len(X) - 0.5) / (total - 1))[:, None]
+    return np.concatenate([mean + offsets, mean - offsets])

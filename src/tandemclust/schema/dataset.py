@@ -88,7 +88,7 @@ def as_dataset(
         choices = _by_position(choices, names)
         return _from_frame(coding.array_as_frame(X, names), choices, sample_weight, named=False)
     rows = coding.float_rows(X, names, count_rows=True)
-    weights = _checked_weights(sample_weight, rows)
+    weights = checked_weights(sample_weight, rows)
     schema = Schema(tuple(map(Column, names, Ranges.of(rows, weights).kinds())), named=False)
     return Dataset(rows, schema, weights, notes=tuple(notes_on_schema(schema, [])))
 
@@ -114,7 +114,7 @@ def _from_frame(X: TableLike, choices: Choices, weights: Any, *, named: bool = T
     read = partial(parse, measured=roles.measured, worded=roles.worded, weights=roles.weights)
     parsed = frames.each(read, parts)
     if weights is not None and not is_lazy(X):
-        weights = _checked_weights(weights, head)
+        weights = checked_weights(weights, head)
         parsed = [replace(parsed[0], weights=weights)]
     dataset = _weighted(Dataset.from_parts(parsed, roles, named=named), weights)
     return dataset if is_lazy(X) else dataset.with_subjects(head, roles)
@@ -134,10 +134,11 @@ def _by_position(choices: Choices, names: list[str]) -> Choices:
 def _weighted(dataset: Dataset, weights: Any) -> Dataset:
     if weights is None:
         return dataset
-    return replace(dataset, weights=_checked_weights(weights, dataset.values))
+    return replace(dataset, weights=checked_weights(weights, dataset.values))
 
 
-def _checked_weights(given: Any, rows: Rows) -> Rows | None:
+def checked_weights(given: Any, rows: Rows) -> Rows | None:
+    """`sample_weight` as a weight for each of the rows, lazy if they are."""
     if given is None:
         return None
     weights = np.asarray(in_memory(given), dtype=np.float64)

@@ -130,6 +130,13 @@ def answer_rows(
     return X.map_partitions(answer, meta=meta)
 
 
+def warn_of_unseen(schema: Schema, X: TableLike) -> None:
+    """Say what in new rows the schema counts as missing. A lazy table is not read for this."""
+    if not is_lazy(X) and not _is_read(X) and any(column.levels for column in schema.columns):
+        for note in schema.notes_on(X):
+            warnings.warn(note, UserWarning, stacklevel=4)
+
+
 def column_names(estimator: Any) -> list[str]:
     """The names of the columns that an estimator was fitted on; x0, x1, ... for an array."""
     if hasattr(estimator, "feature_names_in_"):

@@ -15,7 +15,7 @@ from tandemclust._core.linalg import mean_and_scale, reciprocal
 from tandemclust._core.typing import Array, Rows
 from tandemclust.preprocessing.filling import ConstantFilling, has_values
 from tandemclust.preprocessing.preparation import Prepared
-from tandemclust.preprocessing.sampling import are_whole, weighted_positions
+from tandemclust.preprocessing.sampling import are_whole, counted_weights, weighted_positions
 from tandemclust.preprocessing.steps import Linear, Steps, apply_steps, fit_indicators
 from tandemclust.schema.columns import Column, Schema
 from tandemclust.schema.dataset import Dataset
@@ -117,7 +117,7 @@ class Stage:
         if is_lazy(self.rows) and not is_own(part):
             stage = self.sampled(_FOREIGN_ROWS)
             stage = replace(stage, rows=in_memory(stage.rows))
-        weights = None if stage.weights is None else _counted(stage.weights)
+        weights = None if stage.weights is None else counted_weights(stage.weights)
         if takes_kinds(part, self.columns):
             table = Dataset(stage.rows, Schema(self.columns, {}, self.named), weights)
         else:
@@ -179,11 +179,6 @@ def _allows_nan(part: Any) -> bool:
 
 def _takes_sparse(part: Any) -> bool:
     return hasattr(part, "__sklearn_tags__") and bool(get_tags(part).input_tags.sparse)
-
-
-def _counted(weights: Array) -> Array:
-    """Weights that are not counts say nothing of how much evidence there is: they average 1."""
-    return weights if are_whole(weights) else weights / weights.mean()
 
 
 def _has_missing(rows: Rows) -> bool:
