@@ -13,6 +13,7 @@ from tandemclust.cluster import (
     FactorialKMeans,
     KMeansClustering,
     KMedoids,
+    LatentClass,
     MixtureClustering,
     ReducedKMeans,
     SpanningTreeClustering,
@@ -31,6 +32,7 @@ DEFAULTS = [
     ReducedKMeans(),
     FactorialKMeans(),
     MixtureClustering(),
+    LatentClass(n_init=3, tol=1e-6),
     TandemClustering(),
 ]
 OTHERS = [

@@ -1,7 +1,7 @@
 import pytest
 from sklearn.utils import estimator_checks
 
-from tandemclust import ICS, CorrelationPCA
+from tandemclust import FAMD, ICS, CorrelationPCA
 from tandemclust.reduce import ICSOutliers, VarianceRule
 from tandemclust.scatter import MCD
 
@@ -10,6 +10,7 @@ TRANSFORMERS = [
     ICS("tcov", "cov", n_components=2),
     ICS(MCD(0.75), "cov", VarianceRule(), 1),
     CorrelationPCA(),
+    FAMD(),
     CorrelationPCA(n_components="kaiser", whiten=True),
     CorrelationPCA("biweight", 0.7),
 ]

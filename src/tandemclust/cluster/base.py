@@ -23,6 +23,8 @@ from tandemclust.schema.validation import answer_rows, check_rows
 
 # Weighted rows are searched as copies, of which there are at most this many.
 _MOST_COPIES = 200_000
+# Few rows have many optima that are about as good, and their order should not pick one.
+_SORTED_ROWS = 1000
 
 
 class Clusterer(ClusterMixin, BaseEstimator):
@@ -118,6 +120,9 @@ class WeightedClusterer(Clusterer):
         weights = None if weights is None else in_memory(weights)
         copies = rows if weights is None else bounded_sample(rows, weights, _MOST_COPIES, 0)
         check_distinct_rows(copies, n_groups)
+        if len(copies) <= _SORTED_ROWS:
+            copies = in_memory(copies)
+            copies = copies[np.lexsort(copies.T[7::-1])]
         rng = check_random_state(self.random_state)
         with one_blas_thread(rows):
             if weights is None or (are_whole(weights) and len(copies) == weights.sum()):

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from tandemclust._core.blocks import in_memory
+from tandemclust._core.blocks import in_memory, is_sparse
 from tandemclust._core.errors import InputError
 from tandemclust._core.settings import check_count, check_number
 from tandemclust._core.threads import one_blas_thread
@@ -146,6 +146,8 @@ class LatentClass(Clusterer):
             check_count(name, getattr(self, name))
         for name in ("prior_rows", "tol"):
             check_number(name, getattr(self, name), 0)
+        if is_sparse(X):
+            raise TypeError("LatentClass does not take sparse data: pass X.toarray().")
         options = {"column_types": self.column_types, "sample_weight": sample_weight}
         dataset = fit_dataset(self, X, use_categories=True, **options)
         rows, self.schema_ = dataset.values, dataset.schema
@@ -200,7 +202,7 @@ class LatentClass(Clusterer):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
     def _by_number(self, of_measurements: Array) -> pd.DataFrame:

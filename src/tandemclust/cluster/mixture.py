@@ -34,6 +34,10 @@ _NOISE_LEFT_OUT = (
     "Beside the noise component the groups collapsed, as they do when the rows are spread evenly "
     "and hold no groups. The mixture was fitted without it."
 )
+_TAILS_LEFT_OUT = (
+    "The t components collapsed, as they do when many rows are equal. The mixture was fitted with "
+    "Gaussian components."
+)
 
 
 class MixtureClustering(WeightedClusterer):
@@ -141,6 +145,9 @@ class MixtureClustering(WeightedClusterer):
         if self.noise and ranking.table()[0].failure:
             self.notes_.append(_NOISE_LEFT_OUT)
             ranking = rank(replace(family, noise_log_density=None))
+        if self.df is not None and ranking.table()[0].failure:
+            self.notes_.append(_TAILS_LEFT_OUT)
+            ranking = rank(replace(ranking.family, df=None, estimate_df=False))
         table = ranking.table()
         if (best := table[0]).failure:
             raise FitError(

@@ -82,8 +82,9 @@ class Sweep:
             runs.append(_Run(scout, self._random_start(views[draw % len(views)], rng), False))
         scouting = len(names) > 1
         self._race(runs, scouting)
-        if scouting and not self._leaders:
-            self._race([_Run(name, start, False) for name in names for start in standard])
+        if failed := [name for name in scouts if name not in self._leaders]:
+            # Their best first step led to a collapse, so every start gets its chance.
+            self._race([_Run(name, start, False) for name in failed for start in standard])
         shared: list[Array] = []
         for size in _POOLS:
             if not self._leaders or not (runs := self._next_runs(names, shared, size, scouting)):
