@@ -178,7 +178,7 @@ def test_a_lazy_frame_with_gaps_gets_lazy_and_equal_results(steps):
         answer = getattr(there, method)(lazy)
         assert hasattr(answer, "compute")
         np.testing.assert_allclose(answer.compute(), getattr(here, method)(table), atol=1e-7)
-    assert isinstance(there.outliers_, da.Array)
+    assert isinstance(there.outliers_, dd.Series)
 
 
 @pytest.mark.parametrize(

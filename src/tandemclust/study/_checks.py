@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from tandemclust._core.errors import InputError
 
-Schema = Mapping[str, type | UnionType]
+KeyTypes = Mapping[str, type | UnionType]
 
 _TOML_WORDS = {
     bool: "true or false",
@@ -29,7 +29,7 @@ def check_name(name: Any, known: Collection[str], what: str) -> None:
     raise InputError(f"There is no {what} named {name!r}.{guess}{choices}")
 
 
-def check_table(table: Any, schema: Schema, place: str, required: Collection[str] = ()) -> None:
+def check_table(table: Any, schema: KeyTypes, place: str, required: Collection[str] = ()) -> None:
     """Refuse unknown keys, missing keys and values of the wrong type."""
     if not isinstance(table, dict):
         raise InputError(f"Expected a table for {place}, not {table!r}.")

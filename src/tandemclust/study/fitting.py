@@ -6,12 +6,10 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from tandemclust._core.typing import Array
 from tandemclust.auto.estimator import AutoTandem
 from tandemclust.reduce import NoComponentsError
-from tandemclust.schema.dataset import as_dataset
 from tandemclust.study.methods import AUTO, Method
 from tandemclust.study.sources import Sample
 from tandemclust.tandem.estimator import TandemClustering
@@ -37,9 +35,9 @@ def fit_model(method: Method, sample: Sample, seed: int) -> Any:
     method = _with_count(method, sample)
     if method.clusterer == AUTO:
         model = AutoTandem(method.n_clusters, max_clusters=method.max_clusters, random_state=seed)
-        return model.fit(as_table(sample))
+        return model.fit(sample.dataset)
     model = TandemClustering(**method.settings(), random_state=seed)
-    return model.fit(as_table(sample), sample.truth)
+    return model.fit(sample.dataset, sample.truth)
 
 
 @dataclass
@@ -55,7 +53,7 @@ class Fitter:
             start = perf_counter()
             model = fit_model(method, self.sample, self.seed)
             seconds = perf_counter() - start
-            return Outcome(model.labels_, model.transform(as_table(self.sample)), seconds)
+            return Outcome(model.labels_, model.transform(self.sample.dataset), seconds)
         recipes, start = self._recipes, perf_counter()
         try:
             fit = recipes.fit(method)
@@ -71,12 +69,7 @@ class Fitter:
 
     @cached_property
     def _recipes(self) -> RecipeFitter:
-        return RecipeFitter(as_dataset(as_table(self.sample)), self.seed, known=self.sample.truth)
-
-
-def as_table(sample: Sample) -> Array | pd.DataFrame:
-    """The rows under their column names, if they have any, so that messages can use them."""
-    return sample.X if sample.columns is None else pd.DataFrame(sample.X, columns=sample.columns)
+        return RecipeFitter(self.sample.dataset, self.seed, known=self.sample.truth)
 
 
 def _with_count(method: Method, sample: Sample) -> Method:

@@ -8,13 +8,13 @@ from typing import Any
 from tandemclust._core.errors import InputError
 from tandemclust._core.parts import Kind, resolve
 from tandemclust._core.settings import check_count
-from tandemclust.study._checks import Schema, as_list, check_name, check_table
+from tandemclust.study._checks import KeyTypes, as_list, check_name, check_table
 from tandemclust.study.grid import Grid, Labels, check_where, matches
 from tandemclust.tandem.recipe import INDEX_NAMES, Recipe
 
 # The name that stands for `AutoTandem` in the place of a clusterer.
 AUTO = "auto"
-_SETTINGS: Schema = {
+_SETTINGS: KeyTypes = {
     "reducer": str,
     "n_clusters": int | str,
     "max_clusters": int | str,
@@ -22,8 +22,8 @@ _SETTINGS: Schema = {
     "standardize": bool | str,
     "max_replicates": int,
 }
-_METHOD_KEYS: Schema = {"name": str, "clusterer": str | list, **_SETTINGS, "exceptions": list}
-_EXCEPTION_KEYS: Schema = {"where": dict, **_SETTINGS}
+_METHOD_KEYS: KeyTypes = {"name": str, "clusterer": str | list, **_SETTINGS, "exceptions": list}
+_EXCEPTION_KEYS: KeyTypes = {"where": dict, **_SETTINGS}
 _NESTED_PARTS: dict[str, Kind] = {
     "scatter1": "scatter",
     "scatter2": "scatter",

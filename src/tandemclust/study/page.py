@@ -14,7 +14,7 @@ from tandemclust.plots.style import MUTED, as_text, colour, named_axis, styled
 from tandemclust.report import Details, Section, Table, render_page
 from tandemclust.report.blocks import Gallery
 from tandemclust.study._checks import as_list
-from tandemclust.study.fitting import as_table, fit_model
+from tandemclust.study.fitting import fit_model
 from tandemclust.study.grid import cell_name, matches
 from tandemclust.study.methods import Method
 from tandemclust.study.replicate import replicate_seeds
@@ -125,7 +125,7 @@ def _portraits(results: StudyResults) -> Iterator[Any]:
 def _draw(kind: str, method: Method, sample: Sample, seed: int) -> go.Figure:
     if kind == "silhouette":
         method = replace(method, n_clusters="auto", index="silhouette")
-    X = as_table(sample)
+    X = sample.dataset
     model = fit_model(method, sample, seed)
     if kind == "silhouette":
         return plots.index_against_k(model)

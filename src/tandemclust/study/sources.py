@@ -16,15 +16,17 @@ from tandemclust.datasets import load_table, make_hidden_clusters, make_storms
 from tandemclust.io import read_table
 from tandemclust.io.filters import HEAVY_SHARE, heavy_days
 from tandemclust.preprocessing.filling import has_values
-from tandemclust.study._checks import Schema, check_name, check_table
+from tandemclust.schema.columns import Schema
+from tandemclust.schema.dataset import Dataset, as_dataset
+from tandemclust.study._checks import KeyTypes, check_name, check_table
 
 GENERATORS: dict[str, Callable[..., tuple[Array, Array]]] = {
     "hidden-clusters": make_hidden_clusters,
     "storms": make_storms,
 }
 ORIGINS = ("generator", "table", "file")
-_READING_KEYS: Schema = {"truth": str, "columns": list, "ignore": list}
-DATA_KEYS: Schema = {
+_READING_KEYS: KeyTypes = {"truth": str, "columns": list, "ignore": list, "categories": bool}
+DATA_KEYS: KeyTypes = {
     **dict.fromkeys(ORIGINS, str),
     **_READING_KEYS,
     "log": bool,
@@ -36,13 +38,20 @@ _FEWEST_ROWS = 3
 
 @dataclass(frozen=True)
 class Sample:
-    """The rows of one replicate. `truth` numbers the known groups from 0, with -1 for none."""
+    """The rows of one replicate. `truth` numbers the known groups from 0, with -1 for none.
+
+    The rows of a table are coded by its `schema`. Generated rows have none.
+    """
 
     X: Array
     truth: Array | None
-    columns: list[str] | None = None
+    schema: Schema | None = None
     group_names: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+
+    @property
+    def dataset(self) -> Dataset:
+        return as_dataset(self.X) if self.schema is None else Dataset(self.X, self.schema)
 
     def take(self, rows: Array) -> "Sample":
         return replace(self, X=self.X[rows], truth=None if self.truth is None else self.truth[rows])
@@ -102,6 +111,7 @@ def make_source(settings: Mapping[str, Any], folder: Path) -> Source:
 
 def _read(settings: Mapping[str, Any], folder: Path) -> Sample:
     options = {key: settings[key] for key in _READING_KEYS if key in settings}
+    options["use_categories"] = options.pop("categories", False)
     for key in ("columns", "ignore"):
         if not all(isinstance(name, str | int) for name in options.get(key, ())):
             raise InputError(f"{key} in [data] must be a list of names, not {options[key]!r}.")
@@ -119,14 +129,16 @@ def _read(settings: Mapping[str, Any], folder: Path) -> Sample:
     )
     codes, names = (None, ()) if table.truth is None else table.truth.factorize(sort=True)
     # One memory layout, whether the rows stay here or travel to a worker, means one rounding.
-    X = np.ascontiguousarray(table.measurements, dtype=float)
-    return Sample(X, codes, list(table.measurements.columns), tuple(map(str, names)), notes)
+    X = np.ascontiguousarray(table.dataset.values, dtype=float)
+    return Sample(X, codes, table.dataset.schema, tuple(map(str, names)), notes)
 
 
 def _prepare(sample: Sample, settings: Mapping[str, Any]) -> Sample:
     if not (used := has_values(sample.X)).all():
         note = f"Rows with no value at all are left out: {np.count_nonzero(~used):,}."
         sample = replace(sample.take(used), notes=(*sample.notes, note))
+    if settings.get("categories") and (settings.get("log") or "heavy_above" in settings):
+        raise InputError("log and heavy_above are for tables of numbers: leave categories out.")
     if "heavy_above" in settings:
         above, share = settings["heavy_above"], settings.get("heavy_share", HEAVY_SHARE)
         check_number("heavy_share", share, 0, 1)
@@ -139,8 +151,11 @@ def _prepare(sample: Sample, settings: Mapping[str, Any]) -> Sample:
             raise InputError(f"Only {count}. Lower heavy_above.")
         sample = replace(sample.take(heavy), notes=(*sample.notes, f"{count}; these are used."))
     if settings.get("log"):
+        names = sample.dataset.schema.names
         if (not_positive := np.flatnonzero((sample.X <= 0).any(axis=0))).size:
-            column = sample.columns[not_positive[0]] if sample.columns else not_positive[0]
+            column = names[not_positive[0]]
             raise InputError(f"log needs values above 0, and column {column} has others.")
-        sample = replace(sample, X=np.log(sample.X))
+        sample = replace(
+            sample, X=np.log(sample.X), schema=sample.schema and Schema.of_measurements(names)
+        )
     return sample

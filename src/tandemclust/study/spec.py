@@ -10,7 +10,7 @@ from typing import Any
 
 from tandemclust._core.errors import InputError
 from tandemclust._core.settings import check_count
-from tandemclust.study._checks import Schema, as_list, check_name, check_table
+from tandemclust.study._checks import KeyTypes, as_list, check_name, check_table
 from tandemclust.study.builtin import BUILT_IN, built_in_text
 from tandemclust.study.grid import Grid, Labels, check_where, grid_cells, read_grid
 from tandemclust.study.indices import INDICES
@@ -20,7 +20,7 @@ from tandemclust.study.sources import DATA_KEYS, ORIGINS, Source, data_keys, mak
 
 FILE_FORMAT = 1
 FIGURE_KINDS = ("clusters", "groups", "variance", "silhouette")
-_STUDY_KEYS: Schema = {
+_STUDY_KEYS: KeyTypes = {
     "format": int,
     "title": str,
     "seed": int,
@@ -31,7 +31,7 @@ _STUDY_KEYS: Schema = {
     "methods": list,
     "figures": list,
 }
-_FIGURE_KEYS: Schema = {"kind": str, "method": str | list, "where": dict}
+_FIGURE_KEYS: KeyTypes = {"kind": str, "method": str | list, "where": dict}
 
 
 @dataclass(frozen=True)
