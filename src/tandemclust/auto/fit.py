@@ -53,7 +53,7 @@ def fit_default(dataset: Dataset, settings: Settings) -> Result:
         ladder = Ladder(table, settings.effort, settings.seed)
         if given in (None, 1):
             winners = ladder.climb(most)
-            outcome = policy.decide([winner.reading for winner in winners])
+            outcome = ladder.judge.decide([winner.reading for winner in winners])
         elif winner := ladder.rung(given):
             winners, outcome = [winner], policy.judge_given(winner.reading)
         else:

@@ -68,7 +68,7 @@ class Ladder:
         top, has_looked_ahead = min(policy.LADDER, most), False
         while len(winners) + 1 < top and (winner := self.rung(len(winners) + 2)):
             winners.append(winner)
-            top = min(max(top, policy.rungs_needed([each.reading for each in winners])), most)
+            top = min(max(top, self.judge.rungs_needed([each.reading for each in winners])), most)
             if len(winners) + 1 == top < most and not has_looked_ahead:
                 top, has_looked_ahead = max(top, self._look_ahead(top + 1, most)), True
         return winners

@@ -129,6 +129,42 @@ BALANCE = 0.25
 FEW_COLUMNS = 20
 # A valley is tested on at most one component for this many rows. 8 and 15 did alike.
 ROWS_A_VALLEY_AXIS = 8
+# The cleanest of two dozen cuts has a deeper valley by chance. With this many standard errors
+# taken off, 1 of 56 single populations passed; with half as many, 4.
+WIDE_ALLOWANCE = 1.0
+# Real groups are preferred to a partition that is more useful by less than this. From 0.08 to
+# 0.15 did alike.
+USEFULNESS_MARGIN = 0.1
+
+
+def wide_rungs_needed(readings: list[Reading]) -> int:
+    """Classes that touch have no valleys, so the ladder goes well past its most useful rung."""
+    return 3 * max(readings, key=_usefulness).n_clusters // 2 + 1
+
+
+def decide_wide(readings: list[Reading]) -> Outcome:
+    """The most useful rung, which the valleys only grade: few rows leave a valley in most cuts."""
+    if not readings:
+        return decide(readings)
+    top, parted = max(readings, key=_usefulness), [each for each in readings if each.has_valleys]
+    if not parted:
+        return Outcome(1, "none", top.n_clusters, None, "no-valley")
+    least = _usefulness(top) - USEFULNESS_MARGIN
+    rivals = [each for each in parted if each.stability >= STABLE and _usefulness(each) >= least]
+    best = max(rivals, key=_usefulness, default=top)
+    count = best.n_clusters
+    fewer = max((each.n_clusters for each in parted if each.n_clusters < count), default=1)
+    if best.is_real and best.depth >= VALLEY + MARGIN:
+        return Outcome(count, "clear", count, None, "valleys")
+    if best.is_chance_column:
+        return Outcome(count, "borderline", count, 1, "chance-column")
+    if best.has_valleys:
+        return Outcome(count, "borderline", count, fewer, "shallow" if best.is_real else "unstable")
+    return Outcome(count, "borderline", count, max(parted, key=_usefulness).n_clusters, "touching")
+
+
+def _usefulness(reading: Reading) -> float:
+    return reading.usefulness or 0.0
 
 
 # Curved groups. Set on 26 public and 40 generated shapes, and 21 kinds of single population.

@@ -19,6 +19,7 @@ _DOUBTS = {
     "unstable": "But other partitions fit about as well, so the groups are not stable.",
     "chance-column": "Among so many columns, one can look like that by chance.",
     "finer": "A finer partition nearly passes too.",
+    "touching": "Some of them touch, but they keep rows with their neighbours better.",
     "nearly": "That is nearly enough.",
 }
 

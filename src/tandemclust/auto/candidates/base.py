@@ -8,6 +8,7 @@ import numpy as np
 
 from tandemclust._core.notes import Note
 from tandemclust._core.typing import Array
+from tandemclust.auto import policy
 from tandemclust.auto.table import SearchTable
 from tandemclust.auto.valley import Valleys
 from tandemclust.model.rung import Rung
@@ -78,6 +79,9 @@ class Merits(NamedTuple):
 
 class Judge(Source):
     """The source that a table is built on, which also judges the candidates of all sources."""
+
+    rungs_needed = staticmethod(policy.rungs_needed)
+    decide = staticmethod(policy.decide)
 
     def merits(self, labelings: Array) -> Merits:
         raise NotImplementedError

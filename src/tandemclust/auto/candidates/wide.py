@@ -27,6 +27,9 @@ from tandemclust.preprocessing.wide import Arcsinh, UnitRows
 class WideCuts(Judge):
     """Each view is embedded in two ways, and each embedding is cut in two ways."""
 
+    rungs_needed = staticmethod(policy.wide_rungs_needed)
+    decide = staticmethod(policy.decide_wide)
+
     def __init__(self, table: SearchTable, seed: int) -> None:
         self.table, self.names = WideTable(table, seed), table.prepared.names
         self._embedding = cache(partial(Embedding, n_rows=table.n_searched))
@@ -50,11 +53,11 @@ class WideCuts(Judge):
         few = self.table.few
         if few is None or few in self.table.views or self.table.lone is not None:
             return None
-        if policy.valley_depth(valleys.depths) >= policy.VALLEY:
+        if (depth := policy.valley_depth(valleys.depths)) >= policy.VALLEY:
             return None
         for cut in self._cuts_of([few], n_groups)[:1]:
             found = self.table.valleys(few, self._labels(cut))
-            if policy.valley_depth(found.depths) >= policy.VALLEY:
+            if policy.is_clearly_deeper(policy.valley_depth(found.depths), depth):
                 return replace(self._proposal(cut, 1.0), stability=np.ones(n_groups))
         return None
 
@@ -148,7 +151,7 @@ def _projection(view: View, count: int) -> Linear:
 
 
 def _in_embedding(cut: Cut) -> Rung:
-    """The nearest centre if that gives nearly the same groups, and else the nearest searched row."""
+    """The nearest centre if that gives nearly the same groups, or else the nearest row."""
     points, labels, centres = cut.embedding.points, cut.labels, cut.centres
     variance = squared_norms(points - centres[labels]).sum() / points.size + policy.LEAST_VARIANCE
     by_centre = Rung((), Prototypes(centres, variance), np.arange(len(centres)), ())

@@ -43,7 +43,7 @@ class Embedding:
         self._spectra: dict[int, Array] = {}
 
     def cuts(self, n_groups: int) -> list["Cut"]:
-        """Ward's partition finished by k-means, and the spectral one, if they have enough groups."""
+        """Ward's partition finished by k-means, and the spectral one, where they exist."""
         if n_groups > len(self.points):
             return []
         count = max(_capacity(n_groups), 2 * _FEWEST_COMPONENTS)
@@ -75,7 +75,7 @@ class Embedding:
 
 @dataclass(frozen=True, eq=False)
 class Cut:
-    """A partition of an embedding, and how far beyond chance its groups keep their rows' neighbours.
+    """A partition, and how far beyond chance its groups keep their rows' neighbours.
 
     `purity` counts each group alike, which tells against a group of strays. `modularity` is
     Newman's, which tells against splitting off one small clump.

@@ -8,10 +8,12 @@ from scipy import sparse
 from tandemclust._core.linalg import reciprocal, squared_norms
 from tandemclust._core.typing import Array
 from tandemclust.auto import policy
+from tandemclust.auto.boundary import Landscape
 from tandemclust.auto.candidates import wide_columns, wide_views
 from tandemclust.auto.candidates.wide_views import Matrix, View, leading_components, take_columns
 from tandemclust.auto.table import SearchTable
 from tandemclust.auto.valley import Space, Valleys, line_valleys
+from tandemclust.kernels.starts import PAIRWISE_ROWS
 from tandemclust.preprocessing.steps import ColumnSelection, Indicators, Step, fit_indicators
 
 
@@ -56,17 +58,22 @@ class WideTable:
         They are those of the columns' normal scores, and not the view's own: rows put at unit
         length turn a continuous factor into two clumps, and some column always has a valley.
         """
-        if view is self.few:
-            scores, column = view.scores, self.lone
-        else:
+        scores, column = view.scores, self.lone
+        if view is not self.few:
+            # A search can always find a gap in the components that are only noise.
             scores, rank = self._ranked_components(view.columns)
-            n_axes = min(rank, len(labels) // policy.ROWS_A_VALLEY_AXIS)
-            scores, column = scores[:, : max(n_axes, labels.max() + 1)], None
+            most = len(labels) // policy.ROWS_A_VALLEY_AXIS
+            scores, column = scores[:, : rank and max(min(rank, most), labels.max())], None
+        if not scores.size:
+            return Valleys(np.zeros((0, 2), int), np.zeros(0))
         variances = scores.var(axis=0)
         found = line_valleys(
             Space(scores / np.sqrt(variances), variances / variances.mean()), labels
         )
-        return Valleys(found.pairs, found.depths - policy.search_allowance(len(variances)), column)
+        depths = found.depths - policy.WIDE_ALLOWANCE
+        if policy.valley_depth(depths) >= policy.VALLEY and _is_one_bend(scores, labels):
+            depths = np.zeros(len(depths))
+        return Valleys(found.pairs, depths, column)
 
     def markers(self, labels: Array) -> tuple[int, ...]:
         """The prepared columns that best tell the groups apart."""
@@ -105,6 +112,13 @@ class WideTable:
             widths = reciprocal(self._weights)
             self.few = wide_views.view_of(name, self.values, (), together, widths, rng)
             self.lone = None if follows.any() else int(self.sources[columns[0]])
+
+
+def _is_one_bend(scores: Array, labels: Array) -> bool:
+    """Whether dense rows go around a valley. A small group has too few rows to show that."""
+    own = labels[:PAIRWISE_ROWS]
+    is_large = np.bincount(own, minlength=labels.max() + 1).min() >= 2 * policy.LEAST_REAL_GROUP
+    return bool(is_large) and Landscape(scores[:PAIRWISE_ROWS]).is_bridged(own)
 
 
 def _numbers(table: SearchTable) -> tuple[Matrix, Array, Array]:
