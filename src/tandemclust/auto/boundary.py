@@ -10,7 +10,7 @@ from tandemclust.auto import policy
 from tandemclust.auto.valley import Valleys
 from tandemclust.kernels.graph import NeighbourGraph, neighbour_graph
 from tandemclust.kernels.merging import N_LINKS, density_links, flows, merged_modes
-from tandemclust.kernels.saddles import LARGEST_WINDOW, find_crossings
+from tandemclust.kernels.saddles import LARGEST_WINDOW, find_saddles, hollowness
 from tandemclust.kernels.tree import Hierarchy
 
 
@@ -52,13 +52,32 @@ class Landscape:
         The search finds the widest gaps that chance leaves, and then the next cut is nearly as
         clean. So the step to that cut counts too.
         """
-        crossings = find_crossings(self.rows, self.graph, self.hierarchy.cut(n_groups))
+        saddles = find_saddles(self.rows, self.graph, self.hierarchy.cut(n_groups))
         # Each cut was searched for by itself, so a deep one lends nothing to the others.
-        depth = policy.boundary_depth(crossings.scores().min(), self.step(n_groups))
-        return Valleys(crossings.pairs, np.full(len(crossings.pairs), depth))
+        depth = policy.boundary_depth(saddles.scores().min(), self.step(n_groups))
+        return Valleys(saddles.pairs, np.full(len(saddles.pairs), depth))
 
     def is_bridged(self, labels: Array) -> bool:
-        """Whether a straight line between two of the groups shows a bend, and not a valley."""
+        """Whether dense rows join two groups into one bent shape, as with the halves of a ring.
+
+        A straight line between such groups shows the bend, and not a valley. In many dimensions,
+        real groups are lumpy enough to look bent, so there the whole table must be one deep bend.
+        """
         if self.leak(labels) > policy.BLIND_LEAK:
             return False
-        return find_crossings(self.rows, self.graph, labels).has_bent_bridge(self.rows, labels)
+        saddles = find_saddles(self.rows, self.graph, labels)
+        densities = np.minimum(saddles.densities(), 1)
+        is_dense = (densities >= policy.BRIDGE) & (
+            saddles.scores() < policy.VALLEY + policy.FIRST_VALLEY
+        )
+        bends = (
+            density * hollowness(self.rows, self.graph, np.isin(labels, pair))
+            for pair, density in zip(saddles.pairs[is_dense], densities[is_dense], strict=True)
+        )
+        if self.rows.shape[1] <= policy.FEW_DIMENSIONS:
+            return any(bend >= policy.BEND for bend in bends)
+        return any(bend >= 2 * policy.BEND for bend in bends) and not self._has_parts
+
+    @cached_property
+    def _has_parts(self) -> bool:
+        return self.hierarchy.n_leaves > 1 and self.valleys(2).depths.min() >= policy.VALLEY

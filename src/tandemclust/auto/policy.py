@@ -169,13 +169,16 @@ def _usefulness(reading: Reading) -> float:
 
 # Curved groups. Set on 26 public and 40 generated shapes, and 21 kinds of single population.
 
-# A graph of two or three columns is cheap, and intricate shapes need this many rows.
-GRAPH_ROWS = 6000
+# A graph in so few dimensions is cheap and sharp, and intricate shapes need this many rows.
+FEW_DIMENSIONS, GRAPH_ROWS = 3, 6000
 # The graph leaves out components with less than this share of the first one's variance. Shapes
 # that were rotated into 10 noisy columns scored the same from 0.03 to 0.1.
 MINOR_VARIANCE = 0.05
 # Groups that leak a larger share of their links differ in a way that the graph does not see.
 BLIND_LEAK = 0.15
+# A bridge has this share of the usual density, and a bend this product of density and hollowness.
+# Touching Gaussian groups have less of one or the other.
+BRIDGE, BEND = 0.5, 0.14
 # A challenger leaks at most this share of what the winner does. From 0.5 to 1 scored the same.
 CLEANER = 0.5
 

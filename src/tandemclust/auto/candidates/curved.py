@@ -28,8 +28,8 @@ class Curves(Source):
         self.tall, self.predictors = tall, Predictors(table, tall)
         self.view = tall.views[0]
         self.projection = _leading_components(self.view.jittered, ~tall.is_level)
-        n_rows = table.n_searched if self.projection.matrix.shape[1] > 3 else policy.GRAPH_ROWS
-        rows = self.view.jittered[: max(n_rows, table.n_searched)]
+        is_cheap = self.projection.matrix.shape[1] <= policy.FEW_DIMENSIONS
+        rows = self.view.jittered[: max(policy.GRAPH_ROWS if is_cheap else 0, table.n_searched)]
         self.landscape = Landscape(self.projection.apply(rows))
         self._refit = cache(self._without_a_fifth)
 
@@ -110,10 +110,13 @@ class Curves(Source):
 
 
 def _leading_components(rows: Array, used: Array) -> Linear:
-    """Of the used columns, each scaled by its range. Unlike their spread, that keeps a column that
-    is nearly constant from counting as much as the others."""
-    centre, weights = rows.mean(axis=0), used / np.ptp(rows, axis=0)
-    scaled = (rows[: policy.GRAPH_ROWS] - centre) * weights
+    """The leading principal components of the used columns, each scaled by its range.
+
+    Scaling by the spread would make a column that is nearly constant count as much as any other.
+    """
+    rows = rows[: policy.GRAPH_ROWS]
+    centre, scaling = rows.mean(axis=0), np.diag(1 / np.ptp(rows, axis=0))[:, used]
+    scaled = (rows - centre) @ scaling
     variances, axes = np.linalg.eigh(scaled.T @ scaled)
     count = max(np.count_nonzero(variances > policy.MINOR_VARIANCE * variances[-1]), 2)
-    return Linear(centre, weights[:, None] * axes[:, ::-1][:, :count])
+    return Linear(centre, scaling @ axes[:, ::-1][:, :count])
