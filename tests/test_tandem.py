@@ -18,6 +18,7 @@ from tandemclust import (
     InputError,
     KMeansClustering,
     MixtureClustering,
+    RowScaler,
     TandemClustering,
 )
 from tandemclust._core.parts import PARTS
@@ -269,3 +270,52 @@ def test_any_weights_decide_which_groups_are_worth_a_centre(clusterer, unit):
     weights = unit * np.array([2000, 1000, 10])[groups]
     model = TandemClustering(2, None, clusterer, random_state=0).fit(X, sample_weight=weights)
     np.testing.assert_array_equal(model.labels_, groups > 0)
+
+
+@pytest.fixture
+def survey():
+    """Three groups in a measurement and two categories, and a site that shifts the measurement."""
+    rng = np.random.default_rng(0)
+    groups, site = np.repeat([0, 1, 2], [150, 100, 50]), rng.integers(2, size=300)
+    columns = {
+        name: np.array(levels)[np.where(rng.random(300) < 0.9, groups, rng.integers(3, size=300))]
+        for name, levels in {
+            "plan": ["free", "basic", "pro"],
+            "shop": ["web", "app", "store"],
+        }.items()
+    }
+    spend = rng.normal(5 * groups + 40 * site)
+    return pd.DataFrame({"spend": spend, **columns, "site": np.array(["N", "S"])[site]}), groups
+
+
+def test_categories_count_and_a_nuisance_does_not(survey):
+    table, groups = survey
+    model = fit(3, X=table, standardize=True, adjust="site")
+    assert adjusted_rand_score(groups, model.labels_) > 0.9
+    coordinates = pd.DataFrame(model.transform(table), columns=model.get_feature_names_out())
+    assert coordinates.var().groupby(lambda name: name.split("=")[0]).sum().to_dict() == (
+        pytest.approx({"spend": 1, "plan": 1, "shop": 1})
+    )
+    unseen, missing = (model.transform(table.assign(plan=plan)) for plan in ("gold", None))
+    np.testing.assert_array_equal(unseen, missing)
+
+
+def test_readings_past_a_limit_are_filled_beyond_it_and_make_no_outliers():
+    rng = np.random.default_rng(0)
+    groups = np.repeat([0, 1], 300)
+    barium = rng.normal(5 + 10 * groups)
+    written = np.where(barium < 5.5, "<5.5", barium.round(3).astype(str))
+    table = pd.DataFrame({"barium": written, "sodium": rng.normal(10 * groups)})
+    model = fit(2, X=table)
+    assert (model.fill(table)[barium < 5.5, 0] < 5.5).all()
+    assert adjusted_rand_score(groups, model.labels_) == 1
+    assert model.outliers_.sum() <= 3
+
+
+def test_row_scaling_groups_by_pattern_and_equals_the_transformer():
+    rng = np.random.default_rng(0)
+    groups = np.repeat([0, 1], [60, 40])
+    X = rng.lognormal(np.eye(2, 4)[groups], 0.1) * rng.lognormal(0, 2, (100, 1))
+    model = fit(2, X=X, rows="log-ratio")
+    np.testing.assert_array_equal(model.labels_, groups)
+    np.testing.assert_allclose(model.transform(X), RowScaler("log-ratio").fit_transform(X))

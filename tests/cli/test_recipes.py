@@ -5,9 +5,15 @@ from support import reference
 from tandemclust import read_table
 from tandemclust._core.parts import PARTS
 from tandemclust.cli.comparison import compare_methods
-from tandemclust.cli.recipes import METHODS, Recipe, comparison
+from tandemclust.cli.recipes import METHODS, MethodOptions, comparison
 from tandemclust.datasets import load_table
 from tandemclust.metrics import adjusted_rand_score
+from tandemclust.schema.dataset import as_dataset
+
+
+def labels_of(options, table):
+    dataset = as_dataset(table)
+    return options.fit(dataset).result.model.labels(dataset.values)
 
 
 @pytest.mark.parametrize(
@@ -18,19 +24,19 @@ from tandemclust.metrics import adjusted_rand_score
     ids=str,
 )
 def test_every_method_and_clusterer_can_be_named(choice, sheet):
-    model = Recipe(3, **choice).build().fit(sheet.drop(columns="kind"))
-    assert set(model.labels_) == {0, 1, 2}
+    assert set(labels_of(MethodOptions(3, **choice), sheet.drop(columns="kind"))) == {0, 1, 2}
 
 
 def test_options_imply_their_method_and_keep_their_settings():
-    reducer = Recipe(scatters="mcd(alpha=0.75, reweight=true), cov").build().reducer
+    reducer = MethodOptions(scatters="mcd(alpha=0.75, reweight=true), cov").recipe().reducer
     assert (reducer.scatter1, reducer.scatter2) == ("mcd(alpha=0.75, reweight=true)", "cov")
     assert reducer.select == "normality"
-    model = Recipe(method="biweight-pca").build()
+    model = MethodOptions(method="biweight-pca").recipe()
     assert (model.n_clusters, model.index) == ("auto", "calinski-harabasz")
     assert model.reducer.n_components == 0.7
-    assert Recipe(clusterer="em").build().standardize
-    assert Recipe(effort=2, max_clusters=4).build().get_params()["effort"] == 2
+    assert MethodOptions(clusterer="em").recipe().standardize
+    assert MethodOptions(effort=2, max_clusters=4).recipe() is None
+    assert MethodOptions(3, effort=2).fit(as_dataset(load_table("iris"))).settings["effort"] == 2
 
 
 @pytest.mark.parametrize(
@@ -39,7 +45,7 @@ def test_options_imply_their_method_and_keep_their_settings():
 def test_the_comparison_has_the_settings_of_the_thesis(method, row):
     table = load_table("vehicle")
     recipe = next(recipe for name, recipe in comparison(4, 0) if name == method)
-    ari = adjusted_rand_score(table["class"], recipe.build().fit(table).labels_)
+    ari = adjusted_rand_score(table["class"], labels_of(recipe, table))
     best = reference("vehicle_table")["rows"][row]["kmeans"]["best"]
     assert ari == pytest.approx(best["ari"], abs=0.002)
 
@@ -64,7 +70,7 @@ def test_a_comparison_that_shares_reductions_scores_like_whole_recipes():
     assert results["ari"].count() > 12
     for (_, recipe), ari in zip(comparison(3, 0), results["ari"], strict=True):
         if recipe.clusterer == "em" and not pd.isna(ari):
-            labels = recipe.build().fit(table.measurements).labels_
+            labels = labels_of(recipe, table)
             assert ari == pytest.approx(adjusted_rand_score(table.truth, labels))
 
 

@@ -78,16 +78,6 @@ class MethodOptions:
 
         return uses_known_groups(recipe.reducer)
 
-    def build(self) -> Any:
-        """The unfitted estimator."""
-        if (recipe := self.recipe()) is None:
-            return tandemclust.AutoTandem(
-                random_state=self.seed,
-                **self._given("n_clusters", "effort", "max_clusters", "rows"),
-            )
-        settings = recipe.settings() | {"rows": self.rows, "random_state": self.seed}
-        return tandemclust.TandemClustering(**settings)
-
     def fit(self, dataset: "Dataset", known: Any = None) -> CommandFit:
         """Fit the method. Only a recipe needs scikit-learn."""
         adjust = next((column.name for column in dataset.schema.columns if column.nuisance), None)

@@ -14,6 +14,7 @@ from tandemclust.model.outlier_fitting import fit_outlier_rule
 from tandemclust.model.outliers import Trimming
 from tandemclust.model.result import Baseline, Result
 from tandemclust.model.rung import Rung
+from tandemclust.preprocessing.censoring import Censoring
 from tandemclust.preprocessing.filling import has_values
 from tandemclust.preprocessing.preparation import SAMPLE_ROWS, Prepared
 from tandemclust.preprocessing.sampling import are_whole, bounded_sample
@@ -43,18 +44,17 @@ def finish(
     """
     rung, rows = rungs[n_clusters], prepared.apply(prepared.sample)
     labels = rung.labels(rows)
-    typical, groups = rows, labels
+    coded, groups = prepared.sample, labels
     if dataset.weights is not None and not are_whole(dataset.weights):
         # Copies of a row would pass for more evidence about a group's shape than there is.
-        typical = prepared.apply(bounded_sample(dataset.values, None, SAMPLE_ROWS, prepared.seed))
-        groups = rung.labels(typical)
-    if not (kept := has_values(typical)).all():
-        typical, groups = typical[kept], groups[kept]
+        coded = bounded_sample(dataset.values, None, SAMPLE_ROWS, prepared.seed)
+        groups = rung.labels(prepared.apply(coded))
+    complete, kept = _completed(prepared, coded)
     rule = fit_outlier_rule(
-        apply_steps((*prepared.filling, *outlier_steps), typical),
-        groups,
+        apply_steps(outlier_steps, complete),
+        groups[kept],
         outlier_steps,
-        _columns_after(outlier_steps, prepared.columns),
+        _columns_after(outlier_steps, dataset.schema.columns),
         bent=len(rung.groups) > n_clusters,
     )
     rule = replace(rule, trimming=trimming)
@@ -80,7 +80,20 @@ def finish(
     )
 
 
+def _completed(prepared: Prepared, coded: Array) -> tuple[Array, Array]:
+    """The prepared rows that have a value, with no cell unknown, and their positions."""
+    rows = prepared.apply(coded)
+    kept = np.flatnonzero(has_values(rows))
+    if not any(isinstance(step, Censoring) for step in prepared.steps):
+        return apply_steps(prepared.filling, rows if len(kept) == len(rows) else rows[kept]), kept
+    # Expected values would form a tight core, from which the true readings all stand out.
+    kept = kept[np.argsort(np.nansum(rows[kept], axis=1), kind="stable")]
+    return prepared.drawn(coded[kept], np.random.RandomState(prepared.seed)), kept
+
+
 def _columns_after(steps: Steps, columns: Sequence[Column]) -> Sequence[Column]:
+    """The columns as they were read: a rating is still one when it has been adjusted."""
+    columns = [column for column in columns if not column.nuisance]
     for step in steps:
         if isinstance(step, ColumnSelection):
             columns = [columns[at] for at in step.columns]

@@ -9,6 +9,7 @@ from scipy.special import betaincinv, chdtri, fdtri
 from tandemclust._core.linalg import scale_from, squared_norms
 from tandemclust._core.typing import Array
 from tandemclust.model.outliers import OutlierRule, squared_distances
+from tandemclust.preprocessing.sampling import thinned
 from tandemclust.preprocessing.steps import Steps
 from tandemclust.schema.columns import Column
 
@@ -62,7 +63,7 @@ def fit_outlier_rule(
     least = min(_LEAST_GROUP, _LEAST_SHARE * len(X))
     members = [rows for rows in members if len(rows) >= least] or [np.arange(len(X))]
     most = _ROWS_A_GROUP if n_columns <= _MOST_FULL_COLUMNS else _ROWS_A_WIDE_GROUP
-    groups = [_thinned(X[rows], most) for rows in members]
+    groups = [thinned(X[rows], most) for rows in members]
     together = np.concatenate(groups)
     centre = together.mean(axis=0)
     within = sum(len(rows) * rows.var(axis=0) for rows in groups) / len(together)
@@ -94,14 +95,6 @@ def _judged_columns(X: Array, columns: Sequence[Column]) -> Array:
     if len(judged) > _MOST_COLUMNS:
         judged = np.sort(judged[np.argsort(-X.var(axis=0)[judged], kind="stable")[:_MOST_COLUMNS]])
     return judged
-
-
-def _thinned(rows: Array, most: int) -> Array:
-    """At most so many rows, evenly spaced by their sums, so that their order plays no part."""
-    if len(rows) <= most:
-        return rows
-    order = np.argsort(rows.sum(axis=1), kind="stable")
-    return rows[order[((np.arange(most) + 0.5) * len(rows) / most).astype(int)]]
 
 
 def _pieces(rows: Array, least: float, halvings: int) -> list[Array]:

@@ -8,6 +8,7 @@ from tandemclust._core.errors import InputError
 from tandemclust._core.stored import Stored
 from tandemclust._core.typing import Array
 from tandemclust.preprocessing.conditioning import condition
+from tandemclust.preprocessing.sampling import thinned
 
 # A table gets a p x p matrix up to this many columns, or up to twice as many if it is tall.
 _MOST_FULL_COLUMNS = 200
@@ -118,7 +119,7 @@ def fit_filling(sample: Array, columns: Array | None = None) -> Filling | Factor
     # Measured from one of its own values, a constant column is exactly zero.
     origin = cells[np.isnan(cells).argmin(axis=0), np.arange(len(columns))]
     if wide := len(columns) > np.clip(len(cells) // 2, _MOST_FULL_COLUMNS, 2 * _MOST_FULL_COLUMNS):
-        cells = cells[:: -(-len(cells) // max(_FACTOR_CELLS // len(columns), 100))]
+        cells = thinned(cells, max(_FACTOR_CELLS // len(columns), 100))
     scaled = cells - origin
     known = np.where(np.isnan(scaled), 0.0, scaled)
     scale = np.sqrt(np.einsum("ij,ij->j", known, known) / len(cells))

@@ -79,13 +79,10 @@ def prepare(dataset: Dataset, rows: str | None = None, seed: int = 0) -> Prepare
     _refuse_empty_columns(sample, columns)
     steps: list[Step] = []
     notes = [] if rows else constant_sum_notes(sample, columns)
-    if censored := [at for at, column in enumerate(columns) if column.below or column.above]:
-        for at in censored:
+    for at, column in enumerate(columns):
+        if column.below or column.above:
             steps.append(fit_censoring(sample, columns, at))
             sample = steps[-1].apply(sample)
-        names = name_columns(dataset.schema.names, np.isin(np.arange(len(columns)), censored))
-        text = f"Readings past a limit count as their expected values beyond it: {names}."
-        notes.append(Note("censored-fitted", text))
     if rows is not None:
         steps.append(scaling := fit_row_scaling(sample, columns, rows))
         sample, scaled = scaling.apply(sample), set(scaling.columns.tolist())

@@ -51,13 +51,15 @@ def fit_row_scaling(sample: Array, columns: Sequence[Column], method: str) -> Ro
     if method not in ROW_SCALINGS:
         raise InputError(f"rows must be one of {', '.join(ROW_SCALINGS)}, not {method!r}.")
     chosen = _scalable(columns, answers=method == "standardise")
-    if len(chosen) < (least := 3 if method == "standardise" else 2):
-        raise InputError(f"Scaling the rows ({method}) needs at least {least} columns of numbers.")
+    if len(chosen) < 2:
+        raise InputError(
+            f"Scaling the rows needs at least 2 columns of numbers, but n_features = {len(chosen)}."
+        )
     cells = sample[:, chosen]
     if method != "standardise" and (negative := np.flatnonzero((cells < 0).any(axis=0))).size:
         raise InputError(
-            f"Column {columns[chosen[negative[0]]].name} has negative values, so the rows have no "
-            f"{method.removesuffix('s')}s. Leave it out, or standardise the rows."
+            f"Negative values in data: with those in column {columns[chosen[negative[0]]].name}, "
+            "the rows have no shares. Leave the column out, or standardise the rows."
         )
     with np.errstate(invalid="ignore", divide="ignore"):
         if method == "standardise":

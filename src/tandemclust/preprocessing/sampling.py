@@ -30,6 +30,14 @@ def weighted_positions(n_rows: int, weights: Rows | None, size: int, seed: int) 
     return chosen if ends is None else np.searchsorted(ends, chosen, side="right")
 
 
+def thinned(rows: Array, most: int) -> Array:
+    """At most so many rows, evenly spaced by their sums, so that their order plays no part."""
+    if len(rows) <= most:
+        return rows
+    order = np.argsort(np.nansum(rows, axis=1), kind="stable")
+    return rows[order[((np.arange(most) + 0.5) * len(rows) / most).astype(int)]]
+
+
 def are_whole(weights: Rows) -> bool:
     """Whether the weights can be read as counts of rows."""
     return bool((weights == np.rint(weights)).all())
