@@ -109,8 +109,10 @@ def _from_frame(X: TableLike, choices: Choices, weights: Any, *, named: bool = T
     if not len(head):
         raise InputError("At least 2 rows are needed, but the table has 0.")
     roles = assign_roles(head, choices, as_they_are=not named)
-    if roles.weights is not None:
-        parts = frames.in_a_fixed_order(parts, [*roles.measured, *roles.worded, roles.weights])
+    # Rows that are sorted by their index may go with weights or known groups by position.
+    if is_lazy(X) and weights is None and (roles.weights or not X.known_divisions):
+        used = [*roles.measured, *roles.worded, *filter(None, [roles.weights])]
+        parts = frames.in_a_fixed_order(parts, used)
     read = partial(parse, measured=roles.measured, worded=roles.worded, weights=roles.weights)
     parsed = frames.each(read, parts)
     if weights is not None and not is_lazy(X):

@@ -114,11 +114,12 @@ def parts_of(frame: TableLike, names: list[str]) -> list[Any]:
 
 
 def in_a_fixed_order(parts: list[Any], names: list[str]) -> list[Any]:
-    """The parts, with their rows sorted by these columns if they come out of a shuffle.
+    """The delayed parts, with their rows sorted by these columns if they come out of a shuffle.
 
-    A shuffle gives another order on each pass, which would part rows from their weights.
+    A shuffle gives another order on each pass, so a row chosen in one pass would be another in
+    the next, and would have another's weight.
     """
-    if not is_lazy(parts[0]) or not any(_SHUFFLE.search(str(key)) for key in parts[0].dask):
+    if not any(_SHUFFLE.search(str(key)) for key in parts[0].dask):
         return parts
     hashed = partial(pd.util.hash_pandas_object, index=False)
     return each(lambda part: part.take(np.argsort(hashed(part[names]).to_numpy())), parts)
