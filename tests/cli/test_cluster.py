@@ -32,10 +32,11 @@ def test_help_imports_no_heavy_library():
     assert output.endswith("set()\n")
 
 
-def test_the_default_run_finds_the_groups_and_writes_four_files(run, sheet):
+def test_the_default_run_finds_the_groups_and_writes_its_files(run, sheet):
     output = run("cluster t.csv --truth kind")
     assert set(files_in("t-clusters")) == {
         "labels.csv",
+        "profiles.csv",
         "summary.json",
         "model.json",
         "report.html",
@@ -125,7 +126,7 @@ def test_two_runs_never_mix(run, sheet, monkeypatch):
     before = files_in("o")
     assert "report.html" not in before
 
-    def disk_is_full(summary):
+    def disk_is_full(summary, rows):
         raise OSError(28, "No space left on device", "report.html")
 
     monkeypatch.setattr("tandemclust.cli.results.render_html", disk_is_full)
@@ -167,7 +168,7 @@ def test_bad_input_gets_one_message(run, sheet, arguments, message):
 
 
 def test_slips_are_refused_before_the_fit(run, sheet, monkeypatch):
-    monkeypatch.delattr("tandemclust.AutoTandem.fit")
+    monkeypatch.delattr("tandemclust.cli.recipes.MethodOptions.fit")
     assert "FILE is an empty text" in run("cluster ''", status=2)
     assert "t.csv is a file" in run("cluster t.csv --out t.csv/results", status=2)
     sheet.assign(kind=None).to_csv("t.csv", index=False)

@@ -1,9 +1,14 @@
+import re
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 from tandemclust import ICS, KMeansClustering, save
+from tandemclust.cli.shift import shifted_columns
+from tandemclust.model.result import Baseline
+from tandemclust.schema.columns import Schema
 
 
 @pytest.fixture
@@ -25,7 +30,7 @@ def test_columns_are_matched_by_name(run, fitted):
 
 def test_a_missing_column_is_an_error(run, fitted):
     fitted.drop(columns="b").to_csv("new.csv", index=False)
-    assert "no column named b" in run("predict o new.csv", status=2)
+    assert "the table lacks: b" in run("predict o new.csv", status=2)
 
 
 def test_rows_in_another_unit_are_flagged(run, fitted):
@@ -68,3 +73,31 @@ def test_models_saved_from_python(run, sheet):
 def test_a_column_with_no_values_is_named(run, fitted):
     fitted.assign(b=None).to_csv("new.csv", index=False)
     assert "No values in b;" in run("predict o new.csv")
+
+
+def test_new_rows_are_compared_with_the_fitted_ones(run, fitted):
+    assert "No column has clearly shifted" in run("predict o t.csv")
+    new = fitted[fitted["kind"] < 2].assign(b=lambda rows: rows["b"] + 20)
+    new.to_csv("new.csv", index=False)
+    output = run("predict o new.csv")
+    assert f"b: mean {new['b'].mean():.4g}, against {fitted['b'].mean():.4g} in the fit" in output
+    assert "a: mean" not in output
+    assert re.search(r"\n2 +0 +0.0% +16.7%", output)
+
+
+@pytest.mark.parametrize("n_new", [3, 50, 2000])
+def test_rows_from_the_same_population_rarely_count_as_shifted(n_new):
+    rng = np.random.default_rng(0)
+    schema = Schema.of_measurements(map(str, range(30)))
+
+    def draw(n):
+        return np.hstack(
+            [rng.normal(size=(n, 10)), rng.exponential(size=(n, 10)), rng.random((n, 10)) < 0.2]
+        )
+
+    def shifts():
+        X = draw(300)
+        baseline = Baseline(300, np.ones(1), 0.0, X.mean(axis=0), X.std(axis=0), np.zeros(30), {})
+        return shifted_columns(schema, baseline, draw(n_new))
+
+    assert sum(bool(shifts()) for _ in range(30)) <= 1
