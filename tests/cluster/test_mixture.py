@@ -119,7 +119,7 @@ def test_noise_that_leaves_no_groups_is_left_out():
     fallbacks = 0
     for seed in range(3):
         X = np.random.default_rng(seed).random((20, 5))
-        model = MixtureClustering(3, "VVV", noise=True, n_init=2, random_state=seed).fit(X)
+        model = MixtureClustering(3, "VVV", noise=True, n_init=10, random_state=seed).fit(X)
         assert np.isfinite(model.bic_)
         assert bool(model.notes_) == (model.mixture_.noise_weight == 0)
         fallbacks += bool(model.notes_)

@@ -124,7 +124,14 @@ class MixtureClustering(WeightedClusterer):
         n_init = _default_starts(len(names), used.shape[1]) if self.n_init is None else self.n_init
 
         def rank(family: Family) -> Ranking:
-            sweep = Sweep(sample, n_groups, family, self.max_iter, self._tolerance())
+            sweep = Sweep(
+                sample,
+                n_groups,
+                family,
+                self.max_iter,
+                self._tolerance(),
+                by_bic=self.criterion == "bic",
+            )
             sweep.run(names, views, n_init if n_groups > 1 else 0, rng)
             ranking = Ranking(n_groups, family, self.criterion)
             for name in names:

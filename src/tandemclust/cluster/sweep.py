@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
+from math import log
 from typing import NamedTuple
 
 import numpy as np
@@ -20,11 +21,16 @@ _WARD_ROWS = 100
 # In each round, a structure tries this many of the optima that others have found.
 _POOLS = (4, 2, 1, 0)
 _SCOUTING_STEPS_A_GROUP = 3
+# In log-likelihood a row.
+_CONTENDING = 0.02
 _FIRST_NOISE_SHARE = 0.05
 # Two partitions are the same start if every group keeps this share of its rows.
 _SAME = 0.9
 # Up to this n k p², a step's overhead outweighs what a diagonal or tied covariance would save.
 _ONE_BATCH_WORK = 300_000
+# Above this n k (p² + 100), a structure is given up once its BIC is out of the running.
+_DEAR_WORK = 12_000_000
+_FORMS = ("tied", "diagonal", "full")
 _BATCH_CELLS = 1 << 20
 
 
@@ -54,9 +60,13 @@ class _Leader(NamedTuple):
 class Sweep:
     """The best fit found for each structure, and why a run of it last failed."""
 
-    def __init__(self, rows: Array, n_groups: int, family: Family, max_iter: int, tol: float):
+    def __init__(
+        self, rows: Array, n_groups: int, family: Family, max_iter: int, tol: float, *, by_bic: bool
+    ):
         self.rows, self.features = rows, family.encoder(rows)(rows)
         self.n_groups, self.family, self.max_iter, self.tol = n_groups, family, max_iter, tol
+        work = len(rows) * n_groups * (rows.shape[1] ** 2 + 100)
+        self._prunes, self._best_bic = by_bic and work > _DEAR_WORK, -np.inf
         self.failures: dict[str, str] = {}
         self._leaders: dict[str, _Leader] = {}
 
@@ -81,16 +91,17 @@ class Sweep:
             scout = scouts[(2 * draw + 1) * len(scouts) // (2 * n_init)]
             runs.append(_Run(scout, self._random_start(views[draw % len(views)], rng), False))
         scouting = len(names) > 1
-        self._race(runs, scouting)
-        if failed := [name for name in scouts if name not in self._leaders]:
-            # Their best first step led to a collapse, so every start gets its chance.
-            self._race([_Run(name, start, False) for name in failed for start in standard])
+        self._race(runs, scouting=scouting)
         shared: list[Array] = []
         for size in _POOLS:
-            if not self._leaders or not (runs := self._next_runs(names, shared, size, scouting)):
-                break
-            self._race(runs)
+            later = self._next_runs(names, shared, size, scouting) if self._leaders else []
+            self._race(later)
             scouting = False
+            if not later:
+                break
+        if not self._leaders:
+            # The starts that were given up for one that then collapsed get their chance.
+            self._race(runs, rivals=False)
 
     def _next_runs(
         self, names: list[str], shared: list[Array], size: int, scouted: bool
@@ -103,9 +114,11 @@ class Sweep:
         shared += [every[index] for index in pool]
         runs = []
         for name in names:
-            others = [at for at in pool if name not in places or not alike[places[name]][at]]
+            behind = name in optima and self._record(name) < self._needed(name)
+            others = pool[: int(scouted)] if behind else pool
+            others = [at for at in others if name not in places or not alike[places[name]][at]]
             runs += [_Run(name, every[index], True) for index in others]
-            if name in optima and (scouted or self._was_given_up(name)):
+            if name in optima and not behind and (scouted or self._was_given_up(name)):
                 runs.append(_Run(name, optima[name], False))
                 del self._leaders[name]
         return runs
@@ -164,17 +177,23 @@ class Sweep:
 
     def _optima(self) -> dict[str, Array]:
         """Each structure's best responsibilities, in the order of their BIC."""
+        names = sorted(self._leaders, key=lambda name: -round(self._bic(name), 6))
+        return {name: self._leaders[name].responsibilities for name in names}
+
+    def _bic(self, name: str) -> float:
+        return 2 * self._record(name) - self._penalty(name)
+
+    def _penalty(self, name: str) -> float:
         n_rows, n_columns = self.rows.shape
+        return STRUCTURES[name].n_parameters(self.n_groups, n_columns) * log(n_rows)
 
-        def cost(name: str) -> float:
-            penalty = STRUCTURES[name].n_parameters(self.n_groups, n_columns) * np.log(n_rows)
-            return round(penalty - 2 * self._leaders[name].log_likelihood, 6)
+    def _needed(self, name: str) -> float:
+        """The log-likelihood below which the structure is not worth more work."""
+        if not self._prunes:
+            return -np.inf
+        return (self._best_bic + self._penalty(name)) / 2 - _CONTENDING * len(self.rows)
 
-        return {
-            name: self._leaders[name].responsibilities for name in sorted(self._leaders, key=cost)
-        }
-
-    def _race(self, runs: list[_Run], scouting: bool = False) -> None:
+    def _race(self, runs: list[_Run], *, scouting: bool = False, rivals: bool = True) -> None:
         """Run EM from each (structure, responsibilities), in as few batches as pays."""
         n_rows, n_columns = self.rows.shape
         small = n_rows * self.n_groups * n_columns**2 <= _ONE_BATCH_WORK
@@ -184,16 +203,19 @@ class Sweep:
             return "full" if small and len(forms) > 1 else STRUCTURES[run.name].form
 
         size = max(_BATCH_CELLS // (self.n_groups * max(n_rows, n_columns**2)), 1)
-        runs = sorted(runs, key=lambda run: (form_of(run), BATCH_ORDER.index(run.name)))
+        runs = sorted(
+            runs, key=lambda run: (_FORMS.index(form_of(run)), BATCH_ORDER.index(run.name))
+        )
         for form, group in groupby(runs, form_of):
             waiting = list(group)
             for first in range(0, len(waiting), size):
-                self._race_batch(waiting[first : first + size], form, scouting)
+                self._race_batch(waiting[first : first + size], form, scouting, rivals)
 
-    def _race_batch(self, runs: list[_Run], form: Form, scouting: bool) -> None:
+    def _race_batch(self, runs: list[_Run], form: Form, scouting: bool, rivals: bool) -> None:
         names, starts, on_trial = zip(*runs, strict=True)
         family = replace(self.family, structure=Decomposed(names, form, first_steps=2))
-        teams, records = list(map(names.index, names)), list(map(self._record, names))
+        teams = list(map(names.index, names) if rivals else range(len(names)))
+        records = [max(self._record(name), self._needed(name)) for name in names]
         rivalry = Rivalry(*map(np.array, (teams, records, on_trial)))
         max_iter = min(
             self.max_iter, _SCOUTING_STEPS_A_GROUP * self.n_groups if scouting else self.max_iter
@@ -205,6 +227,7 @@ class Sweep:
         for start, (name, found) in enumerate(zip(names, fits.log_likelihoods, strict=True)):
             if found > self._record(name) + self.tol * len(self.rows):
                 self._leaders[name] = _Leader(fits, start)
+                self._best_bic = max(self._best_bic, self._bic(name))
 
     def _record(self, name: str) -> float:
         return self._leaders[name].log_likelihood if name in self._leaders else -np.inf
