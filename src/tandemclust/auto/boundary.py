@@ -76,8 +76,7 @@ class Landscape:
         )
         if self.rows.shape[1] <= policy.FEW_DIMENSIONS:
             return any(bend >= policy.BEND for bend in bends)
-        return any(bend >= 2 * policy.BEND for bend in bends) and not self._has_parts
-
-    @cached_property
-    def _has_parts(self) -> bool:
-        return self.hierarchy.n_leaves > 1 and self.valleys(2).depths.min() >= policy.VALLEY
+        if not any(bend >= 2 * policy.BEND for bend in bends):
+            return False
+        counts = {2, labels.max() + 1} if labels.max() < self.hierarchy.n_leaves else set()
+        return all(self.valleys(count).depths.min() < policy.VALLEY for count in counts)

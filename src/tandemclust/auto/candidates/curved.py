@@ -14,7 +14,9 @@ from tandemclust.auto.candidates.predictors import Predictors
 from tandemclust.auto.choice import overlaps
 from tandemclust.auto.table import SearchTable
 from tandemclust.auto.tall import TallTable
+from tandemclust.auto.tall_valleys import tall_valleys
 from tandemclust.auto.valley import Valleys
+from tandemclust.kernels.graph import nearest_rows
 from tandemclust.kernels.merging import N_LINKS
 from tandemclust.model.landmarks import choose_landmarks, group_distances
 from tandemclust.model.rung import Rung
@@ -26,11 +28,17 @@ class Curves(Source):
 
     def __init__(self, table: SearchTable, tall: TallTable) -> None:
         self.tall, self.predictors = tall, Predictors(table, tall)
-        self.view = tall.views[0]
-        self.projection = _leading_components(self.view.jittered, ~tall.is_level)
+        self.view, used = tall.views[0], ~tall.is_level
+        self.projection = _leading_components(self.view.jittered, used)
         is_cheap = self.projection.matrix.shape[1] <= policy.FEW_DIMENSIONS
-        rows = self.view.jittered[: max(policy.GRAPH_ROWS if is_cheap else 0, table.n_searched)]
-        self.landscape = Landscape(self.projection.apply(rows))
+        # The jitter that hides a spike, such as the zeros of a pixel, drowns the neighbours in many
+        # dimensions. Without it, the graph can propose groups but is no evidence for them.
+        self.is_evidence = is_cheap or bool(np.isnan(tall.ties.spikes[used]).all())
+        rows = self.view.jittered if self.is_evidence else self.view.values
+        if not self.is_evidence:
+            self.projection = _leading_components(rows, used)
+        n_rows = max(policy.GRAPH_ROWS if is_cheap else 0, table.n_searched)
+        self.landscape = Landscape(self.projection.apply(rows[:n_rows]))
         self._refit = cache(self._without_a_fifth)
 
     @classmethod
@@ -44,15 +52,15 @@ class Curves(Source):
         """A valley along a line is none if dense rows go around it."""
         own = labels[: len(self.landscape.rows)]
         is_complete = np.bincount(own, minlength=labels.max() + 1).all()
-        if valleys.depths.min() > 0 and is_complete and self.landscape.is_bridged(own):
+        is_tested = self.is_evidence and is_complete and valleys.depths.min() > 0
+        if is_tested and self.landscape.is_bridged(own):
             return replace(valleys, depths=np.zeros(len(valleys.depths)))
         return valleys
 
     def challenge(self, labels: Array, valleys: Valleys, n_groups: int) -> Proposal | None:
-        """The graph's cut, if it is far cleaner with some valley, or as clean with the only one."""
-        landscape = self.landscape
-        leak = landscape.leak(labels[: len(landscape.rows)])
-        is_parted = policy.valley_depth(valleys.depths) >= policy.VALLEY
+        """The graph's cut, if it is far cleaner and has valleys, or as clean and alone has any."""
+        landscape, depth = self.landscape, policy.valley_depth(valleys.depths)
+        leak, is_parted = landscape.leak(labels[: len(landscape.rows)]), depth >= policy.VALLEY
         if is_parted and not 0 < leak <= policy.BLIND_LEAK:
             return None
         if n_groups > landscape.hierarchy.n_leaves:
@@ -62,28 +70,42 @@ class Curves(Source):
         is_cleaner = own_leak < policy.CLEANER * leak
         if not is_cleaner and (is_parted or own_leak > leak):
             return None
-        own = landscape.valleys(n_groups)
-        if (own.depths.min() if is_cleaner else policy.valley_depth(own.depths)) < policy.VALLEY:
-            return None
-        return Proposal(
-            "the graph of nearest neighbours",
-            "the nearest landmark",
-            cut[: self.tall.n_searched],
-            partial(self._rung, cut),
-            lambda _: own,
-            np.unique(self.tall.indicators.sources[self.projection.matrix.any(axis=1)]),
-            outlier_steps=self.predictors.outlier_steps(self.view),
-            stability=self._stability(cut),
-            usefulness=float(own.depths.min()),
-        )
+        least = policy.VALLEY if is_cleaner else policy.VALLEY + policy.FIRST_VALLEY
+        if self.is_evidence and (own := landscape.valleys(n_groups)).depths.min() >= least:
+            return self._proposal(cut, own)
+        if is_cleaner and not is_parted:
+            own = self._line_valleys(cut)
+            if policy.valley_depth(own.depths) >= max(depth, 0) + policy.VALLEY:
+                return self._proposal(cut, own)
+        return None
 
     def promising(self, least: int, most: int) -> list[int]:
         """The number of groups after which the cuts get dearer most abruptly."""
         counts = range(least, min(most + 1, self.landscape.hierarchy.n_leaves))
         best = max(counts, key=self.landscape.step, default=None)
-        if best is None or policy.valley_depth(self.landscape.valleys(best).depths) < policy.VALLEY:
+        if best is None:
             return []
-        return [best]
+        valleys = self.landscape.valleys(best)
+        return [best] if policy.valley_depth(valleys.depths) >= policy.VALLEY else []
+
+    def _line_valleys(self, cut: Array) -> Valleys:
+        """The straight test, which has more power where the groups are compact."""
+        others = self.projection.apply(self.view.jittered[len(cut) :])
+        labels = np.r_[cut, cut[nearest_rows(others, self.landscape.rows, 1)[0][:, 0]]]
+        return self.review(labels, tall_valleys(self.tall, self.view, labels))
+
+    def _proposal(self, cut: Array, valleys: Valleys) -> Proposal:
+        return Proposal(
+            "a cut of the graph of neighbours",
+            "the nearest landmark",
+            cut[: self.tall.n_searched],
+            partial(self._rung, cut),
+            lambda _: valleys,
+            np.unique(self.tall.indicators.sources[~self.tall.is_level]),
+            outlier_steps=self.predictors.outlier_steps(self.view),
+            stability=self._stability(cut),
+            usefulness=float(valleys.depths.min()),
+        )
 
     def _rung(self, labels: Array) -> Rung:
         steps = (*self.predictors.steps(self.view), self.projection)
