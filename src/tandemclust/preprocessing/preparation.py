@@ -1,6 +1,7 @@
 """The steps that every method shares: censored readings, row scaling, adjustment and filling."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -42,7 +43,7 @@ class Prepared:
     sample: Array
     seed: int
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [column.name for column in self.columns]
 
