@@ -110,3 +110,18 @@ def test_a_style_far_below_the_table_does_not_count_towards_its_size():
     sheet = sheet_of()
     sheet["Z1048576"].font = Font(bold=True)
     np.testing.assert_array_equal(read(sheet).measurements, VALUES)
+
+
+def test_a_sheet_of_worded_answers_is_preferred_to_notes_with_a_number():
+    notes = openpyxl.Workbook().active
+    notes.append(["Exported in", 2024])
+    answers = notes.parent.create_sheet("answers")
+    for row in [["tea", "rain"], *[["yes", "no"], ["no", "no"], ["yes", "yes"]] * 5]:
+        answers.append(row)
+    assert read(notes).dataset.schema.names == ["tea", "rain"]
+    for pair in VALUES.tolist():
+        notes.append(pair)
+    for _ in range(200):
+        answers.append(["yes", "no"])
+    with pytest.raises(InputError, match=r"Sheet, answers\. Give --sheet"):
+        read(notes)

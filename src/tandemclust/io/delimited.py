@@ -122,6 +122,8 @@ def _read_csv(source: TextIO | Path, skipped: int, layout: TextLayout, **how: An
                 keep_default_na=False,
                 **how,
             )
+        except pd.errors.EmptyDataError as error:
+            raise InputError("The table has no rows of data.") from error
         except (pd.errors.ParserError, pd.errors.ParserWarning) as error:
             raise InputError(f"The rows cannot be parsed: {str(error).strip()}") from error
 

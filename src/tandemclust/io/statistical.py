@@ -84,7 +84,7 @@ def _read_spss(file: BinaryIO, options: ReadOptions) -> pd.DataFrame:
         import pyreadstat
     except ImportError as error:
         raise InputError(f"SPSS files need pyreadstat. {how_to_install('spss')}") from error
-    frame, meta = pyreadstat.read_sav(file, encoding=options.encoding)
+    frame, meta = pyreadstat.read_sav(io.BytesIO(file.read()), encoding=options.encoding)
     return _with_labels(frame, meta.variable_value_labels, meta.variable_measure)
 
 

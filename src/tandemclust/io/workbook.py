@@ -28,7 +28,7 @@ from tandemclust.schema.frames import as_text
 from tandemclust.schema.names import match_names
 from tandemclust.schema.spelling import is_missing, is_number_like
 
-# A sheet is taken without asking if it has this many times the numbers of any other.
+# A sheet is taken without asking if it has this many times the numbers, or cells, of any other.
 _CLEAR_LEAD = 10
 
 
@@ -133,17 +133,27 @@ def _choose_sheet(book: CalamineWorkbook, sheets: SheetFiles, wanted: str | None
         raise InputError("The workbook has no visible sheet of cells. Give --sheet.")
     if len(shown) == 1:
         return shown[0]
-    counts = {name: _count_numbers(book, sheets, name) for name in shown}
-    best = max(shown, key=counts.__getitem__)
-    rivals = [name for name in shown if counts[name] * _CLEAR_LEAD > counts[best]]
-    if len(rivals) > 1:
-        raise InputError(f"Several sheets hold numbers: {list_names(rivals)}. Give --sheet.")
-    return best
+    counts = pd.DataFrame([_count(book, sheets, name) for name in shown], shown)
+    leaders = {_clear_leader(counts["cells"]), _clear_leader(counts["numbers"])} - {None}
+    if len(leaders) > 1 and counts["numbers"].max() < _CLEAR_LEAD:  # Such as a year in a title.
+        return str(counts["cells"].idxmax())
+    if len(leaders) == 1:
+        return str(leaders.pop())
+    rivals = counts.index[(counts * _CLEAR_LEAD > counts.max()).any(axis=1)].tolist()
+    if not rivals:
+        return shown[0]
+    raise InputError(f"Several sheets hold a table: {list_names(rivals)}. Give --sheet.")
 
 
-def _count_numbers(book: CalamineWorkbook, sheets: SheetFiles, name: str) -> int:
+def _clear_leader(counts: pd.Series) -> str | None:
+    rivals = counts.index[counts * _CLEAR_LEAD > counts.max()]
+    return rivals[0] if len(rivals) == 1 else None
+
+
+def _count(book: CalamineWorkbook, sheets: SheetFiles, name: str) -> dict[str, int]:
+    """How many cells are filled near the start of the sheet, and how many hold numbers."""
     sheets.refuse_oversize(name)
     rows = book.get_sheet_by_name(name, load_merged_cells=False).to_python(nrows=HEAD_ROWS)
-    numbers = sum(is_number_like(as_text(cell)) for row in rows for cell in row[:100])
-    formulas = sheets.formulas_without_values(name)
-    return numbers + sum(formula.row <= HEAD_ROWS for formula in formulas)
+    cells = [as_text(cell) for row in rows for cell in row[:100] if cell != ""]
+    unsaved = sum(formula.row <= HEAD_ROWS for formula in sheets.formulas_without_values(name))
+    return {"cells": len(cells) + unsaved, "numbers": sum(map(is_number_like, cells)) + unsaved}
