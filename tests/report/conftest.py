@@ -31,15 +31,23 @@ def recipe(blobs):
 
 
 @pytest.fixture(scope="session")
-def found_summary(blobs):
-    return summarize(AutoTandem(max_clusters=4, random_state=0).fit(blobs[0]), blobs[0])
+def found(blobs):
+    return AutoTandem(max_clusters=3, random_state=0).fit(blobs[0])
+
+
+@pytest.fixture(scope="session")
+def found_summary(blobs, found):
+    """The rows are named r0, r1, ... and r7 has been made an outlier."""
+    X = blobs[0].assign(name=[f"r{row}" for row in range(300)], site=np.resize(["n", "s"], 300))
+    X.loc[7, "c"] = 25
+    return summarize(found, X)
 
 
 @pytest.fixture(scope="session")
 def noise_summary():
     X = np.random.default_rng(0).normal(size=(200, 3))
     categories = pd.DataFrame({"kind": np.resize(["x", "y"], 200)})
-    return summarize(AutoTandem(random_state=0).fit(X), X, categories=categories)
+    return summarize(AutoTandem(max_clusters=4, random_state=0).fit(X), X, categories=categories)
 
 
 @pytest.fixture(scope="session")
@@ -61,9 +69,9 @@ def hostile_summary():
     return summarize(
         model,
         X,
-        row_names=cells,
-        categories=pd.DataFrame({HOSTILE[0]: cells}),
-        truth=pd.Series(np.take(HOSTILE, classes), name=HOSTILE[3]),
+        row_names=[f"{cell} {row}" for row, cell in enumerate(cells)],
+        categories=pd.DataFrame({f"{HOSTILE[0]}?": cells}),
+        truth=pd.Series(np.take(HOSTILE, classes), name=f"{HOSTILE[3]}?"),
         source=HOSTILE[0],
         set_aside=dict.fromkeys(HOSTILE, HOSTILE[3]),
         notes=HOSTILE,

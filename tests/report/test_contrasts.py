@@ -1,10 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.cluster.hierarchy import linkage, to_tree
 
 from tandemclust.plots.sampling import as_sample
+from tandemclust.plots.style import percent
 from tandemclust.report.contrasts import find_contrasts
-from tandemclust.report.wording import percent
 
 SIDES = np.repeat([0, 1], 150)
 
@@ -71,3 +72,12 @@ def test_constant_copied_tied_and_badly_scaled_columns_do_no_harm():
 def test_percentages_keep_none_and_all_exact():
     shares = [0, 0.001, 0.5, 0.999, 1]
     assert list(map(percent, shares)) == ["0%", "<1%", "50%", ">99%", "100%"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_divisions_are_those_of_wards_tree(seed):
+    centres = np.random.default_rng(seed).normal(size=(9, 3))
+    _, nodes = to_tree(linkage(centres, "ward"), rd=True)
+    expected = [sorted(node.pre_order()) for node in nodes[:8:-1]]
+    found = contrasts(np.repeat(centres, 3, axis=0), np.repeat(np.arange(9), 3))
+    assert [sorted(contrast.above + contrast.below) for contrast in found] == expected

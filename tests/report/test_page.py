@@ -12,8 +12,8 @@ def test_a_page_embeds_plotly_once_and_escapes_its_text():
     blocks = ["<i>", ["<i>"], figure, table, Details("<i>", [figure, Code("<i>{{ 6 * 7 }}")])]
     before, after = render_page("<i>", [Section("<i>", blocks)], "<i>").split(get_plotlyjs())
     assert "<i>" not in before + after
-    assert after.count("Plotly.newPlot") == after.count("</script>") - 1 == 2
-    assert all(text in after for text in ("{{ 6 * 7 }}", ">0.123<", ">1000<", ">\N{EN DASH}<"))
+    assert before.count("<figure>") == before.count("</script>") == 2
+    assert all(text in before for text in ("{{ 6 * 7 }}", ">0.123<", ">1000<", ">\N{EN DASH}<"))
 
 
 def test_an_unknown_block_is_refused():

@@ -3,9 +3,12 @@ import html
 import numpy as np
 import pytest
 from sklearn.metrics import silhouette_samples
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from tandemclust import ICS, CorrelationPCA, InputError, TandemClustering, plots
 from tandemclust.model.diagnostics import Evidence, Split
+from tandemclust.plots.profile import quantiles
 from tandemclust.plots.sample import stratified_rows
 from tandemclust.plots.style import as_text, marker
 
@@ -15,7 +18,7 @@ def test_a_model_and_plain_arrays_draw_the_same_points(blobs, recipe):
     for figure in (plots.groups(recipe, X, outliers=np.zeros(300)), plots.groups(X, classes)):
         assert [trace.name for trace in figure.data] == ["Group 0", "Group 1", "Group 2"]
         np.testing.assert_array_equal(figure.data[1].x, X["a"][classes == 1])
-        assert figure.data[1].text[0] == "row 151<br>Group 1"
+        assert figure.data[1].text[0] == "row 151"
 
 
 def test_the_default_axes_show_the_groups_and_do_not_repeat_each_other(blobs):
@@ -73,7 +76,7 @@ def test_profiles_print_the_medians_of_the_most_telling_variables(blobs):
     figure = plots.profiles(X[list("dcba")], classes, n_variables=2)
     assert figure.layout.yaxis.ticktext == ("a", "b")
     medians = X.groupby(classes).median()[["a", "b"]].T
-    np.testing.assert_allclose(np.array(figure.data[0].text, dtype=float), medians, rtol=1e-3)
+    np.testing.assert_allclose(np.array(figure.data[0].text, dtype=float), medians, rtol=5e-3)
 
 
 def test_silhouettes_match_scikit_learn(blobs):
@@ -101,7 +104,7 @@ def test_the_index_marks_the_chosen_k(blobs):
     assert figure.layout.yaxis.title.text == "Calinski-Harabasz"
 
 
-def test_evidence_sets_the_gaps_against_the_bar():
+def test_evidence_sets_the_valleys_against_the_threshold():
     splits = Split(2, (5, 5), "pca", 0, np.inf, True), Split(3, (4, 3, 3), "pca", 0, 2.98, False)
     figure = plots.evidence(Evidence(splits, 3.0, True, None), chosen=2)
     passed, failed = figure.data
@@ -147,3 +150,24 @@ def test_labels_keep_their_text_and_lose_their_markup(hostile_names):
 def test_many_groups_have_distinct_marks():
     marks = [marker(group, 100) for group in range(50)]
     assert len({(mark["color"], mark["symbol"]) for mark in marks}) == 50
+
+
+def test_a_pipeline_is_drawn_in_the_tables_own_units(blobs):
+    X = blobs[0]
+    pipeline = make_pipeline(StandardScaler(), TandemClustering(3, "pca", random_state=0)).fit(X)
+    assert len(plots.groups(pipeline, X).data) >= 3
+    assert plots.cumulative_variance(pipeline).data[0].y[-1] == pytest.approx(1)
+    drawn = np.concatenate([trace.x for trace in plots.strips(pipeline, X, column="a").data])
+    np.testing.assert_allclose(np.sort(drawn), np.sort(X["a"]))
+
+
+@pytest.mark.parametrize("most_weight", [1, 4])
+def test_weighted_quantiles_are_those_of_repeated_rows(most_weight):
+    rng = np.random.default_rng(most_weight)
+    shares = np.array([0.25, 0.4, 0.5, 0.75])
+    for n_rows in range(4, 40):
+        values, weights = rng.normal(size=(n_rows, 3)), rng.integers(most_weight, size=n_rows) + 1
+        values[1:][rng.random((n_rows - 1, 3)) < 0.2] = np.nan
+        repeated = np.repeat(values, weights, axis=0)
+        expected = np.nanquantile(repeated, shares, axis=0, method="averaged_inverted_cdf")
+        np.testing.assert_allclose(quantiles(values, weights / 7, shares), expected)

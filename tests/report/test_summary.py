@@ -1,13 +1,23 @@
 import json
+import pickle
+import re
 import shlex
+import subprocess
+import sys
 from dataclasses import replace
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from plotly.offline import get_plotlyjs
+from scipy import sparse
+from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score, silhouette_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from tandemclust import AutoTandem, InputError, TandemClustering
 from tandemclust.report import render_html, summarize
@@ -66,7 +76,7 @@ def test_json_is_strict_and_reproducible(blobs, recipe):
     content = strict_json(first)
     assert content == strict_json(second)
     assert (content["n_clusters"], content["columns_used"]) == (3, list("abcd"))
-    assert not {"ari", "sample"} & set(content)
+    assert not {"ari", "portrait", "result"} & set(content)
     endless = replace(first, silhouette=np.nan, index_scores={2: np.float64("inf")})
     assert strict_json(endless)["silhouette"] is None
     assert strict_json(endless)["index_scores"] == {"2": None}
@@ -98,7 +108,6 @@ def test_text_columns_are_counted_and_identifiers_are_not(blobs, recipe):
     kind, unrelated = quick(recipe, X, categories=categories).categories
     assert (kind.name, kind.counts) == ("kind", ((150, 0, 0), (0, 90, 0), (0, 0, 60)))
     assert (kind.association, unrelated.association) == pytest.approx((1, 0))
-    assert unrelated.levels[-1] == "(4 other values)"
     assert np.sum(unrelated.counts, axis=0).tolist() == [150, 90, 60]
 
 
@@ -134,13 +143,10 @@ def test_stability_is_skipped_where_refits_would_be_slow():
     assert "distances span 2,000 coordinates" in page
 
 
-def test_the_default_method_is_not_refitted_on_a_thin_sample_of_many_groups():
-    X, _ = make_blobs(2400, 30, centers=20, random_state=0)
-    refits = [
-        summarize(model.fit(X), X).stability.n_resamples
-        for model in (AutoTandem(20, random_state=0), TandemClustering(20, random_state=0))
-    ]
-    assert refits == [0, 2]
+def test_the_default_method_is_not_refitted(blobs, found, monkeypatch):
+    monkeypatch.setattr(AutoTandem, "fit", None)
+    (split,) = (split for split in found.evidence_.splits if split.n_clusters == 3)
+    assert tuple(group.stability for group in summarize(found, blobs[0]).groups) == split.stability
 
 
 def test_a_row_without_values_is_called_empty(blobs, recipe):
@@ -183,6 +189,8 @@ def test_the_command_survives_a_shell(hostile_summary, hostile_names):
         ({"row_names": ["only"]}, "`row_names` has 1 entries, but there are 300 rows"),
         ({"labels": np.full(300, 3)}, "groups, 0 to 2"),
         ({"sizes": [1, 2]}, "groups, 0 to 2"),
+        ({"sample_weight": np.full(300, -1)}, "none negative"),
+        ({"dates": ["soon"] * 300}, "must be dates"),
     ],
 )
 def test_arguments_that_do_not_fit_are_refused(blobs, recipe, settings, message):
@@ -200,21 +208,122 @@ def test_awkward_shapes_get_a_whole_small_report(n_rows, n_columns, k):
     assert len(render_html(summary).encode()) < 10e6
 
 
-def test_a_million_rows_keep_their_small_group_and_worst_outlier(monkeypatch):
+def test_a_million_rows_keep_their_small_group_and_worst_outlier():
     rng = np.random.default_rng(0)
     labels = np.repeat([0, 1, 2], [700_000, 299_988, 12])
     X = rng.normal(size=(len(labels), 3)) + 20 * np.eye(3)[labels]
     model = TandemClustering(3, random_state=0).fit(X[np.r_[:300, -200:0]])
     outliers = np.arange(len(X)) % 50 == 1
     X[123_451, 2] = -1e6
-    monkeypatch.setattr(model, "predict", None)
-    monkeypatch.setattr(model, "predict_outliers", None)
 
     summary = quick(model, X, labels=labels, outliers=outliers)
     assert [group.size for group in summary.groups] == [700_000, 299_988, 12]
-    assert len(summary.sample) < 5000
-    assert np.count_nonzero(summary.sample.labels == 2) == 12
+    assert summary.n_rows_described <= 100_000
+    assert summary.variables[0].typical[2] == np.median(X[-12:, int(summary.variables[0].name[1])])
     assert summary.outliers[0].name == "row 123452"
     page = render_html(summary)
     assert len(page.encode()) < 10e6
     assert page.count("row 123452") > 1
+    assert "The oddest 50 are listed, and 19,950 more are left out" in page
+
+
+def test_a_result_a_sparse_matrix_and_a_dask_frame_give_the_same_summary(blobs, recipe):
+    X = blobs[0].assign(site=np.take(["x", "y", "z"], blobs[1]), id=[f"r{i}" for i in range(300)])
+    X.loc[200, "c"] = 40
+    expected = quick(recipe, X)
+    assert (expected.categories[0].name, expected.outliers[0].name) == ("site", "r200")
+    assert quick(recipe.result_, X) == expected
+    assert quick(recipe, dd.from_pandas(X, npartitions=4)).to_dict() == expected.to_dict()
+    values = blobs[0].to_numpy()
+    model = TandemClustering(3, random_state=0).fit(values)
+    assert quick(model, sparse.csr_array(values)).to_dict() == quick(model, values).to_dict()
+
+
+def test_a_pipeline_is_described_in_the_tables_own_units(blobs):
+    X, classes = blobs
+    pipeline = make_pipeline(StandardScaler(), TandemClustering(3, random_state=0))
+    summary = summarize(pipeline.fit(X[["a", "b"]]), X[["a", "b"]])
+    groups = summary.profiles.set_index("variable").loc["a", "Group 0":"Group 2"]
+    assert groups.tolist() == pytest.approx(X["a"].groupby(classes).median().tolist())
+    with pytest.raises(InputError, match="not this KMeans"):
+        summarize(make_pipeline(StandardScaler(), KMeans(2)).fit(X), X)
+
+
+def test_a_column_of_many_values_within_groups_follows_them_wholly(blobs, recipe):
+    X, classes = blobs
+    towns = [f"town {group}-{row % 16}" for row, group in enumerate(classes)]
+    assert quick(recipe, X.assign(town=towns)).categories[0].association == pytest.approx(1)
+
+
+def test_other_columns_are_given_as_rates_beside_the_overall_one(blobs, recipe):
+    X, classes = blobs
+    churn = np.where(np.arange(300) % 10 < np.take([1, 4, 2], classes), "yes", "no")
+    spend = pd.Series(np.arange(300.0) ** 2)
+    summary = quick(recipe, X, categories=pd.DataFrame({"churn": churn, "spend": spend}))
+    lines = summary.profiles.set_index(["variable", "level"]).iloc[:, 1:]
+    assert lines.loc["churn", "yes"].tolist() == pytest.approx([0.1, 0.4, 0.2, 0.21])
+    assert lines.loc["spend", ""].tolist() == [*spend.groupby(classes).median(), spend.median()]
+    cells = re.search(r"churn: yes</td>(.*?)</tr>", render_html(summary))[1]
+    assert re.findall(r">(\d+%)<", cells) == ["21%", "10%", "40%", "20%"]
+
+
+def test_names_that_repeat_get_their_rows_number(blobs, recipe):
+    X = blobs[0].copy()
+    X.loc[14, "c"] = 30
+    assert (
+        quick(recipe, X, row_names=np.resize([2007, 2008], 300)).outliers[0].name == "row 15 (2007)"
+    )
+
+
+def test_an_odd_combination_names_its_cells():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(400, 4)), columns=["noise", "height", "other", "weight"])
+    X["weight"] = X["height"] + 0.05 * X["weight"]
+    model = TandemClustering(1).fit(X)
+    X.loc[0] = 2.5, 1.5, 0, -1.5
+    (reason,) = (odd.reason for odd in quick(model, X).outliers if odd.row == 0)
+    assert set(re.findall(r"(\w+) is (\S+), where", reason)) == {
+        ("height", "1.5"),
+        ("weight", "-1.5"),
+    }
+
+
+def test_a_page_without_rows_holds_none_and_no_page_holds_an_ignored_column(blobs):
+    X = blobs[0].round(4).assign(who=[f"person-{row}" for row in range(300)])
+    X["secret"] = np.take(["hush-a", "hush-b", "hush-c"], blobs[1])
+    X.loc[0, ["a", "c"]] = 987.654, 765.432
+    model = TandemClustering(4, column_types={"secret": "ignore"}, random_state=0).fit(X)
+    summary = quick(model, X)
+    assert summary.groups[3].size == 1
+    whole, bare = (
+        render_html(summary, rows=rows).replace(get_plotlyjs(), "") for rows in (True, False)
+    )
+    for private in ("person-0", "person-77", "987.6", str(X.loc[77, "d"])):
+        assert private in whole
+        assert private not in bare
+    assert not re.search(r"\b988\b", bare)
+    assert "hush-" not in whole + bare
+    assert "holds all the rows" in whole.partition("</header>")[0]
+
+
+def test_a_notebook_gets_escaped_tables_and_a_short_repr(hostile_summary, found):
+    view = hostile_summary._repr_html_()
+    assert view.count("<table") == 2
+    assert "<script>" not in view
+    assert len(repr(hostile_summary)) < 1000
+    model_view = found._repr_mimebundle_()["text/html"]
+    assert found.result_.decision.headline in model_view
+    assert "50.0%" in model_view
+    assert "AutoTandem" in AutoTandem()._repr_html_()
+
+
+def test_the_default_report_needs_none_of_the_slow_imports(blobs, found):
+    script = (
+        "import pickle, sys; from tandemclust.report import render_html, summarize;"
+        "render_html(summarize(*pickle.load(sys.stdin.buffer))); print(*sys.modules)"
+    )
+    given = pickle.dumps((found.result_, blobs[0]))
+    run = subprocess.run(
+        [sys.executable, "-c", script], input=given, capture_output=True, timeout=120, check=True
+    )
+    assert not {b"sklearn", b"scipy.stats", b"plotly.graph_objs._figure"} & set(run.stdout.split())

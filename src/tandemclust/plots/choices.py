@@ -11,13 +11,12 @@ import numpy as np
 from tandemclust._core.errors import InputError
 from tandemclust._core.typing import Array
 from tandemclust.model.diagnostics import Evidence
+from tandemclust.model.verdicts import INDEX_TITLES
 from tandemclust.plots.sampling import final_step
 from tandemclust.plots.style import DASHED, MUTED, Chart, colour, styled, titled
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
-
-INDEX_NAMES = {"calinski-harabasz": "Calinski-Harabasz", "silhouette": "Silhouette", "bic": "BIC"}
 
 
 def kurtosis_scree(source: Any, /, selected: Sequence[int] | None = None) -> Figure:
@@ -96,7 +95,7 @@ def index_against_k(source: Any, /, name: str = "Index") -> Figure:
     if _is_model(source):
         model = final_step(source)
         source = getattr(model, "index_scores_", {})
-        name = INDEX_NAMES.get(model.index, name) if source else name
+        name = INDEX_TITLES.get(model.index, name) if source else name
     return index_chart(source, name).figure()
 
 
@@ -166,6 +165,8 @@ def evidence_chart(evidence: Evidence, chosen: int | None) -> Chart:
                 "y": np.clip([split.gap for split in bars], 0, top),
                 "text": [valley_text(s.gap) + mark for s, mark in zip(bars, marks, strict=True)],
                 "textposition": "outside",
+                "constraintext": "none",
+                "textfont": {"size": 11},
                 "width": 0.6,
                 "name": name,
                 "marker": {"color": shade},

@@ -30,8 +30,10 @@ class Sites:
     in_degrees: bool
 
 
-def value_map(sites: Sites, values: Array, limit: float, unit: str, title: str) -> Chart:
-    """Every site, coloured from -`limit` to `limit`. `unit` is a d3 format such as "+.0%"."""
+def value_map(sites: Sites, values: Array, unit: str, title: str) -> Chart:
+    """Every site, coloured by its value about 0. `unit` is a format such as "+.0%"."""
+    # One far site would leave all the others white.
+    limit = float(f"{np.quantile(np.abs(np.nan_to_num(values)), 0.9):.1g}") or 1.0
     order = np.argsort(np.abs(values))[: np.count_nonzero(~np.isnan(values))]
     ticks = [-limit, 0.0, limit]
     mark = {
@@ -41,7 +43,7 @@ def value_map(sites: Sites, values: Array, limit: float, unit: str, title: str) 
         "cmax": limit,
         "size": _size(sites),
         "line": {"color": INK, "width": 0.5},
-        "colorbar": colour_bar(ticks, [format(tick, unit) for tick in ticks]),
+        "colorbar": colour_bar(ticks, [format(-limit, unit), "0", format(limit, unit)]),
     }
     points = _points(sites, order, mark)
     points["hovertemplate"] = f"%{{text}}: %{{marker.color:{unit}}}<extra></extra>"

@@ -74,6 +74,10 @@ class RowSample:
         columns = tuple(self.columns[column] for column in chosen)
         return replace(self, columns=columns, values=self.values[:, chosen])
 
+    def without_cells(self) -> Self:
+        """The same rows, but light enough to take subsets of however wide the table is."""
+        return replace(self.only_columns([]), coded=self.coded[:, :0])
+
     def with_columns(self, columns: Sequence[Column], values: Sequence[Array]) -> Self:
         """The same rows with further columns."""
         if not columns:
@@ -149,7 +153,7 @@ class RowSample:
 
         Sampling within groups leaves the mean distance to each group unbiased.
         """
-        sample = self.only_columns([]).ordinary().thinned(_SILHOUETTE_ROWS)
+        sample = self.without_cells().ordinary().thinned(_SILHOUETTE_ROWS)
         if len(sample.present) < 2:
             raise InputError("Silhouettes need at least two groups.")
         if len(sample.present) == len(sample):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from textwrap import wrap
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ LOW_TO_HIGH = [[0.0, "#2b7bba"], [0.5, "#ffffff"], [1.0, "#e07b12"]]
 OUTLIER_MARK = {"symbol": "x-thin", "size": 7, "line": {"color": INK, "width": 1.2}}
 # Beyond this many groups, names and legends that are laid out for a few no longer fit.
 FEW_GROUPS = 12
+_TITLE_WIDTH = 36
 
 # Plotly reads tags and entities in labels, $...$ as LaTeX and %{...} as a template.
 _ENTITIES = str.maketrans({mark: f"&#{ord(mark)};" for mark in "&<>$%"})
@@ -123,8 +125,9 @@ def styled(traces: list[dict[str, Any]], height: int, **layout: Any) -> Chart:
 
 
 def titled(title: str, **settings: Any) -> dict[str, Any]:
-    """An axis with a title, which is shown literally."""
-    return {"title": {"text": as_text(title, 90)}, **settings}
+    """An axis with a title, which is shown literally in lines that fit a phone."""
+    lines = wrap(shortened(title, 3 * _TITLE_WIDTH), _TITLE_WIDTH)
+    return {"title": {"text": "<br>".join(map(as_text, lines))}, **settings}
 
 
 def colour_bar(ticks: list[float], names: list[str]) -> dict[str, Any]:

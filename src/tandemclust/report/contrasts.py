@@ -14,7 +14,7 @@ from tandemclust._core.linalg import reciprocal
 from tandemclust._core.typing import Array
 from tandemclust.plots.profile import is_nominal, profile_of, quantiles
 from tandemclust.plots.sample import RowSample
-from tandemclust.plots.style import number, percent
+from tandemclust.plots.style import percent
 from tandemclust.report.summary import Contrast, ThresholdRule
 from tandemclust.report.wording import group_list
 from tandemclust.schema.columns import Column
@@ -52,7 +52,7 @@ class _Formula:
         if self.weights is None:
             return f"{first} / {others[0]}"
         for name, weight in zip(others, self.weights[1:], strict=True):
-            factor = "" if abs(weight) == 1 else f"{number(abs(weight))} \N{MULTIPLICATION SIGN} "
+            factor = "" if abs(weight) == 1 else f"{abs(weight):.15g} \N{MULTIPLICATION SIGN} "
             first += (" + " if weight > 0 else " \N{MINUS SIGN} ") + factor + name
         return first
 

@@ -12,7 +12,7 @@ import pandas as pd
 from tandemclust._core.errors import InputError
 from tandemclust._core.linalg import reciprocal
 from tandemclust._core.typing import Array, Seed, TableLike
-from tandemclust.plots.choices import INDEX_NAMES
+from tandemclust.model.verdicts import INDEX_TITLES, finding
 from tandemclust.plots.rows import as_series, check_lengths, take_frame
 from tandemclust.plots.sample import RowSample
 from tandemclust.plots.sampling import ClusteredTable, final_step
@@ -26,7 +26,6 @@ from tandemclust.report.portraits import Portrait, Purpose, with_exact_sizes
 from tandemclust.report.seasons import Seasons, as_dates, find_seasons
 from tandemclust.report.stability import measure_stability
 from tandemclust.report.summary import Contrast, Group, Reduction, Summary, Variable
-from tandemclust.report.verdicts import finding
 from tandemclust.schema.columns import Column
 
 logger = logging.getLogger(__name__)
@@ -182,6 +181,7 @@ def summarize(
         suggested_k=suggested_k,
         n_rows=n_rows,
         n_rows_given=len(labels),
+        n_rows_described=len(sample),
         n_outliers=int(table.outliers.sum() if n_outliers is None else n_outliers),
         columns_used=result.columns_used,
         set_aside={**result.model.schema.set_aside, **(set_aside or {})},
@@ -203,7 +203,7 @@ def summarize(
         truth=known,
         evidence=decision.evidence if decision else None,
         candidates=decision.candidates if decision else (),
-        index=INDEX_NAMES[result.index] if result.index and result.index_scores else None,
+        index=INDEX_TITLES[result.index] if result.index and result.index_scores else None,
         index_scores=dict(result.index_scores),
         reduction=Reduction(spectrum.measure, spectrum.values, spectrum.kept) if spectrum else None,
         outliers=oddest,

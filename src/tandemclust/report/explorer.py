@@ -94,7 +94,7 @@ def explorer_data(rungs: HeldRungs, *, rows: bool) -> dict[str, Any]:
             "typical": [_typical_texts(portrait, column) for column in columns],
             **_picture(sample, first.purposes, columns, rungs.n_axes),
         }
-    drawn = held.only_columns([]).thinned(MOST_DRAWN).positions
+    drawn = held.without_cells().thinned(MOST_DRAWN).positions
     return data | {
         "names": [shortened(name, _LONGEST_NAME) for name in held.names],
         "positions": held.positions.tolist(),

@@ -111,10 +111,9 @@ def _maps(summary: Summary, rows: bool) -> Section | None:
             f"its mean in all rows{', once each row is rescaled' if scaled else ''}: orange is "
             f"more and blue is less{'' if places.relative else ', in standard deviations'}."
         )
-        sizes = np.abs(np.nan_to_num(places.departures[drawn]))
-        limit = float(f"{np.quantile(sizes, 0.95):.1g}" if sizes.size else 0) or 1.0
+        text += " Each map has its own scale."
         unit = "+.0%" if places.relative else "+.1f"
-        maps = [value_map(places.sites, places.departures[g], limit, unit, names[g]) for g in drawn]
+        maps = [value_map(places.sites, places.departures[g], unit, names[g]) for g in drawn]
     if len(groups) > len(drawn):
         text += f" The last {counted(len(groups) - len(drawn), 'map')} are left out."
     if places.unplaced:
@@ -182,7 +181,7 @@ def _contrasts(summary: Summary, rows: bool) -> Section | None:
 
 
 def _contrast_strips(summary: Summary, contrast: Contrast) -> Any:
-    sample = summary.portrait.sample.only_columns([])
+    sample = summary.portrait.sample.without_cells()
     sample = sample.with_columns([Column(contrast.rule.formula)], [np.asarray(contrast.scores)])
     sample = sample.subset(np.isin(sample.labels, contrast.above + contrast.below))
     sample = sample.thinned(_POINTS_IN_STRIPS)
@@ -193,10 +192,10 @@ def _outliers(summary: Summary, rows: bool) -> Section:
     if not summary.n_outliers:
         return Section("Outliers", ["No row was flagged as an outlier."])
     share = percent(summary.n_outliers / summary.n_rows)
-    lie = "lies" if summary.n_outliers == 1 else "lie"
-    text = f"{counted(summary.n_outliers, 'row')} ({share}) {lie} far from "
+    fit = "does not fit" if summary.n_outliers == 1 else "do not fit"
+    text = f"{counted(summary.n_outliers, 'row')} ({share}) {fit} "
     grouped = summary.n_clusters > 1
-    text += "every group. An outlier still counts in its nearest group." if grouped else "the rest."
+    text += "any group. An outlier still counts in its nearest group." if grouped else "the rest."
     text += " Check for typing errors and mixed units."
     if not rows or not summary.outliers:
         return Section("Outliers", [text])

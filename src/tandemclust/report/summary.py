@@ -176,6 +176,7 @@ class Summary:
     suggested_k: int
     n_rows: int
     n_rows_given: int
+    n_rows_described: int
     n_outliers: int
     columns_used: tuple[str, ...]
     set_aside: dict[str, str]

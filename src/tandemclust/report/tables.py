@@ -43,7 +43,10 @@ def _part(table: TableBlock, columns: Sequence[int]) -> str:
         cells = (f"<td{styles[at] or _shade(shades[at])}>{_cell(row[at])}</td>" for at in columns)
         lines.append(f"<tr>{''.join(cells)}</tr>\n")
     body = f"<thead><tr>{head}</tr></thead><tbody>{''.join(lines)}</tbody>"
-    return f'<div class="scroll"><table>{body}</table></div>'
+    # On a phone, a last column of sentences gets a line of its own.
+    is_prose = len(columns) > 2 and columns[-1] in table.left
+    stacked = f' class="prose" style="--columns: {len(columns) - 1}"' if is_prose else ""
+    return f'<div class="scroll"><table{stacked}>{body}</table></div>'
 
 
 def _shade(strength: float) -> str:

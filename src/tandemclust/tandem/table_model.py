@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin, OneToOneFeatureMixin, TransformerMixin
-from sklearn.utils import Tags
+from sklearn.utils import Tags, estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
 from tandemclust._core.blocks import map_blocks
@@ -14,6 +14,7 @@ from tandemclust._core.threads import one_blas_thread
 from tandemclust._core.typing import Array, Rows, TableLike
 from tandemclust.model.fitted import FittedModel
 from tandemclust.model.result import Result
+from tandemclust.model.verdicts import result_html
 from tandemclust.schema.dataset import Dataset
 from tandemclust.schema.frames import is_lazy_frame
 from tandemclust.schema.validation import answer_rows, fit_dataset, record_columns
@@ -134,6 +135,12 @@ class TableModel(ClusterMixin, TransformerMixin, BaseEstimator):
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64"]
         return tags
+
+    def _repr_html_(self) -> str:
+        return result_html(self.result_) if hasattr(self, "result_") else estimator_html_repr(self)
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
 
     def _fit(self, dataset: Dataset, y: Any) -> Result:
         raise NotImplementedError

@@ -107,7 +107,8 @@
     }
 
     function axis({ name, levels }) {
-      const title = { text: literal(name) };
+      const lines = name.match(/.{1,36}(?:\s|$)|.{36}/gu) ?? [];
+      const title = { text: lines.map(literal).join("<br>") };
       if (!levels) return { title };
       const ticktext = levels.map((level) => literal(level.slice(0, 24)));
       return { title, ticktext, tickvals: [...levels.keys()], range: [-0.6, levels.length - 0.4] };
@@ -223,7 +224,9 @@
       const found = search();
       if (found.length === 1) select(found[0]);
     };
-    byId("search").onkeydown = ({ key }) => key === "Enter" && search().slice(0, 1).forEach(select);
+    byId("search").onkeydown = ({ key }) => {
+      if (key === "Enter") search().slice(0, 1).forEach(select);
+    };
     for (const link of document.querySelectorAll("[data-row]")) {
       link.onclick = () => {
         select(data.positions.indexOf(Number(link.dataset.row)));

@@ -92,6 +92,13 @@ const page = (() => {
   );
   for (const table of document.querySelectorAll(".table")) offer(table, "table", "csv", () => csv(table));
 
+  // A table that need not scroll sideways can keep its header in view.
+  const measured = new ResizeObserver((entries) => {
+    const fitting = entries.map(({ target }) => target.firstChild.offsetWidth <= target.clientWidth);
+    entries.forEach(({ target }, at) => target.classList.toggle("fits", fitting[at]));
+  });
+  for (const box of document.querySelectorAll(".scroll")) measured.observe(box);
+
   let unfolded = [];
   addEventListener("beforeprint", () => {
     printing = true;
