@@ -95,7 +95,10 @@ def test_an_order_can_come_from_the_type_or_from_the_user():
 
 
 def test_spellings_of_one_level_are_merged_but_genotypes_are_not():
-    assert last_column(drawn("Male", "Male", "male ", "FEMALE")).levels == ("FEMALE", "Male")
+    assert last_column(drawn("Male", "Male", "male. ", "\uff2dale", "FEMALE")).levels == (
+        "FEMALE",
+        "Male",
+    )
     assert last_column(drawn("Yes", "Yes", "y", "No")).levels == ("No", "Yes")
     assert last_column(drawn("AA", "Aa", "aa")).levels == ("AA", "Aa", "aa")
 

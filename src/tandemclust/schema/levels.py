@@ -1,6 +1,7 @@
 """The levels of a worded column, in an order that does not depend on that of the rows."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
@@ -77,8 +78,9 @@ _SCALES = [
 
 
 def level_key(text: str) -> str:
-    """What the spellings of one level share: "Male", "male " and "MALE", or 1, 01 and 1.0."""
-    text = tidy_name(text).replace("\u2019", "'")
+    """What the spellings of one level share: "Male", "male." and "MALE", or 1, 01 and 1.0."""
+    text = tidy_name(unicodedata.normalize("NFKC", text)).replace("\u2019", "'")
+    text = text.rstrip(". \0") or text
     if whole := _WHOLE.fullmatch(text):
         return whole[1]
     # Aa and aa are different levels.
