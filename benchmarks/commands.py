@@ -1,8 +1,10 @@
 """Time the commands, start-up included, beside the scripts that a user would write instead.
 
-python benchmarks/commands.py [--tables small tall wide many] [--work FOLDER] [COMMAND ...]
+python benchmarks/commands.py [--tables wine small tall wide many] [--work FOLDER] [COMMAND ...]
 
 `compare` takes minutes on the tall and many-group tables, and runs there only if it is named.
+On wine the default command runs beside an R script with Mclust (RSCRIPT names the program), and
+the fastest of a few runs counts.
 """
 
 import argparse
@@ -18,6 +20,7 @@ import pandas as pd
 from harness import CPU_CLOCK, print_ratio
 from sklearn.metrics import adjusted_rand_score
 
+from tandemclust.datasets import load_table
 from tandemclust.io import csv_text
 
 # Rows, columns and groups.
@@ -88,6 +91,13 @@ JOBS = {
         READ + MODELS + COMPARE,
     ),
 }
+MCLUST = """
+suppressMessages(library(mclust))
+table <- read.csv("t.csv")
+fit <- Mclust(table[!names(table) %in% c("id", "kind")], verbose = FALSE)
+write.csv(data.frame(kind = table$kind, cluster = fit$classification), "peer.csv")
+"""
+WINE_RUNS = 3
 
 
 def write_table(path, n_rows, n_columns, k):
@@ -100,12 +110,12 @@ def write_table(path, n_rows, n_columns, k):
     path.write_text(csv_text(names.join(pd.DataFrame(X).add_prefix("x")), digits=6))
 
 
-def seconds(folder, *arguments):
+def seconds(folder, *arguments, program=sys.executable):
     def now():
         return sum(os.times()[2:4]) if CPU_CLOCK else time.perf_counter()
 
     start = now()
-    subprocess.run([sys.executable, *arguments], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([program, *arguments], cwd=folder, check=True, stdout=subprocess.DEVNULL)
     return now() - start
 
 
@@ -130,15 +140,43 @@ def time_table(folder, name, commands):
             print_ratio(f"{job}, k = {k}", (n_rows, n_columns), ours, peer, peers[peer], quality)
 
 
+def time_wine(folder):
+    """The size of table that most users have, on which start-up is most of the time."""
+
+    def fastest(*arguments, **program):
+        return min(seconds(folder, *arguments, **program) for _ in range(WINE_RUNS))
+
+    def report(job, ours, result, peer, theirs):
+        quality = f"ARI {ari(folder / result):.3f} and {ari(folder / 'peer.csv'):.3f}"
+        print_ratio(job, (178, 13), ours, peer, theirs, quality)
+
+    folder.mkdir(parents=True, exist_ok=True)
+    wine = load_table("wine").rename(columns={"class": "kind"})
+    wine.assign(id=[f"W{row}" for row in wine.index]).to_csv(folder / "t.csv", index=False)
+    (folder / "peer.R").write_text(MCLUST)
+    ours = fastest("-m", "tandemclust", "cluster", "t.csv", "--truth", "kind", "--out", "out")
+    theirs = fastest("peer.R", program=os.environ.get("RSCRIPT", "Rscript"))
+    report("cluster, wine", ours, "out/labels.csv", "R script with Mclust", theirs)
+    seconds(folder, "-c", FITTING[-1], "3")
+    line, result, peer, script = JOBS["predict"]
+    ours, theirs = fastest("-m", "tandemclust", *line.split()), fastest("-c", script, "3")
+    report("predict, wine", ours, f"out/{result}", peer, theirs)
+
+
 def main():
+    names = ["wine", *TABLES]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("commands", nargs="*", help="cluster, predict (after it) or compare")
-    parser.add_argument("--tables", nargs="+", default=TABLES, choices=TABLES)
+    parser.add_argument("--tables", nargs="+", default=names, choices=names)
     parser.add_argument("--work", type=Path, help="keep the files in this folder")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for name in arguments.tables:
-            time_table(Path(arguments.work or scratch, name), name, arguments.commands)
+            folder = Path(arguments.work or scratch, name)
+            if name == "wine":
+                time_wine(folder)
+            else:
+                time_table(folder, name, arguments.commands)
 
 
 if __name__ == "__main__":

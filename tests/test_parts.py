@@ -3,7 +3,6 @@ from importlib.metadata import EntryPoint, EntryPoints
 import pytest
 
 from tandemclust import ICS, InputError
-from tandemclust._core import parts
 from tandemclust._core.parts import PARTS, offer, resolve
 from tandemclust.scatter import MCD
 
@@ -48,7 +47,7 @@ def test_a_call_among_the_settings_is_not_run(capsys):
 
 def test_plug_ins_are_found_and_listed(monkeypatch):
     plug_in = EntryPoint("oas", "sklearn.covariance:OAS", "tandemclust.scatter")
-    monkeypatch.setattr(parts, "entry_points", EntryPoints([plug_in]).select)
+    monkeypatch.setattr("importlib.metadata.entry_points", EntryPoints([plug_in]).select)
     assert type(resolve("scatter", "oas")).__name__ == "OAS"
     with pytest.raises(InputError, match=r"no scatter named 'x'\. Choose from: cov, .*, oas"):
         resolve("scatter", "x")

@@ -3,7 +3,6 @@
 import ast
 import re
 from importlib import import_module
-from importlib.metadata import entry_points
 from typing import Any, Literal
 
 from tandemclust._core.errors import InputError
@@ -103,6 +102,8 @@ def _look_up(kind: Kind, name: str) -> tuple[Any, dict[str, Any]]:
         path, presets = PARTS[kind][name]
         module, class_name = path.split(".")
         return getattr(import_module(f"tandemclust.{module}"), class_name), presets
+    from importlib.metadata import entry_points
+
     plug_ins = entry_points(group=f"tandemclust.{kind}")
     if name in plug_ins.names:
         return plug_ins[name].load(), {}

@@ -47,6 +47,9 @@ def _shifts(
         if column.kind != "ordered":
             return
     mean, spread = baseline.means[at], baseline.spreads[at]
+    if column.kind == "binary" and 0 <= mean <= 1 and np.isin(known, (0, 1)).all():
+        yield _of_share("ones", known.mean(), len(known), mean, n_fitted)
+        return
     difference, scale = abs(known.mean() - mean), spread or np.spacing(abs(mean) + 1) * 1e3
     error = np.sqrt(max(known.std(), scale) ** 2 / len(known) + scale**2 / n_fitted)
     if column.levels:

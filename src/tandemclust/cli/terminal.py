@@ -2,6 +2,7 @@
 
 import logging
 import re
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -23,21 +24,33 @@ def say(text: str = "", *, bold: bool = False) -> None:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], n_left: int = 1) -> None:
     """Print a table whose first `n_left` columns are aligned left, and the rest right."""
+    cells = [list(map(printable, row)) for row in (header, *rows)]
+    if sys.stdout.isatty():
+        _print_folded(cells, n_left)
+        return
+    # A pipe or a file has no edge at which to fold the rows.
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    pads = [str.ljust if at < n_left else str.rjust for at in range(len(widths))]
+    lines = [
+        "  ".join(pad(*cell) for pad, *cell in zip(pads, row, widths, strict=True)) for row in cells
+    ]
+    click.echo("\n".join([lines[0], "-" * len(lines[0]), *lines[1:]]))
+
+
+def _print_folded(cells: list[list[str]], n_left: int) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for position, name in enumerate(header):
+    for position, name in enumerate(cells[0]):
         table.add_column(
-            Text(printable(name)), justify="left" if position < n_left else "right", overflow="fold"
+            Text(name), justify="left" if position < n_left else "right", overflow="fold"
         )
-    for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    console = Console()
-    # A pipe or a file has no edge at which to fold the rows.
-    (console if console.is_terminal else Console(width=1000)).print(table)
+    for row in cells[1:]:
+        table.add_row(*map(Text, row))
+    Console().print(table)
 
 
 def print_columns(
@@ -57,6 +70,9 @@ def print_columns(
 @contextmanager
 def status_line(first: str = "Starting") -> Iterator[None]:
     """Show the package's latest log record beside a spinner, if standard error is a terminal."""
+    if not sys.stderr.isatty():
+        yield
+        return
     from rich.console import Console
     from rich.text import Text
 
