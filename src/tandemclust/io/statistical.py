@@ -100,7 +100,7 @@ def _read_xport(file: BinaryIO, options: ReadOptions) -> pd.DataFrame:
 
 
 def _with_labels(
-    frame: pd.DataFrame, labels: dict[str, dict[Any, str]], measures: dict[str, str]
+    frame: pd.DataFrame, labels: dict[str, dict[Any, str]], measures: dict[str, Any]
 ) -> pd.DataFrame:
     """Categories in place of codes. A column with codes that have no label stays numbers.
 
