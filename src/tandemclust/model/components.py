@@ -28,13 +28,12 @@ class Prototypes(Stored):
     variance: float = 1.0
 
     def log_joint(self, block: Array) -> Array:
-        # Distances from a point among them lose no digits to a large offset.
-        origin = np.median(self.points[:9], axis=0)
-        points, rows = self.points - origin, block - origin
-        joint = rows @ points.T
-        joint -= 0.5 * np.einsum("ij,ij->i", points, points)
-        joint -= 0.5 * np.einsum("ij,ij->i", rows, rows)[:, None]
-        return joint / self.variance
+        # Distances from one of the points lose no digits to a large offset.
+        points, rows = self.points - self.points[0], block - self.points[0]
+        joint = points @ rows.T
+        joint -= 0.5 * np.einsum("ij,ij->i", points, points)[:, None]
+        joint -= 0.5 * np.einsum("ij,ij->i", rows, rows)
+        return joint.T / self.variance
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 from tandemclust._core.blocks import row_slices
 from tandemclust._core.stored import Stored
 from tandemclust._core.typing import Array
-from tandemclust.model.components import Components, Prototypes
+from tandemclust.model.components import BorrowedOdds, Components, Prototypes
 from tandemclust.model.observed_cells import ObservedCells, far_distance
 from tandemclust.preprocessing.steps import ColumnSelection, Steps, apply_steps
 
@@ -36,6 +36,8 @@ class Rung(Stored):
 
     def labels(self, block: Array) -> Array:
         """The most probable group of each row."""
+        if isinstance(self.components, BorrowedOdds):
+            return self.groups[self.components.assigner.labels(apply_steps(self.steps, block))]
         return self._placed(block).argmax(axis=1)
 
     def probabilities(self, block: Array) -> Array:

@@ -126,4 +126,11 @@ class TandemClustering(TableModel):
         fitter = RecipeFitter(dataset, self.random_state, known=y, rows=self.rows)
         fit = fitter.fit(recipe)
         self.reducer_, self.clusterer_ = fit.reduction.reducer, fit.clusterer
-        return fitter.result(recipe, fit, self._method())
+        return fitter.result(recipe, fit, self._written())
+
+    def _written(self) -> str:
+        """Its repr on one line, in a fraction of the time that scikit-learn takes to lay it out."""
+        usual = vars(TandemClustering())
+        given = {name: repr(getattr(self, name)) for name in usual}
+        changed = (f"{name}={text}" for name, text in given.items() if text != repr(usual[name]))
+        return " ".join(f"{type(self).__name__}({', '.join(changed)})".split())

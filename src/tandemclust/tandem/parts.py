@@ -73,14 +73,11 @@ def count_setting(clusterer: Any) -> tuple[Any, str] | None:
 
 def depends_on_count(reducer: Any) -> bool:
     """Whether the reducer takes up a count that it is offered."""
-    two, three = (
-        [
-            (getattr(part, "n_clusters", None), getattr(part, "n_components", None))
-            for part in _all_parts(new_reducer(reducer, n_groups, 0))
-        ]
-        for n_groups in (2, 3)
+    return any(
+        getattr(part, "n_clusters", 0) is None
+        or (isinstance(part, ICS) and part.n_components is None)
+        for part in _all_parts(resolve("reducer", reducer))
     )
-    return two != three
 
 
 def uses_known_groups(reducer: Any) -> bool:

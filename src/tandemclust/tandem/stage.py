@@ -153,17 +153,18 @@ class Stage:
         return self.then((indicators, shares), columns), indicators.sources
 
     def _standardised(self, sources: Array, typed: bool) -> Self:
-        """Each column gets variance 1, which the indicators of one category share."""
-        if typed:
-            sample, measured = self.sample(20_000), [c.kind == "measurement" for c in self.columns]
-            mean = np.where(measured, np.nanmean(sample, axis=0), 0.0)
-            scale = np.where(measured, np.nanstd(sample, axis=0, ddof=1), 1.0)
-        else:
+        """Each column gets variance 1, which the indicators of one category share.
+
+        For a part that takes the kinds of the columns, only measurements are standardised.
+        """
+        if not typed:
             mean, scale = mean_and_scale(_dense(self.sampled(self._most_copies).rows))
             scale = np.sqrt(np.bincount(sources, scale**2))[sources]
-        columns = tuple(
-            c if typed and c.kind != "measurement" else Column(c.name) for c in self.columns
-        )
+            return self.then((Linear(mean, reciprocal(scale)),))
+        sample, measured = self.sample(20_000), [c.kind == "measurement" for c in self.columns]
+        mean = np.where(measured, np.nanmean(sample, axis=0), 0.0)
+        scale = np.where(measured, np.nanstd(sample, axis=0, ddof=1), 1.0)
+        columns = tuple(Column(c.name) if c.kind == "measurement" else c for c in self.columns)
         return self.then((Linear(mean, reciprocal(scale)),), columns)
 
 

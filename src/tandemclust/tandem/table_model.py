@@ -145,9 +145,6 @@ class TableModel(ClusterMixin, TransformerMixin, BaseEstimator):
     def _fit(self, dataset: Dataset, y: Any) -> Result:
         raise NotImplementedError
 
-    def _method(self) -> str:
-        return " ".join(repr(self).split())
-
     def _model(self, n_clusters: int | None = None) -> FittedModel:
         check_is_fitted(self, "result_")
         # A lazy answer would find out only when it is computed.
