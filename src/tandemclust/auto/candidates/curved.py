@@ -135,10 +135,19 @@ def _leading_components(rows: Array, used: Array) -> Linear:
     """The leading principal components of the used columns, each scaled by its range.
 
     Scaling by the spread would make a column that is nearly constant count as much as any other.
+    Where a few components leave only noise, each column is scaled by its noise instead, as in
+    factor analysis: that gives a shape its true proportions, however it lies in the columns.
     """
     rows = rows[: policy.GRAPH_ROWS]
     centre, scaling = rows.mean(axis=0), np.diag(1 / np.ptp(rows, axis=0))[:, used]
     scaled = (rows - centre) @ scaling
-    variances, axes = np.linalg.eigh(scaled.T @ scaled)
+    products, weights = scaled.T @ scaled, np.ones(scaled.shape[1])
+    variances, axes = np.linalg.eigh(products)
     count = max(np.count_nonzero(variances > policy.MINOR_VARIANCE * variances[-1]), 2)
-    return Linear(centre, scaling @ axes[:, ::-1][:, :count])
+    if count <= policy.FEW_DIMENSIONS and 2 * count < len(variances):
+        for _ in range(3):
+            shares = axes[:, :-count] ** 2 + policy.LEAST_VARIANCE
+            minor = np.maximum(variances[:-count] / variances[-1], policy.LEAST_VARIANCE)
+            weights /= np.sqrt(shares @ minor / shares.sum(axis=1))
+            variances, axes = np.linalg.eigh(products * np.outer(weights, weights))
+    return Linear(centre, scaling * weights @ axes[:, ::-1][:, :count])
