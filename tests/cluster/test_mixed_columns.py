@@ -4,6 +4,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from sklearn.base import clone
 
 import tandemclust
@@ -124,3 +125,22 @@ def test_recipes_reach_them_by_name(parts):
     model = TandemClustering(3, *parts, random_state=0).fit(table)
     assert adjusted_rand_score(classes, model.labels_) > 0.9
     np.testing.assert_array_equal(model.predict(table), model.labels_)
+
+
+def test_an_unseen_number_among_answers_is_reported():
+    model = LatentClass(2, n_init=2, random_state=0).fit(np.arange(60).reshape(20, 3) % 4)
+    with pytest.warns(UserWarning, match="missing in: x1"):
+        model.predict([[0, 7, 1]])
+
+
+def test_one_wild_reading_leaves_the_likelihood_exact():
+    X = np.r_[1e12, np.random.default_rng(0).normal(size=200)][:, None]
+    model = LatentClass(2, random_state=0).fit(X)
+    laws = stats.norm(model.means_.to_numpy(), np.sqrt(model.variances_.to_numpy()))
+    assert model.log_likelihood_ == pytest.approx(np.log(laws.pdf(X) @ model.weights_).sum())
+
+
+def test_classes_are_found_among_far_more_items_than_rows():
+    rng, classes = np.random.default_rng(0), np.arange(90) % 3
+    X = rng.random((90, 1500)) < rng.uniform(0.3, 0.7, (3, 1500))[classes]
+    assert adjusted_rand_score(classes, LatentClass(3, random_state=0).fit_predict(X)) == 1

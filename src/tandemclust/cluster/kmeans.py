@@ -24,12 +24,33 @@ class KMeansClustering(WeightedClusterer, CentreClusterer):
 
     Parameters
     ----------
-    n_clusters : the number of groups. None means 2, unless a recipe supplies it.
+    n_clusters : int or None, default=None
+        The number of groups. None means 2, unless a recipe supplies it.
+    n_init : int, default=10
+        The number of starts.
+    random_state : int, RandomState or None, default=None
+        The seed of the starts.
 
     Attributes
     ----------
-    cluster_centers_, labels_
-    inertia_ : the sum of squared distances to the nearest centre.
+    cluster_centers_ : ndarray of shape (n_clusters, p)
+        The groups' means.
+    labels_ : ndarray of shape (n,)
+        Each row's group, numbered from 0 by decreasing size.
+    inertia_ : float
+        The sum of squared distances to the nearest centre.
+
+    See Also
+    --------
+    TrimmedKMeans : The same without the rows that fit worst.
+    MixtureClustering : For groups of other shapes than spheres of one size.
+
+    Examples
+    --------
+    >>> from tandemclust import KMeansClustering
+    >>> X = [[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [9.0, 9.0], [9.0, 10.0]]
+    >>> KMeansClustering(2, random_state=0).fit_predict(X).tolist()
+    [0, 0, 0, 1, 1]
     """
 
     def __init__(
@@ -63,15 +84,36 @@ class TrimmedKMeans(WeightedClusterer, CentreClusterer):
 
     Parameters
     ----------
-    n_clusters : the number of groups. None means 2, unless a recipe supplies it.
-    alpha : the share of rows to trim.
-    n_init : the number of starts. The best few are run to the end, and the best is polished.
+    n_clusters : int or None, default=None
+        The number of groups. None means 2, unless a recipe supplies it.
+    alpha : float, default=0.05
+        The share of rows to trim, at least 0 and below 1.
+    n_init : int, default=100
+        The number of starts. The best few are run to the end, and the best is polished.
+    random_state : int, RandomState or None, default=None
+        The seed of the starts.
 
     Attributes
     ----------
-    cluster_centers_, labels_ : trimmed rows have their nearest group too.
-    outliers_ : the trimmed rows, which lie beyond the squared distance `cutoff_`.
-    inertia_ : the sum of squared distances over the rows kept.
+    cluster_centers_ : ndarray of shape (n_clusters, p)
+        The means of the rows kept.
+    labels_ : ndarray of shape (n,)
+        Each row's group, numbered from 0 by decreasing size. Trimmed rows have their nearest
+        group too.
+    outliers_ : ndarray of shape (n,)
+        A mask of the trimmed rows.
+    cutoff_ : float
+        The squared distance beyond which a row is trimmed.
+    inertia_ : float
+        The sum of squared distances over the rows kept.
+
+    Examples
+    --------
+    >>> from tandemclust import TrimmedKMeans
+    >>> X = [[0.0], [1.0], [2.0], [10.0], [11.0], [500.0]]
+    >>> model = TrimmedKMeans(2, alpha=0.1, random_state=0).fit(X)
+    >>> model.cluster_centers_.ravel().tolist(), model.outliers_.nonzero()[0].tolist()
+    ([1.0, 10.5], [5])
     """
 
     cutoff_: float

@@ -1,5 +1,6 @@
 """Latent class analysis of categories, answers, counts and measurements."""
 
+import warnings
 from collections.abc import Callable, Mapping
 from math import log
 from typing import Any, Self
@@ -9,8 +10,9 @@ import pandas as pd
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from tandemclust._core.blocks import in_memory, is_sparse
+from tandemclust._core.blocks import in_memory, is_lazy, is_sparse
 from tandemclust._core.errors import InputError
+from tandemclust._core.notes import list_names
 from tandemclust._core.settings import check_count, check_number
 from tandemclust._core.threads import one_blas_thread
 from tandemclust._core.typing import Array, Rows, Seed, TableLike
@@ -264,7 +266,19 @@ class LatentClass(Clusterer):
     def _map_rows(self, function: Callable[[Array], Array], X: TableLike) -> Rows:
         check_is_fitted(self)
         warn_of_unseen(self.schema_, X)
-        return super()._map_rows(function, X)
+        if is_lazy(X):
+            return super()._map_rows(function, X)
+        items, unseen = self.mixture_.items, set()
+
+        def noting_unseen(block: Array) -> Array:
+            unseen.update(items.unseen(block))
+            return function(block)
+
+        answer = super()._map_rows(noting_unseen, X)
+        if names := list_names([self.schema_.names[at] for at in sorted(unseen)]):
+            text = f"Numbers that the fit did not see count as missing in: {names}."
+            warnings.warn(text, UserWarning, stacklevel=3)
+        return answer
 
     def _assign(self, block: Array) -> Array:
         return self.mixture_.labels(block)

@@ -27,13 +27,26 @@ class KMedoids(CentreClusterer):
 
     Parameters
     ----------
-    n_clusters : the number of groups. None means 2, unless a recipe supplies it.
+    n_clusters : int or None, default=None
+        The number of groups. None means 2, unless a recipe supplies it.
+    random_state : int, RandomState or None, default=None
+        The seed of the samples of a long table.
 
     Attributes
     ----------
-    cluster_centers_ : the medoids, which are rows of X.
-    labels_
-    inertia_ : the sum of distances, not squared, to the nearest medoid.
+    cluster_centers_ : ndarray of shape (n_clusters, p)
+        The medoids, which are rows of X.
+    labels_ : ndarray of shape (n,)
+        Each row's group, numbered from 0 by decreasing size.
+    inertia_ : float
+        The sum of distances, not squared, to the nearest medoid.
+
+    Examples
+    --------
+    >>> from tandemclust import KMedoids
+    >>> X = [[0.0], [1.0], [2.0], [3.0], [2.5], [10.0], [11.0], [15.0]]
+    >>> KMedoids(2).fit(X).cluster_centers_.ravel().tolist()
+    [2.0, 11.0]
     """
 
     def __init__(self, n_clusters: int | None = None, *, random_state: Seed = None) -> None:

@@ -47,28 +47,73 @@ class MixtureClustering(WeightedClusterer):
 
     Parameters
     ----------
-    n_clusters : the number of components. None means 2, unless a recipe supplies it.
-    covariance : "all", one of the 14 three-letter names such as "EEE", or several.
-    df : None for Gaussian components; for t components, their shared degrees of freedom or
-        "estimate".
-    noise : whether to add a component that is uniform over a box around the data. If no
-        structure can keep its groups beside it, it is left out and `notes_` says so.
-    criterion : "bic" or "icl".
-    variance_floor : added to each variance, as a share of the column's own squared spread.
-        A structure in which a component shrinks to the floor is marked as failed.
-    n_init : the number of random starts, shared among the structures. None gives 10 to a full
-        sweep and 36 to one structure, and fewer with under 4 columns.
-    max_iter, tol : EM stops when an iteration gains less than `tol` in log-likelihood a row.
-        Above 10 columns that is multiplied by (p / 10)², and above 100 by p.
+    n_clusters : int or None, default=None
+        The number of components. None means 2, unless a recipe supplies it.
+    covariance : str or sequence of str, default="all"
+        All 14 structures, one three-letter name such as "EEE", or several.
+    df : float, "estimate" or None, default=None
+        None gives Gaussian components. Otherwise they are t, with these degrees of freedom. If
+        those collapse in every structure, Gaussian ones are fitted and `notes_` says so.
+    noise : bool, default=False
+        Add a component that is uniform over a box around the data. If no structure can keep its
+        groups beside it, it is left out and `notes_` says so.
+    criterion : {"bic", "icl"}, default="bic"
+        What chooses the structure.
+    variance_floor : float, default=1e-10
+        Added to each variance, as a share of the column's own squared spread. A structure in
+        which a component shrinks to the floor is marked as failed.
+    n_init : int or None, default=None
+        The number of random starts, shared among the structures. None gives 10 to a full sweep
+        and 36 to one structure, and fewer with under 4 columns.
+    max_iter : int, default=1000
+        The most EM iterations from one start.
+    tol : float, default=1e-5
+        EM stops when an iteration gains less than this in log-likelihood a row. Above 10
+        columns it is multiplied by (p / 10)², and above 100 by p.
+    random_state : int, RandomState or None, default=None
+        The seed of the starts.
 
     Attributes
     ----------
-    covariance_type_, log_likelihood_, bic_, icl_, n_iter_, converged_ : of the chosen structure.
-    candidates_ : a `MixtureCandidate` for each structure, best first.
-    mixture_ : the parameters, over the columns `columns_used_`. Constant columns and exact
-        combinations of others are left out, and named in `notes_`.
-    outliers_ : the rows that are more probably noise than not. Without a noise component, those
-        outside the 99.9% region of every component.
+    labels_ : ndarray of shape (n,)
+        Each row's group, numbered from 0 by decreasing size.
+    weights_ : ndarray of shape (n_clusters,)
+        The mixing proportions. A noise component has what they lack of 1.
+    means_ : ndarray of shape (n_clusters, q)
+        The components' means, over the q columns in `columns_used_`.
+    covariances_ : ndarray of shape (n_clusters, q, q)
+        A full matrix for each component, whatever the structure. For t, the scale matrices.
+    columns_used_ : ndarray of shape (q,)
+        The positions of the columns that are neither constant nor combinations of others.
+    covariance_type_ : str
+        The chosen structure.
+    log_likelihood_, bic_, icl_ : float
+        Its scores.
+    n_iter_ : int
+        The EM iterations of its last run.
+    converged_ : bool
+        Whether that run reached `tol`.
+    candidates_ : list of MixtureCandidate
+        Every structure that was tried, best first.
+    mixture_ : Mixture
+        All the parameters, with `df` and `noise_weight`.
+    outliers_ : ndarray of shape (n,)
+        A mask of the rows that are more probably noise than not. Without a noise component, of
+        those outside the 99.9% region of every component.
+    notes_ : list of str
+        What was left out or worked round, such as a constant column.
+
+    See Also
+    --------
+    LatentClass : A mixture for categories, answers and counts.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from tandemclust import MixtureClustering
+    >>> model = MixtureClustering(3, random_state=0).fit(load_iris().data)
+    >>> model.covariance_type_, round(model.bic_), model.covariances_.shape
+    ('VEV', -563, (3, 4, 4))
     """
 
     def __init__(

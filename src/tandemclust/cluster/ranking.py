@@ -17,7 +17,31 @@ _CONTENDING = 6.0
 
 @dataclass(frozen=True)
 class MixtureCandidate(Stored):
-    """One structure that was tried, on `n_rows` rows. If it failed, `failure` says why."""
+    """One covariance structure that `MixtureClustering` tried.
+
+    Attributes
+    ----------
+    covariance : str
+        Its three-letter name.
+    n_parameters : int
+        The number of free parameters of the whole mixture.
+    n_rows : int
+        The rows that it was fitted to: on a long table, a losing structure sees only a sample.
+    log_likelihood, bic, icl : float or None
+        Its scores on those rows, or None if it failed.
+    converged : bool
+        Whether EM reached its tolerance.
+    failure : str or None
+        Why it has no fit.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from tandemclust import MixtureClustering
+    >>> model = MixtureClustering(3, ["EII", "EEE"], random_state=0).fit(load_iris().data)
+    >>> [(row.covariance, row.n_parameters) for row in model.candidates_]
+    [('EEE', 24), ('EII', 15)]
+    """
 
     covariance: str
     n_parameters: int
@@ -94,17 +118,17 @@ class Ranking:
 
     def finish(self, X: Rows, max_iter: int, tol: float, weights: Array | None = None) -> None:
         """Carry the structures that may still win from a sample on to the rows of X."""
-        bar, table, n_rows = -inf, self.table(), _count(X, weights)
+        threshold, table, n_rows = -inf, self.table(), _count(X, weights)
         for row in table:
-            outrun = row.n_rows < table[0].n_rows and bar > -inf
-            if row.failure or outrun or (promise := self._promise(row, n_rows)) < bar:
+            outrun = row.n_rows < table[0].n_rows and threshold > -inf
+            if row.failure or outrun or (promise := self._promise(row, n_rows)) < threshold:
                 continue
             self.fit(row.covariance, X, self.fits[row.covariance].mixture, max_iter, tol, weights)
-            # The sample's winner sets the bar, because promise flatters the larger models.
+            # The sample's winner sets the threshold, as promise flatters the larger models.
             # Copies of rows that outnumber them promise nothing.
             fitted = not self._candidates[row.covariance].failure
-            if bar == -inf and fitted and row.n_rows < n_rows:
-                bar = promise - _CONTENDING / row.n_rows
+            if threshold == -inf and fitted and row.n_rows < n_rows:
+                threshold = promise - _CONTENDING / row.n_rows
 
     def _promise(self, row: MixtureCandidate, n_rows: int) -> float:
         """The criterion a row that a fit to a sample can be expected to reach on all the rows."""

@@ -152,17 +152,45 @@ class ReducedKMeans(_SubspaceKMeans):
 
     With k - 1 components or more, the best partition is that of plain k-means.
 
+    Z is X centred and scaled. A data frame may have columns of words, which enter Z as in `FAMD`.
+
     Parameters
     ----------
-    n_clusters : the number of groups. None means 2, unless a recipe supplies it.
-    n_components : the dimension of the subspace: k - 1 if None, and at most the rank of X.
-    standardize : whether Z has unit variances, as well as zero means.
+    n_clusters : int or None, default=None
+        The number of groups. None means 2, unless a recipe supplies it.
+    n_components : int or None, default=None
+        The dimension of the subspace: k - 1 if None, and at most the rank of Z.
+    standardize : bool, default=True
+        Whether the columns of numbers get unit variances, as well as zero means.
+    n_init : int, default=30
+        The number of starts.
+    random_state : int, RandomState or None, default=None
+        The seed of the starts.
 
     Attributes
     ----------
-    components_ : A', with orthonormal rows; the coordinates are (X - mean_) / scale_ @ A.
-    cluster_centers_ : M, the centres in those coordinates.
-    inertia_ : the loss.
+    components_ : ndarray of shape (n_components, p)
+        A', with orthonormal rows. The coordinates are (X - mean_) / scale_ @ A.
+    cluster_centers_ : ndarray of shape (n_clusters, n_components)
+        M, the centres in those coordinates.
+    mean_, scale_ : ndarray of shape (p,)
+        What turns the columns, or the terms of a table with words, into Z.
+    terms_ : list of str
+        Only for a table with words: the numbers and levels that are the columns of Z.
+    labels_ : ndarray of shape (n,)
+        Each row's group, numbered from 0 by decreasing size.
+    inertia_ : float
+        The loss.
+    notes_ : list of str
+        What was left out or worked round, such as a constant column.
+
+    Examples
+    --------
+    >>> from tandemclust import ReducedKMeans
+    >>> X = [[0.0, 0.0], [0.0, 1.0], [1.0, 0.0], [9.0, 9.0], [9.0, 10.0]]
+    >>> model = ReducedKMeans(2, random_state=0).fit(X)
+    >>> model.labels_.tolist(), model.transform(X).shape
+    ([0, 0, 0, 1, 1], (5, 1))
     """
 
     def _criterion(self, total: Array, between: Array) -> Array:
@@ -181,7 +209,46 @@ class FactorialKMeans(_SubspaceKMeans):
     """k-means in the subspace where groups are tightest: min |Z A - U M|² (Vichi and Kiers 2001).
 
     It is drawn to directions of little variance. Directions with none at all are left out.
-    The parameters and attributes are those of `ReducedKMeans`.
+
+    Z is X centred and scaled. A data frame may have columns of words, which enter Z as in `FAMD`.
+
+    Parameters
+    ----------
+    n_clusters : int or None, default=None
+        The number of groups. None means 2, unless a recipe supplies it.
+    n_components : int or None, default=None
+        The dimension of the subspace: k - 1 if None, and at most the rank of Z.
+    standardize : bool, default=True
+        Whether the columns of numbers get unit variances, as well as zero means.
+    n_init : int, default=30
+        The number of starts.
+    random_state : int, RandomState or None, default=None
+        The seed of the starts.
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (n_components, p)
+        A', with orthonormal rows. The coordinates are (X - mean_) / scale_ @ A.
+    cluster_centers_ : ndarray of shape (n_clusters, n_components)
+        M, the centres in those coordinates.
+    mean_, scale_ : ndarray of shape (p,)
+        What turns the columns, or the terms of a table with words, into Z.
+    terms_ : list of str
+        Only for a table with words: the numbers and levels that are the columns of Z.
+    labels_ : ndarray of shape (n,)
+        Each row's group, numbered from 0 by decreasing size.
+    inertia_ : float
+        The loss.
+    notes_ : list of str
+        What was left out or worked round, such as a constant column.
+
+    Examples
+    --------
+    >>> from tandemclust import FactorialKMeans
+    >>> X = [[x, side] for x in range(10) for side in (0.0, 1.0)]
+    >>> model = FactorialKMeans(2, random_state=0).fit(X)
+    >>> abs(model.components_).round(2).tolist()  # only the second column matters
+    [[0.0, 1.0]]
     """
 
     _rugged = True
@@ -238,11 +305,11 @@ def _likely_span(totals: Array, root: Array, n_axes: int) -> Array:
     n_whole = n_axes + _SPARE_AXES
     if size < 1.5 * (n_whole + 2 * n_groups):
         return np.eye(size)
-    others, pulls = totals[n_whole:], root[..., n_whole:]
+    others, tails = totals[n_whole:], root[..., n_whole:]
     beyond = others - totals[n_axes - 1] + 1e-15 * totals[-1]
     basis = np.zeros((n_starts, size, n_whole + 2 * n_groups))
     basis[:, :n_whole, :n_whole] = np.eye(n_whole)
-    ends = np.concatenate([pulls / (beyond + totals[n_axes - 1]), pulls / beyond], axis=1)
+    ends = np.concatenate([tails / (beyond + totals[n_axes - 1]), tails / beyond], axis=1)
     basis[:, n_whole:, n_whole:] = np.linalg.qr(ends.mT)[0]
     return basis
 

@@ -131,6 +131,15 @@ class Items:
         np.square(parts.values, out=parts.squares)
         return Features(matrix, self.centres)
 
+    def unseen(self, block: Array) -> list[int]:
+        """The columns of levels in which the block has a value that is none of them."""
+        firsts = self._level_items[0]
+        columns, found = self.level_columns[firsts], []
+        for column, levels in zip(columns, np.split(self.level_values, firsts[1:]), strict=False):
+            if not (np.isin(block[:, column], levels) | np.isnan(block[:, column])).all():
+                found.append(int(column))
+        return found
+
     def split(self, by_feature: Array) -> Parts:
         """Views of each kind of feature."""
         return Parts(*(by_feature[..., part] for part in self._slices))

@@ -168,7 +168,9 @@ class LatentFamily:
             values = values + (parts.limits * offsets) @ owners
             squares = squares + (parts.limits * (offsets**2 + variances)) @ owners
         offsets = values / sizes
-        variances = np.maximum(squares / sizes - offsets**2, items.least_variances)
+        # A class of one wild reading must stay wider than the rounding of that reading's square.
+        least = np.maximum(items.least_variances, _TRACE * offsets**2)
+        variances = np.maximum(squares / sizes - offsets**2, least)
         return offsets + items.centres, variances
 
 
@@ -197,6 +199,8 @@ def random_starts(
     seeds = rng.choice(len(cells), directions[::2].shape[:2], p=weights / weights.sum())
     directions[::2] = cells[seeds] + 0.1 * directions[::2]
     scores = stacked_product(directions, cells.T)
+    # Among many columns, a row is so like itself that it would start a class of one.
+    np.minimum(scores, np.partition(scores, -2)[..., -2:-1], out=scores)
     # Soft starts end higher on rugged tables, and sharp ones find small classes.
     sharpness = np.resize([2.0, 0.25, 0.25, 2.0], n_starts)[:, None, None]
     scores *= sharpness / (np.sqrt(scores**2 @ (weights / weights.sum())) + _TRACE)[..., None]

@@ -71,8 +71,8 @@ class FAMD(TransformerMixin, BaseEstimator):
     ...     "spend": [10.5, 12.0, 31.5, 29.0, 11.0, 33.5],
     ... })
     >>> famd = FAMD(n_components=1).fit(table)
-    >>> famd.explained_variance_ratio_.round(2)
-    array([0.99])
+    >>> famd.explained_variance_ratio_.round(3)
+    array([0.996])
     >>> famd.transform(table).shape
     (6, 1)
     """

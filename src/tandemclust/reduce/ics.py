@@ -26,7 +26,18 @@ _ROWS_FOR_OTHERS = 250_000
 
 
 class NoComponentsError(FitError):
-    """The selection rule found no component worth keeping."""
+    """The selection rule found no component worth keeping.
+
+    Examples
+    --------
+    >>> from tandemclust import ICS
+    >>> from tandemclust.datasets import make_hidden_clusters
+    >>> X, groups = make_hidden_clusters(200, 3, weights=[1], random_state=0)
+    >>> ICS(select="unimodality").fit(X)
+    Traceback (most recent call last):
+        ...
+    tandemclust.reduce.ics.NoComponentsError: ...
+    """
 
 
 class ICS(Projection):
@@ -37,22 +48,47 @@ class ICS(Projection):
 
     Parameters
     ----------
-    scatter1, scatter2 : a name such as "mcd(alpha=0.75)", or any object whose `fit(X)` sets
-        `covariance_`.
-    select : a rule or its name. None keeps all the components or, given `n_components`, applies
-        the median rule.
-    n_components : the count for the median, variance and discriminatory rules, and the most that
-        the normality and unimodality rules keep. The rank of X caps it.
-    random_state : handed to the scatters that have none of their own.
+    scatter1 : str or object, default="cov"
+        S1: a name such as "mcd(alpha=0.75)", or any object whose `fit(X)` sets `covariance_`.
+    scatter2 : str or object, default="cov4"
+        S2, in the same way.
+    select : str, rule or None, default=None
+        The rule that chooses components. None keeps all of them or, given `n_components`,
+        applies the median rule.
+    n_components : int or None, default=None
+        The count for the median, variance and discriminatory rules, and the most that the
+        normality and unimodality rules keep. The rank of X caps it.
+    random_state : int, RandomState or None, default=None
+        The seed of the scatters that have none of their own.
 
     Attributes
     ----------
-    kurtosis_ : the diagonal of W S2 W' for all the components, decreasing.
-    unmixing_ : all the rows of W.
-    selected_, components_ : the kept components' numbers from 0, in the rule's order, and rows.
-    diagnostics_ : what the rule measured, as a dict of plain values.
-    location_ : the mean, at which all scores are 0.
-    notes_ : sentences on dropped directions and on anything that the scatters had to work round.
+    kurtosis_ : ndarray of shape (rank,)
+        The diagonal of W S2 W' for all the components, decreasing.
+    unmixing_ : ndarray of shape (rank, p)
+        All the rows of W.
+    selected_ : ndarray of int
+        The kept components' numbers from 0, in the rule's order.
+    components_ : ndarray of shape (len(selected_), p)
+        Their rows of W.
+    diagnostics_ : dict
+        What the rule measured, as plain values.
+    location_ : ndarray of shape (p,)
+        The mean, at which all scores are 0.
+    notes_ : list of str
+        What was left out or worked round, such as a constant column.
+
+    See Also
+    --------
+    ClusterPursuit : Finds groups among more columns than a pair of scatters can.
+
+    Examples
+    --------
+    >>> from tandemclust import ICS
+    >>> from tandemclust.datasets import make_hidden_clusters
+    >>> X, groups = make_hidden_clusters(300, 4, random_state=0)
+    >>> ICS("tcov", "cov", n_components=2).fit_transform(X).shape
+    (300, 2)
     """
 
     _prefix = "IC"
@@ -72,7 +108,19 @@ class ICS(Projection):
         self.random_state = random_state
 
     def fit(self, X: TableLike, y: Any = None) -> Self:
-        """Find the components and choose among them. Only the discriminatory rule uses y."""
+        """Find the components and choose among them.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n, p)
+            The rows, in memory or in Dask, with no missing cell.
+        y : array of shape (n,) or None, default=None
+            Known groups, which only the discriminatory rule uses.
+
+        Returns
+        -------
+        self
+        """
         X = check_rows(self, X, reset=True, allow_lazy=True)
         with one_blas_thread(X):
             return self.fit_checked(X, column_names(self), y)

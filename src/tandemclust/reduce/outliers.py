@@ -31,15 +31,36 @@ class ICSOutliers(BaseEstimator):
 
     Parameters
     ----------
-    scatter1, scatter2 : as in `ICS`, the more robust one first.
-    level : the share of clean Gaussian rows that is flagged, on average.
-    n_simulations : the number of Gaussian tables; each costs one fit of ICS.
+    scatter1 : str or object, default="cov"
+        The more robust scatter, given as for `ICS`.
+    scatter2 : str or object, default="cov4"
+        The less robust one.
+    level : float, default=0.01
+        The share of clean Gaussian rows that is flagged, on average.
+    n_simulations : int, default=100
+        The number of Gaussian tables. Each costs one fit of ICS.
+    random_state : int, RandomState or None, default=None
+        The seed of the simulations.
 
     Attributes
     ----------
-    outliers_ : the mask of fitted rows whose `distances` exceed `cutoff_`.
-    new_row_cutoff_ : the cut-off for rows that had no part in choosing the components.
-    n_components_ : the number of leading components that count, 1 at least.
+    outliers_ : ndarray of shape (n,)
+        A mask of the fitted rows whose `distances` exceed `cutoff_`.
+    cutoff_, new_row_cutoff_ : float
+        The cut-offs for the fitted rows, and for rows that had no part in the fit.
+    n_components_ : int
+        The number of leading components that count, 1 at least.
+    notes_ : list of str
+        What was left out or worked round, such as a constant column.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from tandemclust.reduce import ICSOutliers
+    >>> X = np.random.default_rng(0).normal(size=(200, 3))
+    >>> X[0] += 10
+    >>> bool(ICSOutliers(n_simulations=20, random_state=0).fit(X).outliers_[0])
+    True
     """
 
     def __init__(
@@ -58,6 +79,19 @@ class ICSOutliers(BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: TableLike, y: Any = None) -> Self:
+        """Find the components that show outliers, and the cut-offs.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n, p)
+            The rows, in memory or in Dask, with no missing cell.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+        """
         check_number("level", self.level, 1e-4, 0.5)
         check_count("n_simulations", self.n_simulations, least=10)
         rows = check_rows(self, X, reset=True, allow_lazy=True)

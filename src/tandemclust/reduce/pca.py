@@ -28,21 +28,47 @@ class CorrelationPCA(Projection):
 
     Parameters
     ----------
-    correlation : "pearson" (with means and standard deviations), or "biweight" (with medians and
-        MADs), also as "biweight(breakdown=0.2)" or a `Biweight`.
-    n_components : a count, which the rank caps; a share of variance to reach, below 1; "kaiser"
-        for the eigenvalues above 1, one at least; or None for all.
-    max_components : the most to keep, whatever `n_components` says.
-    whiten : divide each score by the root of its eigenvalue, for unit variance under Pearson.
-    random_state : for the biweight's sample of a long table.
+    correlation : str or Biweight, default="pearson"
+        "pearson" uses means and standard deviations. "biweight", "biweight(breakdown=0.2)" or a
+        `Biweight` uses medians and MADs.
+    n_components : int, float, "kaiser" or None, default=None
+        A count, which the rank caps; a share of variance to reach, below 1; "kaiser" for the
+        eigenvalues above 1, one at least; or None for all.
+    max_components : int or None, default=None
+        The most to keep, whatever `n_components` says.
+    whiten : bool, default=False
+        Divide each score by the root of its eigenvalue, for unit variance under Pearson.
+    random_state : int, RandomState or None, default=None
+        The seed of the biweight's sample of a long table.
 
     Attributes
     ----------
-    correlation_ : the matrix, built when asked for, since a wide table's is large.
-    eigenvalues_ : all its positive eigenvalues, decreasing.
-    components_, explained_variance_, explained_variance_ratio_ : the kept eigenvectors as rows,
-        their eigenvalues, and their shares of the total.
-    location_, scale_, n_components_, notes_
+    correlation_ : ndarray of shape (p, p)
+        The matrix, built when asked for, since a wide table's is large.
+    eigenvalues_ : ndarray
+        All its positive eigenvalues, decreasing.
+    components_ : ndarray of shape (n_components_, p)
+        The kept eigenvectors.
+    explained_variance_, explained_variance_ratio_ : ndarray of shape (n_components_,)
+        Their eigenvalues, and their shares of the total.
+    location_, scale_ : ndarray of shape (p,)
+        What standardises the columns.
+    n_components_ : int
+        How many components were kept.
+    notes_ : list of str
+        What was left out or worked round, such as a constant column.
+
+    See Also
+    --------
+    FAMD : The same for a table with categories.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from tandemclust import CorrelationPCA
+    >>> pca = CorrelationPCA(n_components=0.9).fit(load_iris().data)
+    >>> pca.explained_variance_ratio_.round(2).tolist()
+    [0.73, 0.23]
     """
 
     _prefix = "PC"

@@ -17,7 +17,7 @@ from tandemclust.kernels.pursuit_splits import TIED_T, grow_partitions
 from tandemclust.kernels.scattered import scattered_rows
 from tandemclust.kernels.starts import kmeans_start
 from tandemclust.mixture.density import Mixture
-from tandemclust.mixture.em import refine, run_em
+from tandemclust.mixture.em import estimate, run_em
 from tandemclust.model.rung import Rung
 from tandemclust.preprocessing.steps import Linear, Steps
 from tandemclust.scatter.base import WhitenedRows
@@ -30,22 +30,42 @@ class ClusterPursuit(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clustere
     """An affine invariant search for the directions that separate the groups.
 
     The rows are whitened and split one group at a time. Each split is the best of many
-    fixed-point searches for a direction with a gap, polished by EM with t components that share
+    fixed-point searches for a direction with a valley, polished by EM with t components that share
     one covariance. The coordinates are the k - 1 discriminant directions of the result. The
     search sees at most 50,000 rows, and the estimate is finished on all of them.
 
     Parameters
     ----------
-    n_clusters : the number of groups; None means 2.
-    effort : multiplies the number of starts. The search stops early at a clear split, so a
-        higher effort costs time only where the groups are hard to find, or absent.
-    random_state : the seed of the starts.
+    n_clusters : int or None, default=None
+        The number of groups. None means 2, unless a recipe supplies it.
+    effort : float, default=1.0
+        Multiplies the number of starts. The search stops early at a clear split, so a higher
+        effort costs time only where the groups are hard to find, or absent.
+    random_state : int, RandomState or None, default=None
+        The seed of the starts.
 
     Attributes
     ----------
-    labels_ : the groups, numbered from 0 by decreasing size.
-    components_, location_ : the coordinates are (X - location_) @ components_.T.
-    mixture_ : the groups as a mixture in the whitened columns.
+    labels_ : ndarray of shape (n,)
+        Each row's group, numbered from 0 by decreasing size.
+    components_ : ndarray of shape (n_clusters - 1, p)
+        The coordinates are (X - location_) @ components_.T.
+    location_ : ndarray of shape (p,)
+        The mean of the searched rows.
+    mixture_ : Mixture
+        The groups as a mixture in the whitened columns.
+    notes_ : list of str
+        What was left out or worked round, such as a constant column.
+
+    Examples
+    --------
+    >>> from tandemclust import ClusterPursuit
+    >>> from tandemclust.datasets import make_hidden_clusters
+    >>> X, groups = make_hidden_clusters(300, 8, random_state=0)
+    >>> from tandemclust.metrics import adjusted_rand_score
+    >>> labels = ClusterPursuit(3, random_state=0).fit_predict(X)
+    >>> bool(adjusted_rand_score(groups, labels) > 0.95)
+    True
     """
 
     def __init__(
@@ -66,7 +86,7 @@ class ClusterPursuit(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clustere
 
         self.mixture_ = self._search(whitening.apply(sample), n_groups, rng)
         if len(rows) > _SAMPLE_ROWS:
-            self.mixture_ = refine(whitening.apply(rows), self.mixture_, TIED_T)
+            self.mixture_ = estimate(whitening.apply(rows), self.mixture_, TIED_T)
         axes = discriminant_axes(self.mixture_) if n_groups > 1 else np.eye(whitening.rank, 1)
         self.components_ = orient((self.whitener_ @ axes).T, sample, self.location_)
         self._label(rows, self.mixture_.means @ whitening.inverse @ self.components_.T)

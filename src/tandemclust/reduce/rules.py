@@ -20,9 +20,30 @@ _SCORED_ROWS = 100_000
 
 @dataclass(frozen=True)
 class Components:
-    """What a rule may look at: `kurtosis`, the `count` wanted, `scores` and `labels`.
+    """What `ICS` gives a rule's `select` to look at.
 
-    The last two are worked out on demand, for a fixed random sample of 100,000 rows at most.
+    Attributes
+    ----------
+    kurtosis : ndarray of shape (rank,)
+        The components' generalised kurtosis, decreasing.
+    count : int
+        How many components are wanted.
+    scores : ndarray of shape (n, rank)
+        The coordinates of a fixed sample of at most 100,000 rows, worked out on demand.
+    labels : ndarray of shape (n,)
+        The known groups y of those rows.
+
+    Examples
+    --------
+    >>> from tandemclust import ICS
+    >>> from tandemclust.datasets import make_hidden_clusters
+    >>> X, groups = make_hidden_clusters(300, 4, random_state=0)
+    >>> from tandemclust.reduce import Selection
+    >>> class Leading:
+    ...     def select(self, components):
+    ...         return Selection(list(range(components.count)))
+    >>> ICS(select=Leading(), n_components=3).fit(X).selected_.tolist()
+    [0, 1, 2]
     """
 
     kurtosis: Array
@@ -46,14 +67,39 @@ class Components:
 
 @dataclass(frozen=True)
 class Selection:
-    """The components that a rule keeps, numbered from 0, and what it measured as plain values."""
+    """What a rule's `select` returns.
+
+    Parameters
+    ----------
+    selected : list of int
+        The components to keep, numbered from 0.
+    diagnostics : dict, default={}
+        What the rule measured, as plain values. It becomes `ICS.diagnostics_`.
+
+    Examples
+    --------
+    >>> from tandemclust.reduce import Selection
+    >>> Selection([0, 3], {"reason": "the two ends"}).selected
+    [0, 3]
+    """
 
     selected: list[int]
     diagnostics: dict[str, Any] = field(default_factory=dict)
 
 
 class MedianRule(BaseEstimator):
-    """Keep the components whose kurtosis is furthest from the median kurtosis."""
+    """Keep the components whose kurtosis is furthest from the median kurtosis.
+
+    Examples
+    --------
+    >>> from tandemclust import ICS
+    >>> from tandemclust.datasets import make_hidden_clusters
+    >>> from tandemclust.reduce import MedianRule
+    >>> X, groups = make_hidden_clusters(300, 4, random_state=0)
+    >>> ics = ICS("tcov", "cov", MedianRule(), n_components=2).fit(X)
+    >>> ics.selected_.tolist()
+    [0, 3]
+    """
 
     def select(self, components: Components) -> Selection:
         median = np.median(components.kurtosis)
@@ -68,6 +114,16 @@ class VarianceRule(BaseEstimator):
     """Drop the run of consecutive components whose kurtosis varies least, and keep the rest.
 
     A run of fewer than two has no variance, so the median rule decides then.
+
+    Examples
+    --------
+    >>> from tandemclust import ICS
+    >>> from tandemclust.datasets import make_hidden_clusters
+    >>> from tandemclust.reduce import VarianceRule
+    >>> X, groups = make_hidden_clusters(300, 4, random_state=0)
+    >>> ics = ICS("tcov", "cov", VarianceRule(), n_components=2).fit(X)
+    >>> ics.selected_.tolist()
+    [0, 1]
     """
 
     def select(self, components: Components) -> Selection:
@@ -86,9 +142,23 @@ class NormalityRule(BaseEstimator):
 
     Parameters
     ----------
-    test : "agostino" (skewness), "anscombe" (kurtosis), "jarque", "bonett" or "shapiro".
-    stepped : divide the level by the number of the step, as R's ICSClust does. The default keeps
-        it fixed, as Trybulska (2022) does.
+    test : {"agostino", "anscombe", "jarque", "bonett", "shapiro"}, default="agostino"
+        The test of normality. The first looks at skewness and the second at kurtosis.
+    level : float, default=0.05
+        The significance level.
+    stepped : bool, default=False
+        Divide the level by the number of the step, as R's ICSClust does. The default keeps it
+        fixed, as Trybulska (2022) does.
+
+    Examples
+    --------
+    >>> from tandemclust import ICS
+    >>> from tandemclust.datasets import make_hidden_clusters
+    >>> from tandemclust.reduce import NormalityRule
+    >>> X, groups = make_hidden_clusters(300, 4, random_state=0)
+    >>> ics = ICS("tcov", "cov", NormalityRule("shapiro"), n_components=2).fit(X)
+    >>> ics.selected_.tolist()
+    [0, 1]
     """
 
     def __init__(self, test: str = "agostino", level: float = 0.05, stepped: bool = False) -> None:
@@ -115,7 +185,18 @@ class NormalityRule(BaseEstimator):
 
 
 class DiscriminatoryRule(BaseEstimator):
-    """Keep the first and last components that best separate the known groups y, by Wilks's η²."""
+    """Keep the first and last components that best separate the known groups y, by Wilks's η².
+
+    Examples
+    --------
+    >>> from tandemclust import ICS
+    >>> from tandemclust.datasets import make_hidden_clusters
+    >>> from tandemclust.reduce import DiscriminatoryRule
+    >>> X, groups = make_hidden_clusters(300, 4, random_state=0)
+    >>> ics = ICS("tcov", "cov", DiscriminatoryRule(), n_components=2).fit(X, groups)
+    >>> ics.selected_.tolist()
+    [0, 1]
+    """
 
     def select(self, components: Components) -> Selection:
         groups = np.unique(components.labels, return_inverse=True)[1]

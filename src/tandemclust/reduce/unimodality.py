@@ -17,6 +17,21 @@ class UnimodalityRule(BaseEstimator):
     """Keep the components with more than one mode by the dip test, the clearest first.
 
     Unlike a skewness test, it sees groups of equal size and ignores one skewed population.
+
+    Parameters
+    ----------
+    level : float, default=0.05
+        The significance level of the dip test.
+
+    Examples
+    --------
+    >>> from tandemclust import ICS
+    >>> from tandemclust.datasets import make_hidden_clusters
+    >>> from tandemclust.reduce import UnimodalityRule
+    >>> X, groups = make_hidden_clusters(300, 4, random_state=0)
+    >>> ics = ICS("tcov", "cov", UnimodalityRule(), n_components=2).fit(X)
+    >>> ics.selected_.tolist()
+    [1, 0]
     """
 
     def __init__(self, level: float = 0.05) -> None:

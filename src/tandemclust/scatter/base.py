@@ -105,7 +105,19 @@ class Scatter(BaseEstimator):
         raise NotImplementedError
 
     def fit(self, X: TableLike, y: Any = None) -> Self:
-        """Set `covariance_`, `notes_` and, where the scatter has one, `location_`."""
+        """Set `covariance_`, `notes_` and, where the scatter has one, `location_`.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n, p)
+            The rows, in memory or in Dask, with no missing cell.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+        """
         X = check_rows(self, X, reset=True, allow_lazy=True)
         with one_blas_thread(X):
             rows = WhitenedRows(X, whiten(X, principal=False), column_names(self))

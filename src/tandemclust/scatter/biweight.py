@@ -29,16 +29,34 @@ class Biweight(BaseEstimator):
 
     Parameters
     ----------
-    breakdown : the share of outliers that a pair resists, from 0 to 0.5. At 0 the results are
-        the mean, the standard deviation and Pearson's correlation.
-    max_rows : a larger table is represented by a random sample of this many rows.
+    breakdown : float, default=0.4
+        The share of outliers that a pair resists, from 0 to 0.5. At 0 the results are the mean,
+        the standard deviation and Pearson's correlation.
+    max_rows : int, default=20_000
+        A larger table is represented by a random sample of this many rows.
+    random_state : int, RandomState or None, default=None
+        The seed of that sample.
 
     Attributes
     ----------
-    location_, scale_ : each column's median and MAD. Where the MAD is 0, the scale is the mean
-        absolute deviation and the column's breakdown point at most half its share of untied rows.
-    correlation_ : repaired, if the pairs together make an indefinite matrix.
-    covariance_ : `correlation_` at the scales `scale_`.
+    location_, scale_ : ndarray of shape (p,)
+        Each column's median and MAD. Where the MAD is 0, the scale is the mean absolute
+        deviation, and the column's breakdown point is at most half its share of untied rows.
+    correlation_ : ndarray of shape (p, p)
+        The correlations, repaired if the pairs together make an indefinite matrix.
+    covariance_ : ndarray of shape (p, p)
+        `correlation_` at the scales `scale_`.
+    notes_ : list of str
+        What was left out or worked round, such as a constant column.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from tandemclust.scatter import Biweight
+    >>> X = np.random.default_rng(0).normal(scale=[1, 2], size=(2000, 2))
+    >>> X[:20] = 1000  # gross errors
+    >>> Biweight().fit(X).covariance_.diagonal().round(1).tolist()
+    [1.1, 3.9]
     """
 
     def __init__(
@@ -49,6 +67,19 @@ class Biweight(BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: TableLike, y: Any = None) -> Self:
+        """Estimate the correlations.
+
+        Parameters
+        ----------
+        X : array or data frame of shape (n, p)
+            The rows, in memory or in Dask, with no missing cell.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        self
+        """
         X = check_rows(self, X, reset=True, allow_lazy=True)
         with one_blas_thread(X):
             return self.fit_checked(X, column_names(self))

@@ -16,10 +16,30 @@ class LCov(Scatter):
 
     Parameters
     ----------
-    proportion : the share of rows in a neighbourhood, which holds p + 1 rows at least.
-    standardize : "unit" gives each term determinant 1; "det" divides it by its determinant, as
-        the R packages do, so that the tightest neighbourhoods dominate; "none" leaves it.
-    max_rows : a larger table is represented by a random sample of this many rows.
+    proportion : float, default=0.1
+        The share of rows in a neighbourhood, which holds p + 1 rows at least.
+    standardize : {"unit", "det", "none"}, default="unit"
+        "unit" gives each term determinant 1. "det" divides it by its determinant, as the R
+        packages do, so that the tightest neighbourhoods dominate. "none" leaves it.
+    max_rows : int, default=10_000
+        A larger table is represented by a random sample of this many rows.
+    random_state : int, RandomState or None, default=None
+        The seed of that sample.
+
+    Attributes
+    ----------
+    covariance_ : ndarray of shape (p, p)
+        The scatter matrix.
+    notes_ : list of str
+        What was left out or worked round, such as a constant column.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from tandemclust.scatter import LCov
+    >>> X = np.random.default_rng(0).normal(scale=[1, 2], size=(2000, 2))
+    >>> LCov().fit(X).covariance_.diagonal().round(1).tolist()
+    [0.5, 2.0]
     """
 
     def __init__(

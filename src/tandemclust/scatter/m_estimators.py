@@ -21,7 +21,32 @@ class StudentT(Scatter):
     """The M-estimator with weights (df + p) / (df + d²); `df=1` is the Cauchy estimator, MLC.
 
     Each step divides by the sum of the weights and not by n, which reaches the same fixed point
-    sooner (Kent, Tyler and Vardi 1994). `n_iter_` counts the passes over the rows.
+    sooner (Kent, Tyler and Vardi 1994).
+
+    Parameters
+    ----------
+    df : float, default=3.0
+        The degrees of freedom. Fewer give far rows less weight.
+
+    Attributes
+    ----------
+    covariance_ : ndarray of shape (p, p)
+        The scatter matrix.
+    location_ : ndarray of shape (p,)
+        The weighted mean.
+    n_iter_ : int
+        The number of passes over the rows.
+    notes_ : list of str
+        What was left out or worked round, such as a constant column.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from tandemclust.scatter import StudentT
+    >>> X = np.random.default_rng(0).normal(scale=[1, 2], size=(2000, 2))
+    >>> X[:20] = 1000  # gross errors
+    >>> StudentT().fit(X).covariance_.diagonal().round(1).tolist()
+    [0.7, 2.8]
     """
 
     def __init__(self, df: float = 3.0) -> None:

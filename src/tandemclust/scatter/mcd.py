@@ -19,18 +19,44 @@ class MCD(Scatter):
 
     Parameters
     ----------
-    alpha : from 0.1 to 1, about the share of rows in the subset; see `subset_size`.
-    reweight : estimate again from all the rows inside the raw estimate's 97.5% ellipsoid.
-    starts : "random" (FAST-MCD, Rousseeuw and Van Driessen 1999), "neighbours" (the rows around
-        a random row), "auto" (both, checked against a start from the column medians), or
-        "deterministic" (the six starts of Hubert, Rousseeuw and Verdonck 2012).
-    n_starts : how many starts to draw; None takes 20 a column, and fewer on a large table.
-    max_rows : a larger table is represented by a random sample of this many rows.
+    alpha : float, default=0.5
+        About the share of rows in the subset, from 0.1 to 1. At 0.5 it is (n + p + 1) / 2 rows.
+    reweight : bool, default=False
+        Estimate again from all the rows inside the raw estimate's 97.5% ellipsoid.
+    small_sample : bool, default=True
+        Correct the raw volume, and the size of that ellipsoid, for the number of rows. Without
+        this, reweighting rejects far more than 2.5% of a small clean table.
+    starts : {"auto", "random", "neighbours", "deterministic"}, default="auto"
+        "random" is FAST-MCD (Rousseeuw and Van Driessen 1999). "neighbours" starts from the
+        rows around a random row. "auto" does both, and checks against a start from the column
+        medians. "deterministic" has the six starts of Hubert, Rousseeuw and Verdonck (2012).
+    n_starts : int or None, default=None
+        How many starts to draw. None takes 20 a column, and fewer on a large table.
+    max_rows : int, default=250_000
+        A larger table is represented by a random sample of this many rows.
+    random_state : int, RandomState or None, default=None
+        The seed of the starts and of that sample.
 
     Attributes
     ----------
-    raw_support_, support_ : masks of the best subset and of the rows behind `covariance_`
-        (among the sampled rows, for a table above `max_rows`).
+    covariance_ : ndarray of shape (p, p)
+        The scatter matrix.
+    location_ : ndarray of shape (p,)
+        The mean of the rows in `support_`.
+    raw_support_, support_ : ndarray of bool
+        Masks of the best subset and of the rows behind `covariance_`. For a table above
+        `max_rows`, they are among the sampled rows.
+    notes_ : list of str
+        What was left out or worked round, such as a constant column.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from tandemclust.scatter import MCD
+    >>> X = np.random.default_rng(0).normal(scale=[1, 2], size=(2000, 2))
+    >>> X[:20] = 1000  # gross errors
+    >>> MCD(reweight=True, random_state=0).fit(X).covariance_.diagonal().round(1).tolist()
+    [1.1, 3.8]
     """
 
     def __init__(

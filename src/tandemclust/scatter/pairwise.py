@@ -22,14 +22,33 @@ class TCov(Scatter):
 
     Parameters
     ----------
-    beta : a number gives exactly that estimator, with a warning if its weight falls on fewer
-        pairs than twice the number of columns. "auto" is 2, lowered until enough pairs count.
-    max_rows : a larger table is represented by a random sample of this many rows.
+    beta : float or "auto", default="auto"
+        A number gives exactly that estimator, with a warning if its weight falls on fewer pairs
+        than twice the number of columns. "auto" is 2, lowered until enough pairs count.
+    max_rows : int, default=10_000
+        A larger table is represented by a random sample of this many rows.
+    random_state : int, RandomState or None, default=None
+        The seed of that sample.
 
     Attributes
     ----------
-    beta_ : the value used.
-    effective_pairs_ : (Σ w d²)² / Σ (w d²)², the number of pairs that the estimate rests on.
+    covariance_ : ndarray of shape (p, p)
+        The scatter matrix.
+    beta_ : float
+        The value used.
+    effective_pairs_ : float
+        (Σ w d²)² / Σ (w d²)², the number of pairs that the estimate rests on.
+    notes_ : list of str
+        What was left out or worked round, such as a constant column.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from tandemclust.scatter import TCov
+    >>> X = np.random.default_rng(0).normal(scale=[1, 2], size=(2000, 2))
+    >>> X[:1000, 0] += 20  # two groups, which raise the first variance to 101
+    >>> TCov().fit(X).covariance_.diagonal().round(1).tolist()
+    [10.0, 1.6]
     """
 
     def __init__(
