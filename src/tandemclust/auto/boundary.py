@@ -52,10 +52,24 @@ class Landscape:
         The search finds the widest gaps that chance leaves, and then the next cut is nearly as
         clean. So the step to that cut counts too.
         """
-        saddles = find_saddles(self.rows, self.graph, self.hierarchy.cut(n_groups))
-        # Each cut was searched for by itself, so a deep one lends nothing to the others.
-        depth = policy.boundary_depth(saddles.scores().min(), self.step(n_groups))
-        return Valleys(saddles.pairs, np.full(len(saddles.pairs), depth))
+        return self._valleys(self.hierarchy.cut(n_groups), self.step(n_groups))
+
+    def regrouped(self, n_groups: int) -> tuple[Array, Valleys] | None:
+        """A slightly finer cut, merged across its two shallowest valleys, if the rest are deep.
+
+        A short cut through a ridge can be as clean as a long valley, and come before it.
+        """
+        finer = self.hierarchy.cut(n_groups + 2)
+        saddles = find_saddles(self.rows, self.graph, finer)
+        groups = np.arange(finer.max() + 1)
+        for score, *pair in sorted(zip(saddles.scores(), *saddles.pairs.T, strict=True)):
+            first, second = groups[pair]
+            if len(np.unique(groups)) > n_groups:
+                groups[groups == first] = second
+            elif first != second and score < policy.VALLEY:
+                return None
+        labels = np.unique(groups, return_inverse=True)[1][finer]
+        return (labels, self._valleys(labels, 0.0)) if labels.max() + 1 == n_groups else None
 
     def is_bridged(self, labels: Array) -> bool:
         """Whether dense rows join two groups into one bent shape, as with the halves of a ring.
@@ -80,3 +94,9 @@ class Landscape:
             return False
         counts = {2, labels.max() + 1} if labels.max() < self.hierarchy.n_leaves else set()
         return all(self.valleys(count).depths.min() < policy.VALLEY for count in counts)
+
+    def _valleys(self, labels: Array, step: float) -> Valleys:
+        saddles = find_saddles(self.rows, self.graph, labels)
+        # Each cut was searched for by itself, so a deep one lends nothing to the others.
+        depth = policy.boundary_depth(saddles.scores().min(), step)
+        return Valleys(saddles.pairs, np.full(len(saddles.pairs), depth))

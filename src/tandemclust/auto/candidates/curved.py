@@ -30,14 +30,14 @@ class Curves(Source):
         self.tall, self.predictors = tall, Predictors(table, tall)
         self.view, used = tall.views[0], ~tall.is_level
         self.projection = _leading_components(self.view.jittered, used)
-        is_cheap = self.projection.matrix.shape[1] <= policy.FEW_DIMENSIONS
+        self.has_few_dimensions = self.projection.matrix.shape[1] <= policy.FEW_DIMENSIONS
         # The jitter that hides a spike, such as the zeros of a pixel, drowns the neighbours in many
         # dimensions. Without it, the graph can propose groups but is no evidence for them.
-        self.is_evidence = is_cheap or bool(np.isnan(tall.ties.spikes[used]).all())
+        self.is_evidence = self.has_few_dimensions or bool(np.isnan(tall.ties.spikes[used]).all())
         rows = self.view.jittered if self.is_evidence else self.view.values
         if not self.is_evidence:
             self.projection = _leading_components(rows, used)
-        n_rows = max(policy.GRAPH_ROWS if is_cheap else 0, table.n_searched)
+        n_rows = max(policy.GRAPH_ROWS if self.has_few_dimensions else 0, table.n_searched)
         self.landscape = Landscape(self.projection.apply(rows[:n_rows]))
         self._refit = cache(self._without_a_fifth)
 
@@ -76,6 +76,10 @@ class Curves(Source):
         if is_cleaner and not is_parted:
             own = self._line_valleys(cut)
             if policy.valley_depth(own.depths) >= max(depth, 0) + policy.VALLEY:
+                return self._proposal(cut, own)
+        if is_cleaner and self.has_few_dimensions and (other := landscape.regrouped(n_groups)):
+            cut, own = other
+            if own.depths.min() >= least and landscape.leak(cut) < policy.CLEANER * leak:
                 return self._proposal(cut, own)
         return None
 
