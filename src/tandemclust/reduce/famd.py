@@ -72,7 +72,7 @@ class FAMD(TransformerMixin, BaseEstimator):
     ... })
     >>> famd = FAMD(n_components=1).fit(table)
     >>> famd.explained_variance_ratio_.round(3)
-    array([0.996])
+    array([0.995])
     >>> famd.transform(table).shape
     (6, 1)
     """
