@@ -35,7 +35,9 @@ def results(write_study, tmp_path):
 
 
 def test_the_page_opens_with_the_winner_and_its_paired_lead(results, tmp_path):
-    scores = results.results.pivot(index=["n_features", "replicate"], columns="method", values="ari")
+    scores = results.results.pivot(
+        index=["n_features", "replicate"], columns="method", values="ari"
+    )
     leads = (scores["ICS"] - scores["PCA"]).to_numpy().reshape(2, 4)
     error = (sem(leads, axis=1) ** 2).sum() ** 0.5 / 2
     top = (tmp_path / "report.html").read_text(encoding="utf-8").partition("<section")[0]

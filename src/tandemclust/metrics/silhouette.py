@@ -43,6 +43,7 @@ def silhouette_score(
 
     Examples
     --------
+    >>> from tandemclust.metrics import silhouette_score
     >>> round(silhouette_score([[0], [1], [9], [10]], [0, 0, 1, 1]), 2)
     0.89
     """
@@ -83,6 +84,7 @@ def silhouette_samples(
 
     Examples
     --------
+    >>> from tandemclust.metrics import silhouette_samples
     >>> silhouette_samples([[0], [1], [9]], [0, 0, 1]).round(2).tolist()
     [0.89, 0.88, 0.0]
     """

@@ -55,7 +55,9 @@ def cluster_stability(
 
     Examples
     --------
+    >>> import numpy as np
     >>> from tandemclust import KMeansClustering
+    >>> from tandemclust.metrics import cluster_stability
     >>> X = np.r_[0:20, 100:120][:, None]
     >>> cluster_stability(KMeansClustering(2).fit(X), X, n_resamples=3, random_state=0).tolist()
     [1.0, 1.0]

@@ -36,6 +36,7 @@ def kurtosis_scree(source: Any, /, selected: Sequence[int] | None = None) -> Fig
 
     Examples
     --------
+    >>> from tandemclust.plots import kurtosis_scree
     >>> kurtosis_scree([1.6, 1.0, 0.9, 0.5], selected=[0, 3]).data[1].x.tolist()
     [1, 4]
     """
@@ -62,6 +63,7 @@ def cumulative_variance(source: Any, /, n_kept: int = 0) -> Figure:
 
     Examples
     --------
+    >>> from tandemclust.plots import cumulative_variance
     >>> cumulative_variance([2.0, 1.0, 1.0], n_kept=2).data[1].y.tolist()
     [0.5, 0.75]
     """
@@ -89,6 +91,7 @@ def index_against_k(source: Any, /, name: str = "Index") -> Figure:
 
     Examples
     --------
+    >>> from tandemclust.plots import index_against_k
     >>> index_against_k({2: 0.4, 3: 0.7, 4: 0.5}, "Silhouette").data[1].x.tolist()
     [3]
     """
@@ -116,7 +119,9 @@ def evidence(source: Any, /, chosen: int | None = None) -> Figure:
 
     Examples
     --------
+    >>> import numpy as np
     >>> from tandemclust import AutoTandem
+    >>> from tandemclust.plots import evidence
     >>> X = np.random.default_rng(0).normal(size=(120, 2)) + 12 * (np.arange(120) % 2)[:, None]
     >>> evidence(AutoTandem(max_clusters=3, random_state=0).fit(X)).data[0].x
     (2,)

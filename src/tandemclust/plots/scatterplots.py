@@ -65,6 +65,7 @@ def groups(
 
     Examples
     --------
+    >>> from tandemclust.plots import groups
     >>> figure = groups([[0, 1], [1, 0], [8, 9], [9, 8]], [0, 0, 1, 1])
     >>> [trace.name for trace in figure.data]
     ['Group 0', 'Group 1']
@@ -117,6 +118,7 @@ def pairs(
 
     Examples
     --------
+    >>> from tandemclust.plots import pairs
     >>> figure = pairs([[0, 1], [1, 0], [8, 9], [9, 8]], [0, 0, 1, 1])
     >>> [trace.mode for trace in figure.data].count("markers")
     2

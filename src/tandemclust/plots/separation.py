@@ -57,6 +57,7 @@ def profiles(source: Any, data: Any = None, /, *, n_variables: int = 20) -> Figu
 
     Examples
     --------
+    >>> from tandemclust.plots import profiles
     >>> figure = profiles([[1.0], [2.0], [8.0], [9.0]], [0, 0, 1, 1])
     >>> figure.data[0].text
     (['1.5', '8.5'],)
@@ -120,6 +121,7 @@ def strips(
 
     Examples
     --------
+    >>> from tandemclust.plots import strips
     >>> strips([1.0, 2.0, 8.0, 9.0], ["a", "a", "b", "b"]).layout.yaxis.ticktext
     ('a', 'b')
     """
@@ -151,6 +153,7 @@ def silhouettes(source: Any, data: Any = None, /) -> Figure:
 
     Examples
     --------
+    >>> from tandemclust.plots import silhouettes
     >>> silhouettes([1.0, 2.0, 8.0, 9.0], [0, 0, 1, 1]).layout.annotations[0].text
     'mean 0.86'
     """

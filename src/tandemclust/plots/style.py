@@ -77,6 +77,7 @@ def as_text(value: object, most: int = 60) -> str:
 
     Examples
     --------
+    >>> from tandemclust.plots.style import as_text
     >>> as_text("<b>")
     '&#60;b&#62;'
     """

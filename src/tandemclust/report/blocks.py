@@ -23,6 +23,7 @@ class Section:
 
     Examples
     --------
+    >>> from tandemclust.report import Section
     >>> Section("Groups", ["Three species.", ["setosa", "versicolor", "virginica"]]).title
     'Groups'
     """
@@ -50,7 +51,8 @@ class TableBlock:
 
     Examples
     --------
-    >>> TableBlock(("Method", "ARI"), [("ICS", 0.92), ("PCA", 0.62)]).left
+    >>> from tandemclust.report import Table
+    >>> Table(("Method", "ARI"), [("ICS", 0.92), ("PCA", 0.62)]).left
     (0,)
     """
 
@@ -72,6 +74,7 @@ class Code:
 
     Examples
     --------
+    >>> from tandemclust.report import Code
     >>> Code("tandemclust cluster example:iris").text
     'tandemclust cluster example:iris'
     """
@@ -92,6 +95,7 @@ class Details:
 
     Examples
     --------
+    >>> from tandemclust.report import Code, Details
     >>> Details("How it was fitted", [Code("AutoTandem()")]).title
     'How it was fitted'
     """
@@ -117,6 +121,7 @@ class Verdict:
 
     Examples
     --------
+    >>> from tandemclust.report import Verdict
     >>> Verdict("3 groups", "They match the species.", tone="good").grounds
     ''
     """

@@ -109,7 +109,9 @@ def summarize(
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from tandemclust import TandemClustering
+    >>> from tandemclust.report import summarize
     >>> table = pd.DataFrame({"age": [21.0, 23, 24, 26, 61, 64, 65]})
     >>> summary = summarize(TandemClustering(2, random_state=0).fit(table), table)
     >>> summary.descriptions[1]
@@ -118,8 +120,9 @@ def summarize(
     logger.info("Describing the groups")
     table = ClusteredTable.of(model, X, labels, outliers, row_names, sample_weight)
     check_lengths(len(table.labels), categories=categories, truth=truth, dates=dates)
-    seeded = isinstance(random_state, np.random.RandomState)
-    rng = np.random.default_rng(random_state.randint(2**31) if seeded else random_state)
+    if isinstance(random_state, np.random.RandomState):
+        random_state = random_state.randint(2**31)
+    rng = np.random.default_rng(random_state)
     result, decision, spectrum = table.result, table.result.decision, table.result.spectrum
     k = result.model.n_clusters
     suggested_k = decision.suggested_k if decision and k == 1 else k
@@ -147,15 +150,13 @@ def summarize(
         known, codes, ari = truth_table(truth, table.labels, k)
         columns.insert(0, Column(known.name, "category", known.levels))
         values.insert(0, codes[sample.positions])
-    formulas = {c.rule.formula: c.scores for c in contrasts if len(c.rule.columns) > 1}
+    formulas = {c.rule.formula: np.asarray(c.scores) for c in contrasts if len(c.rule.columns) > 1}
     purposes += [Purpose.OTHER] * len(columns) + [Purpose.FORMULA] * len(formulas)
     widened = sample.with_columns([*columns, *map(Column, formulas)], [*values, *formulas.values()])
     portrait = Portrait.of(widened, np.array(purposes))
 
-    stability, overlaps = None, {}
-    if divided:
-        refitted = final_step(model), table, suggested_k, truth, n_resamples, rng
-        stability, overlaps = measure_stability(*refitted)
+    refitted = final_step(model), table, suggested_k, truth, n_resamples, rng
+    stability, overlaps = measure_stability(*refitted) if divided else (None, {})
     silhouette, widths, chart = _silhouettes(sample) if divided else (None, {}, None)
     described = tuple(
         Group(g, name, size, float(share), widths.get(g), overlaps.get(g), description)

@@ -113,7 +113,8 @@ def _description(profile: Profile, group: int, claims: _Claims) -> str:
         return "no column stands out"
     average = claims.strengths.mean(axis=0)
     striking = np.isin(claims.words, _PLAIN) & (average >= _STRIKING)
-    closeness, chosen = np.ones((len(claims.strengths), 1)), []
+    closeness = np.ones((len(claims.strengths), 1))
+    chosen: list[str] = []
     while len(chosen) < _MOST_CLAIMS:
         gains = closeness * claims.strengths
         eligible = unused & (striking | (preferences * gains.max(axis=0) >= _WORTH_ADDING))

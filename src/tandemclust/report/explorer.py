@@ -13,7 +13,7 @@ from tandemclust.plots.sample import RowSample
 from tandemclust.plots.sampling import regrouped
 from tandemclust.plots.scatterplots import frame_of
 from tandemclust.plots.style import percent, shortened
-from tandemclust.report.page import rounded
+from tandemclust.report.page import rounded, with_nulls
 from tandemclust.report.portraits import Portrait, Purpose, with_exact_sizes
 from tandemclust.report.summary import Summary
 from tandemclust.report.wording import listed
@@ -91,7 +91,7 @@ def explorer_data(rungs: HeldRungs, *, rows: bool) -> dict[str, Any]:
         portrait = rungs.portraits[k]
         data["rungs"][k] |= {
             "labels": sample.labels.tolist(),
-            "typical": [_typical_texts(portrait, column) for column in columns],
+            "typical": [_typical_texts(portrait, column) for column in columns.tolist()],
             **_picture(sample, first.purposes, columns, rungs.n_axes),
         }
     drawn = held.without_cells().thinned(MOST_DRAWN).positions
@@ -175,7 +175,7 @@ def _variable(sample: RowSample, column: Column, cells: Array, digits: int) -> d
     name = shortened(column.name, _LONGEST_NAME)
     if column.levels or is_nominal(column):
         levels = np.unique(cells[~np.isnan(cells)])
-        codes = np.where(np.isnan(cells), None, np.searchsorted(levels, cells)).tolist()
+        codes = with_nulls(np.searchsorted(levels, cells), np.isnan(cells))
         texts = [shortened(column.show(level), _LONGEST_NAME) for level in levels]
         return {"name": name, "levels": texts, "values": codes}
     values = rounded(cells, digits)

@@ -45,6 +45,7 @@ def render_page(
 
     Examples
     --------
+    >>> from tandemclust.report import Section, render_page
     >>> page = render_page("Iris", [Section("Groups", ["Setosa < the rest."])])
     >>> "<p>Setosa &lt; the rest.</p>" in page
     True
@@ -88,7 +89,13 @@ def rounded(values: Array, digits: int) -> list[Any]:
         tenth = len(known) // 10
         scale = known[-1 - tenth] - known[tenth] or known[-1] - known[0] or abs(known[0]) or 1
         values = values.round(min(digits - 1 - floor(log10(scale)), 300))
-    return values.tolist() if finite.all() else np.where(finite, values, None).tolist()
+    return values.tolist() if finite.all() else with_nulls(values, ~finite)
+
+
+def with_nulls(values: Array, missing: Array) -> list[Any]:
+    cells = values.astype(object)
+    cells[missing] = None
+    return cells.tolist()
 
 
 @cache

@@ -73,10 +73,10 @@ class Portrait:
         worded = np.array([bool(column.levels) for column in profile.columns])[profile.owners]
         lines = np.flatnonzero(
             (self.purposes[profile.owners] != Purpose.FORMULA) & (is_share | ~worded)
-        )
+        ).tolist()
         names = [*self.sample.group_names, "All rows"] if len(self.shares) > 1 else ["All rows"]
         values = profile.typical[-len(names) :, lines].T
-        for place, line in enumerate(lines.tolist()):
+        for place, line in enumerate(lines):
             column = profile.column(line)
             if (column.below or column.above) and not is_share[line]:
                 values = values.astype(object, copy=False)

@@ -80,7 +80,7 @@ def _season(monthly: Array, group: int, size: int) -> str:
     """The three months in which the group is most over-represented."""
     counts = np.array([monthly[group], monthly.sum(axis=0)])
     shares = counts * reciprocal(counts.sum(axis=1, keepdims=True))
-    own, overall = sum(np.roll(shares, -step, axis=1) for step in range(_SEASON_MONTHS))
+    own, overall = np.sum([np.roll(shares, -step, axis=1) for step in range(_SEASON_MONTHS)], 0)
     start = int((own - overall).argmax())
     own, overall = own[start], overall[start]
     rest = 1 - counts[0].sum() / counts[1].sum()

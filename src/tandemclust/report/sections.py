@@ -52,7 +52,7 @@ def render_html(summary: Summary, *, rows: bool = True) -> str:
     --------
     >>> import pandas as pd
     >>> from tandemclust import TandemClustering
-    >>> from tandemclust.report import summarize
+    >>> from tandemclust.report import render_html, summarize
     >>> table = pd.DataFrame({"age": [21.0, 23, 24, 61, 64]}, ["Ann", "Bo", "Cy", "Di", "Eve"])
     >>> summary = summarize(TandemClustering(2, random_state=0).fit(table), table)
     >>> '"Eve"' in render_html(summary), '"Eve"' in render_html(summary, rows=False)

@@ -158,6 +158,7 @@ class Summary:
 
     Examples
     --------
+    >>> import pandas as pd
     >>> from tandemclust import TandemClustering
     >>> from tandemclust.report import summarize
     >>> table = pd.DataFrame({"age": [21.0, 23, 24, 26, 61, 64, 65]})
