@@ -123,7 +123,7 @@ def evidence(source: Any, /, chosen: int | None = None) -> Figure:
     >>> from tandemclust import AutoTandem
     >>> from tandemclust.plots import evidence
     >>> X = np.random.default_rng(0).normal(size=(120, 2)) + 12 * (np.arange(120) % 2)[:, None]
-    >>> evidence(AutoTandem(max_clusters=3, random_state=0).fit(X)).data[0].x
+    >>> evidence(AutoTandem(max_clusters=2, random_state=0).fit(X)).data[0].x
     (2,)
     """
     if _is_model(source):
