@@ -4,12 +4,16 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from tandemclust._core.notes import Note
 from tandemclust._core.typing import Array
 from tandemclust.auto import policy
 from tandemclust.auto.sampling import standardiser
 from tandemclust.kernels.graph import nearest_rows
 
 _PROBES = 64
+REPLICATES_NOTE = Note(
+    "replicates", "Most rows have a near twin, so each such set counts as one piece of evidence."
+)
 
 
 def copies(X: Array) -> tuple[Array, Array]:

@@ -51,6 +51,14 @@ def canonical_order(rows: Array | sparse.csr_array) -> tuple[Array, Array]:
     return np.argsort(keys, kind="stable"), columns
 
 
+def sparse_if_mostly_zero(table: Rows) -> Rows:
+    """The cells decide how a table is treated, and not the form that it was stored in."""
+    is_sparse = sparse.issparse(table)
+    if 2 * np.count_nonzero(table.data if is_sparse else table) < np.prod(table.shape):
+        return sparse.csr_array(table)
+    return table.toarray() if is_sparse else table
+
+
 def skew_signs(scores: Array) -> Array:
     """-1 for each standardised column that leans left, so that it is alike however it is coded."""
     return np.where(np.einsum("ij,ij->j", scores**2, scores) < -1e-9 * len(scores), -1.0, 1.0)

@@ -10,8 +10,13 @@ from tandemclust._core.errors import InputError
 from tandemclust._core.notes import Note
 from tandemclust._core.typing import Array, Rows
 from tandemclust.auto import policy
-from tandemclust.auto.replicates import independent_visits, without_copies
-from tandemclust.auto.sampling import canonical_order, sample_positions
+from tandemclust.auto.replicates import (
+    REPLICATES_NOTE,
+    independent_visits,
+    one_of_each_replicate,
+    without_copies,
+)
+from tandemclust.auto.sampling import canonical_order, sample_positions, sparse_if_mostly_zero
 from tandemclust.auto.tall import TallTable, tall_table
 from tandemclust.kernels.starts import PAIRWISE_ROWS
 from tandemclust.preprocessing.filling import has_values
@@ -22,7 +27,7 @@ from tandemclust.schema.dataset import Dataset
 
 @dataclass(frozen=True, eq=False)
 class SearchTable:
-    """Prepared rows, with their codes and NaN, in an order that follows from the cells and the seed.
+    """Prepared rows, with their codes and NaN, in an order set by the cells and the seed.
 
     `rows` has one row for each piece of evidence, and `sample` keeps the copies too. Candidates
     label the first `n_searched` of `rows`, and the evidence is measured on all of them.
@@ -44,8 +49,16 @@ def search_table(dataset: Dataset, scaling: str | None, least_rows: int, seed: i
     coded, subjects = _canonical_sample(dataset, rng)
     prepared = prepare(Dataset(coded, dataset.schema), scaling, seed)
     if sparse.issparse(coded) and not prepared.steps and policy.is_wide(*coded.shape):
-        order, n_searched = canonical_order(coded)[1], min(coded.shape[0], PAIRWISE_ROWS)
-        return SearchTable(prepared, coded, coded, n_searched, order, None, ())
+        order = canonical_order(coded)[1]
+        # Copies and near twins are still that in a few random mixtures of the columns.
+        sketch = np.nan_to_num(coded @ rng.standard_normal((len(order), 50))[np.argsort(order)])
+        kept = without_copies(sketch)
+        rows, twin_notes = _without_twins(
+            coded, sketch, kept | (kept.sum() < least_rows), least_rows
+        )
+        return SearchTable(
+            prepared, rows, coded, min(rows.shape[0], PAIRWISE_ROWS), order, None, twin_notes
+        )
     coded = coded.toarray() if sparse.issparse(coded) else coded
     sample = prepared.apply(coded)
     if (present := has_values(sample)).sum() < 2:
@@ -61,12 +74,25 @@ def search_table(dataset: Dataset, scaling: str | None, least_rows: int, seed: i
         kept[:] = True
     rows, tall, order = sample[kept], None, canonical_order(sample)[1]
     n_numbers = sum(column.kind != "category" for column in prepared.columns)
-    n_searched = min(len(rows), PAIRWISE_ROWS)
-    if not policy.is_wide(len(rows), n_numbers):
+    if policy.is_wide(len(rows), n_numbers) or len(order) > policy.MOST_TALL_COLUMNS:
+        rows, twin_notes = _without_twins(sample, sample, kept, least_rows)
+        n_searched, notes = min(len(rows), PAIRWISE_ROWS), [*notes, *twin_notes]
+    else:
         complete = _drawn(coded[kept], dataset, prepared, scaling, rng)
         tall = tall_table(complete, prepared, least_rows, rng)
         rows, n_searched, notes = rows[tall.kept], tall.n_searched, [*notes, *tall.notes]
     return SearchTable(prepared, rows, sample, n_searched, order, tall, tuple(notes))
+
+
+def _without_twins(
+    rows: Rows, cells: Array, kept: Array, least_rows: int
+) -> tuple[Rows, tuple[Note, ...]]:
+    """The `kept` rows of a wide table, with one of each set that are near twins in `cells`."""
+    positions = np.flatnonzero(kept)
+    single = one_of_each_replicate(cells if kept.all() else cells[kept])
+    if single.all() or single.sum() < least_rows:
+        return rows if kept.all() else rows[positions], ()
+    return rows[positions[single]], (REPLICATES_NOTE,)
 
 
 def _canonical_sample(dataset: Dataset, rng: np.random.RandomState) -> tuple[Rows, Array | None]:
@@ -81,6 +107,8 @@ def _canonical_sample(dataset: Dataset, rng: np.random.RandomState) -> tuple[Row
     cells = coded
     if any(column.kind == "category" for column in dataset.schema.columns):
         cells = fit_indicators(coded, dataset.schema.columns).apply(coded)
+    elif policy.is_wide(*coded.shape) and dataset.subjects is None:
+        cells = coded = sparse_if_mostly_zero(coded)
     order = canonical_order(cells)[0][rng.permutation(len(positions))]
     order = order[np.argsort(~is_remote[order], kind="stable")]
     return coded[order], None if dataset.subjects is None else dataset.subjects[positions[order]]

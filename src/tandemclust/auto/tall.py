@@ -11,7 +11,7 @@ from tandemclust._core.notes import Note
 from tandemclust._core.typing import Array
 from tandemclust.auto import policy, screening
 from tandemclust.auto.jitter import Ties, find_ties
-from tandemclust.auto.replicates import blocks, copies, one_of_each_replicate
+from tandemclust.auto.replicates import REPLICATES_NOTE, blocks, copies, one_of_each_replicate
 from tandemclust.auto.sampling import canonical_order, skew_signs
 from tandemclust.auto.view import View, choose_logs, make_view
 from tandemclust.kernels.scattered import scattered_rows
@@ -103,7 +103,6 @@ def _ordinary_rows(jittered: Array, loose: Array, notes: list[Note]) -> Array:
         return kept
     kept[loose] = one_of_each_replicate(rows)
     if not kept.all():
-        text = "Most rows have a near twin, so each such set counts as one piece of evidence."
-        notes.append(Note("replicates", text))
+        notes.append(REPLICATES_NOTE)
     kept[kept & loose] = ~scattered_rows(jittered[kept & loose])
     return kept

@@ -17,7 +17,7 @@ _REASONS = {
 _DOUBTS = {
     "shallow": "That is only just enough.",
     "unstable": "But other partitions fit about as well, so the groups are not stable.",
-    "chance-column": "Among so many columns, one can look like that by chance.",
+    "chance-column": "But no second column bears out that valley.",
     "finer": "A finer partition nearly passes too.",
     "touching": "Some of them touch, but they keep rows with their neighbours better.",
     "nearly": "That is nearly enough.",

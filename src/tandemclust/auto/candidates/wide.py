@@ -51,7 +51,7 @@ class WideCuts(Judge):
     def challenge(self, labels: Array, valleys: Valleys, n_groups: int) -> Proposal | None:
         """The few columns that agree on a valley, where the many show none."""
         few = self.table.few
-        if few is None or few in self.table.views or self.table.lone is not None:
+        if few is None or few in self.table.views or self.table.is_lone:
             return None
         if (depth := policy.valley_depth(valleys.depths)) >= policy.VALLEY:
             return None
@@ -139,7 +139,7 @@ class WideCuts(Judge):
             if isinstance(step, Arcsinh):
                 text = f"The values are skewed, so all were read as arcsinh(x / {step.unit:.3g})."
                 notes.append(Note("arcsinh", text))
-        if table.few is not None and table.lone is not None:
+        if table.few is not None and table.is_lone:
             mask = np.isin(np.arange(len(self.names)), table.sources[table.few.columns])
             text = "Has a valley of its own, which no other column shares"
             notes.append(Note("lone-valley", f"{text}: {name_columns(self.names, mask)}."))

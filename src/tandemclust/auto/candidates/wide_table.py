@@ -6,13 +6,16 @@ import numpy as np
 from scipy import sparse
 
 from tandemclust._core.linalg import reciprocal, squared_norms
-from tandemclust._core.typing import Array
+from tandemclust._core.typing import Array, Rows
 from tandemclust.auto import policy
 from tandemclust.auto.boundary import Landscape
-from tandemclust.auto.candidates import wide_columns, wide_views
-from tandemclust.auto.candidates.wide_views import Matrix, View, leading_components, take_columns
+from tandemclust.auto.candidates.wide_columns import columns_with_valleys, marker_columns
+from tandemclust.auto.candidates.wide_views import View, view_of, views_of, working_table
+from tandemclust.auto.sampling import sparse_if_mostly_zero
 from tandemclust.auto.table import SearchTable
 from tandemclust.auto.valley import Space, Valleys, line_valleys
+from tandemclust.kernels.leading import leading_components, normalised_rows, spreads, take_columns
+from tandemclust.kernels.ranks import columns_that_follow, normal_scores, splits_that_agree
 from tandemclust.kernels.starts import PAIRWISE_ROWS
 from tandemclust.preprocessing.steps import ColumnSelection, Indicators, Step, fit_indicators
 
@@ -21,15 +24,15 @@ class WideTable:
     """The working `values`, the `steps` to them from prepared rows, and each column's source.
 
     `few` is a view of the few columns that have a valley which the rest of the table does not
-    share, if there are such. `lone` is one of them, unless some two of them agree.
+    share, if there are such. `is_lone` says that no two of them agree.
     """
 
     def __init__(self, table: SearchTable, seed: int) -> None:
         self.seed = seed
         rows, sources, codes = _numbers(table)
         is_dense = not sparse.issparse(rows)
-        cuts = wide_columns.columns_with_valleys(rows[: table.n_searched]) if is_dense else {}
-        working = wide_views.working_table(rows, list(cuts))
+        cuts = columns_with_valleys(rows[: table.n_searched]) if is_dense else {}
+        working = working_table(rows, list(cuts))
         self.values, self.sources = working.values, sources[working.columns]
         codes = codes[working.columns]
         choice: Step = Indicators(self.sources, codes)
@@ -37,7 +40,7 @@ class WideTable:
             choice = ColumnSelection(self.sources)
         self.steps = (choice, *working.steps)
         self.few: View | None = None
-        self.lone: int | None = None
+        self.is_lone = False
         if 0 < len(cuts) <= policy.FEW_COLUMNS:
             sides = (rows[:, list(cuts)] > list(cuts.values())).T
             self._find_few(np.searchsorted(working.columns, list(cuts)), sides)
@@ -50,7 +53,7 @@ class WideTable:
             rest = np.delete(np.arange(len(self.sources)), self.few.columns)
             if not len(rest) or not self._ranked_components(rest)[1]:
                 return [self.few]
-        return list(wide_views.views_of(self.values, np.random.RandomState(self.seed)))
+        return list(views_of(self.values, np.random.RandomState(self.seed)))
 
     def valleys(self, view: View, labels: Array) -> Valleys:
         """The valleys in leading components that were fitted without the labels.
@@ -58,12 +61,14 @@ class WideTable:
         They are those of the columns' normal scores, and not the view's own: rows put at unit
         length turn a continuous factor into two clumps, and some column always has a valley.
         """
-        scores, column = view.scores, self.lone
-        if view is not self.few:
+        scores, column = view.scores, None
+        if view is self.few and self.is_lone:
+            column = self.markers(labels)[0]
+        elif view is not self.few:
             # A search can always find a gap in the components that are only noise.
             scores, rank = self._ranked_components(view.columns)
             most = len(labels) // policy.ROWS_A_VALLEY_AXIS
-            scores, column = scores[:, : rank and max(min(rank, most), labels.max())], None
+            scores = scores[:, : max(min(rank, most), labels.max()) if rank else 0]
         if not scores.size:
             return Valleys(np.zeros((0, 2), int), np.zeros(0))
         variances = scores.var(axis=0)
@@ -77,7 +82,7 @@ class WideTable:
 
     def markers(self, labels: Array) -> tuple[int, ...]:
         """The prepared columns that best tell the groups apart."""
-        found = self.sources[wide_columns.marker_columns(self._ranked, labels)]
+        found = self.sources[marker_columns(self._ranked, labels)]
         return tuple(dict.fromkeys(found.tolist()))
 
     def variance_explained(self, labels: Array) -> float:
@@ -88,12 +93,12 @@ class WideTable:
 
     @cached_property
     def _weights(self) -> Array:
-        return reciprocal(wide_views.spreads(self.values))
+        return reciprocal(spreads(self.values))
 
     @cached_property
-    def _ranked(self) -> Matrix:
-        ranked = wide_columns.normal_scores(self.values)
-        return wide_views.normalised_rows(ranked) if sparse.issparse(ranked) else ranked
+    def _ranked(self) -> Rows:
+        ranked = normal_scores(self.values)
+        return normalised_rows(ranked) if sparse.issparse(ranked) else ranked
 
     def _ranked_components(self, columns: Array) -> tuple[Array, int]:
         if (key := columns.tobytes()) not in self._components:
@@ -103,15 +108,15 @@ class WideTable:
 
     def _find_few(self, columns: Array, sides: Array) -> None:
         """Add the columns that follow the splits. If they are many, the other views show them."""
-        follows = wide_columns.columns_that_follow(sides, self._ranked)
-        follows[:, columns] |= wide_columns.splits_that_agree(sides)
+        follows = columns_that_follow(sides, self._ranked, policy.ASSOCIATION_LEVEL)
+        follows[:, columns] |= splits_that_agree(sides, policy.ASSOCIATION_LEVEL)
         follows[np.arange(len(columns)), columns] = False
         together = np.union1d(columns, np.flatnonzero(follows.any(axis=0)))
         if len(together) <= policy.FEW_COLUMNS:
             name, rng = "the few columns that show a valley", np.random.RandomState(self.seed)
             widths = reciprocal(self._weights)
-            self.few = wide_views.view_of(name, self.values, (), together, widths, rng)
-            self.lone = None if follows.any() else int(self.sources[columns[0]])
+            self.few = view_of(name, self.values, (), together, widths, rng)
+            self.is_lone = not follows.any()
 
 
 def _is_one_bend(scores: Array, labels: Array) -> bool:
@@ -121,7 +126,7 @@ def _is_one_bend(scores: Array, labels: Array) -> bool:
     return bool(is_large) and Landscape(scores[:PAIRWISE_ROWS]).is_bridged(own)
 
 
-def _numbers(table: SearchTable) -> tuple[Matrix, Array, Array]:
+def _numbers(table: SearchTable) -> tuple[Rows, Array, Array]:
     """The rows with a 0/1 column for each level, in canonical order, and those `Indicators`."""
     sources, columns = table.column_order, table.prepared.columns
     if any(column.kind == "category" for column in columns):
@@ -136,4 +141,4 @@ def _numbers(table: SearchTable) -> tuple[Matrix, Array, Array]:
             if sparse.issparse(table.rows)
             else table.rows.take(sources, axis=1)
         )
-    return wide_views.sparse_if_mostly_zero(rows), sources, codes
+    return sparse_if_mostly_zero(rows), sources, codes
