@@ -34,9 +34,9 @@ STEPS = {
 }
 
 
-def write_parts(frame, folder, n_parts=4):
+def write_parts(frame, folder, n_parts=4, **options):
     for number, rows in enumerate(np.array_split(np.arange(len(frame)), n_parts)):
-        frame.iloc[rows].to_parquet(folder / f"part{number}.parquet")
+        frame.iloc[rows].to_parquet(folder / f"part{number}.parquet", **options)
     return folder
 
 
@@ -91,12 +91,13 @@ def test_levels_limits_and_codes_come_from_all_the_parts(tmp_path):
             "rating": np.where(late & (RNG.random(n) < 0.1), 99, RNG.integers(1, 6, n)),
         }
     )
-    write_parts(frame, tmp_path, 2)
+    write_parts(frame, tmp_path, 2, index=False)
     expected = as_dataset(frame)
     assert expected.schema.names == list(frame)
     lazy = as_dataset(dd.read_parquet(tmp_path))
     for dataset in (lazy, open_folder(tmp_path).dataset(), read_table(frame).dataset):
-        assert (dataset.schema, dataset.notes) == (expected.schema, expected.notes)
+        assert dataset.schema.to_dict() == expected.schema.to_dict()
+        assert dataset.notes == expected.notes
         np.testing.assert_array_equal(dataset.values, expected.values)
 
 

@@ -83,7 +83,7 @@ def _polars_cells(column: Any) -> Any:
         return pd.Categorical(column.to_numpy())
     # NumPy has no such types, and as floats long identifiers would lose digits.
     if dtype.is_decimal() or str(dtype).endswith("Int128"):
-        return column.cast(pl.String).to_numpy()
+        return pd.Series(column.to_list(), dtype=object).map(str, na_action="ignore")
     if dtype.is_integer() and column.null_count():
         return pd.arrays.IntegerArray(column.fill_null(0).to_numpy(), column.is_null().to_numpy())
     return column.to_numpy()

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
+from functools import lru_cache
 
 from tandemclust.schema.frames import tidy_name
 from tandemclust.schema.spelling import MISSING, NON_ANSWERS
@@ -77,6 +78,7 @@ _SCALES = [
 ]
 
 
+@lru_cache(maxsize=4096)
 def level_key(text: str) -> str:
     """What the spellings of one level share: "Male", "male." and "MALE", or 1, 01 and 1.0."""
     text = tidy_name(unicodedata.normalize("NFKC", text)).replace("\u2019", "'")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from difflib import get_close_matches
+from functools import lru_cache
 
 from tandemclust._core.errors import InputError
 from tandemclust._core.notes import list_names
@@ -47,6 +48,13 @@ def is_unnamed(name: str) -> bool:
 
 def is_telling(name: str) -> bool:
     """Whether the name may set a column of whole numbers aside."""
+    # The thousands of columns of a wide table share a few stems.
+    stem = name.rstrip("0123456789")
+    return _is_telling(name if len(name) - len(stem) < 2 else f"{stem}00")
+
+
+@lru_cache(maxsize=256)
+def _is_telling(name: str) -> bool:
     words = words_of(name)
     if words[0] == "id" or words[-1] in _TELLING_WORDS:
         return True

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import is_list_like
 
 from tandemclust._core.typing import Array
 from tandemclust.schema import names
@@ -71,8 +72,10 @@ def holds_words(column: pd.Series, missing: Collection[str] = ()) -> bool:
 
 def spread_cells(column: pd.Series) -> list[str]:
     """Some filled cells as text, from all the way down the column."""
-    cells = _filled(column.iloc[:: max(1, len(column) // SAMPLE_CELLS)])
-    return cells if len(cells) >= min(100, len(column)) else _filled(column.dropna())[:SAMPLE_CELLS]
+    if (step := len(column) // SAMPLE_CELLS) < 2:
+        return _filled(column)
+    cells = _filled(column.iloc[::step])
+    return cells if len(cells) >= 100 else _filled(column.dropna())[:SAMPLE_CELLS]
 
 
 def _doubtful(frame: pd.DataFrame, labels: list[str]) -> list[int]:
@@ -124,15 +127,14 @@ def _reason(name: str, column: pd.Series) -> str | None:
         return None if is_huge else _reason_for_numbers(name, values)
     if not (cells := spread_cells(column)):
         return EMPTY
-    first = _first_cells(column)
-    if pd.api.types.is_list_like(first.iloc[0]):
+    if cells[0].startswith(("[", "{", "(")) and is_list_like(_first_cells(column).iloc[0]):
         return NESTED
     if _are_numbers(cells):
         # The kind of column is judged all the way down; a numbering shows only in adjacent rows.
-        return _reason_for_written_numbers(name, _filled(first) or cells)
+        return _reason_for_written_numbers(name, _filled(_first_cells(column)) or cells)
     n_distinct = len(set(cells))
     dated = {cell for cell in set(cells) if DATE_LIKE.match(cell)}
-    if 2 * sum(cell in dated for cell in cells) > len(cells):
+    if dated and 2 * sum(cell in dated for cell in cells) > len(cells):
         return DATES
     if n_distinct == len(cells) and 2 * column.count() > len(column):
         return IDENTIFIER
@@ -146,7 +148,8 @@ def _first_cells(column: pd.Series) -> pd.Series:
 
 
 def _filled(column: pd.Series) -> list[str]:
-    cells = (str(cell).strip() for cell in column.dropna().tolist())
+    # NaN, None and pandas's NA all print as spellings of a missing cell.
+    cells = (str(cell).strip() for cell in column.tolist() if cell is not pd.NaT)
     return [cell for cell in cells if cell.lower() not in MISSING]
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from tandemclust._core.errors import InputError
 from tandemclust._core.typing import Array
 from tandemclust.schema.columns import KINDS
-from tandemclust.schema.frames import as_text, holds_numbers, numeric_columns
+from tandemclust.schema.frames import SAMPLE_CELLS, as_text, holds_numbers, numeric_columns
 from tandemclust.schema.identifiers import is_balanced
 from tandemclust.schema.names import (
     match_names,
@@ -231,4 +231,5 @@ def _takes_levels(
 def _may_be_category(frame: pd.DataFrame, name: str, reason: str) -> bool:
     if reason not in (TEXT, LABELS) or names_a_class(name) or names_remarks(name):
         return False
-    return len(set(spread_cells(frame[name]))) <= 2 * MOST_LEVELS
+    # This spares counting all the cells of a long column of free text.
+    return len(frame) <= SAMPLE_CELLS or len(set(spread_cells(frame[name]))) <= 2 * MOST_LEVELS
