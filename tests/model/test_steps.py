@@ -55,7 +55,7 @@ def test_log_ratios_of_zeros_are_finite_below_the_rest_and_free_of_the_total(rng
 
 
 def test_negative_parts_and_unknown_scalings_are_refused_by_name(rng):
-    with pytest.raises(InputError, match="Negative.*column x1"):
+    with pytest.raises(InputError, match=r"Negative.*column x1"):
         prepared(rng.random((9, 3)) * [1, -1, 1], rows="shares")
     with pytest.raises(InputError, match="shares, standardise, log-ratio"):
         prepared(rng.random((9, 3)), rows="percent")
