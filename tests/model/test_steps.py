@@ -81,6 +81,11 @@ def test_adjusting_for_a_category_equalises_its_means(rng):
     np.testing.assert_array_equal(found.apply(np.array([[np.nan, 3, 4]])), [[3, 4]])
 
 
+def test_a_nuisance_that_differs_in_every_row_is_refused(rng):
+    with pytest.raises(InputError, match="id has 50 different values"):
+        prepared(np.c_[:50, rng.random(50)], Column("id", "category", nuisance=True))
+
+
 def test_adjusting_for_a_measurement_leaves_the_residuals_and_the_categories(rng):
     age = rng.uniform(20, 80, 200)
     X = np.c_[age, age > 50, 2 * age + rng.normal(size=200)]

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tandemclust._core.errors import InputError
 from tandemclust._core.stored import Stored
 from tandemclust._core.typing import Array
 from tandemclust.preprocessing.steps import Indicators, fit_indicators
 from tandemclust.schema.columns import Column
+
+_MOST_LEVELS = 1000
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,11 @@ def fit_adjustment(sample: Array, columns: Sequence[Column]) -> Adjustment:
     codes = fit_indicators(sample[:, [source]], [columns[source]]).codes
     design = Indicators(np.full(len(codes), source), codes)
     known = sample[~np.isnan(sample[:, source])]
+    if len(codes) > _MOST_LEVELS or len(codes) >= len(known) > 1:
+        raise InputError(
+            f"{columns[source].name} has {len(codes):,} different values, too many to adjust for. "
+            f"Name a column with at most {_MOST_LEVELS:,}, each shared by several rows."
+        )
     X, cells = design.apply(known), known[:, kept]
     observed = ~np.isnan(cells)
     counts = np.maximum(observed.sum(axis=0), 1)
