@@ -14,6 +14,8 @@ PUBLIC = {
     for module in reversed(MODULES)
     for name in module.__all__
     if inspect.isclass(found := getattr(module, name)) or inspect.isfunction(found)
+    # The Rand indices are scikit-learn's own.
+    if found.__module__.startswith("tandemclust")
 }
 # The other classes are errors and records.
 CALLED = [found for found in PUBLIC if inspect.isfunction(found) or hasattr(found, "get_params")]
