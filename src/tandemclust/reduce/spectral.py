@@ -5,8 +5,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
 
-from tandemclust._core.blocks import map_blocks, sample_rows
+from tandemclust._core.blocks import sample_rows
 from tandemclust._core.errors import InputError
 from tandemclust._core.settings import check_count
 from tandemclust._core.typing import Rows, Seed, TableLike
@@ -14,7 +15,7 @@ from tandemclust.kernels.graph import neighbour_graph, spectral_coordinates, uni
 from tandemclust.kernels.merging import density_links
 from tandemclust.model.interpolation import Interpolation
 from tandemclust.preprocessing.steps import Steps
-from tandemclust.schema.validation import check_rows
+from tandemclust.schema.validation import answer_rows, check_rows
 
 _INTERPOLATED_FROM = 5
 
@@ -105,8 +106,8 @@ class SpectralReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
 
     def transform(self, X: TableLike) -> Rows:
         """The coordinates of each row; lazy if X is."""
-        rows = check_rows(self, X, reset=False, allow_lazy=True)
-        return map_blocks(self.interpolation_.apply, rows)
+        check_is_fitted(self)
+        return answer_rows(self, self.interpolation_.apply, X)
 
     def as_steps(self) -> Steps:
         """The fitted map as steps that need no scikit-learn, for a recipe's model."""

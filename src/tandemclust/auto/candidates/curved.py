@@ -10,6 +10,7 @@ from tandemclust._core.typing import Array
 from tandemclust.auto import policy
 from tandemclust.auto.boundary import Landscape
 from tandemclust.auto.candidates.base import Proposal, Source
+from tandemclust.auto.candidates.curved_spaces import GraphSpace, hidden_plane, main_space
 from tandemclust.auto.candidates.predictors import Predictors
 from tandemclust.auto.choice import overlaps
 from tandemclust.auto.table import SearchTable
@@ -26,17 +27,13 @@ from tandemclust.preprocessing.steps import Linear, Steps
 class Curves(Source):
     """One graph of the table's numbers challenges each winner, and reviews its valleys."""
 
-    def __init__(self, table: SearchTable, tall: TallTable) -> None:
-        self.tall, self.predictors = tall, Predictors(table, tall)
-        self.view, used = tall.views[0], ~tall.is_level
-        self.projection = _leading_components(self.view.jittered, used)
+    find_space = staticmethod(main_space)
+
+    def __init__(self, table: SearchTable, tall: TallTable, space: GraphSpace) -> None:
+        self.tall, self.predictors, self.view = tall, Predictors(table, tall), tall.views[0]
+        self.projection, self.is_evidence = space
         self.has_few_dimensions = self.projection.matrix.shape[1] <= policy.FEW_DIMENSIONS
-        # The jitter that hides a spike, such as the zeros of a pixel, drowns the neighbours in many
-        # dimensions. Without it, the graph can propose groups but is no evidence for them.
-        self.is_evidence = self.has_few_dimensions or bool(np.isnan(tall.ties.spikes[used]).all())
         rows = self.view.jittered if self.is_evidence else self.view.values
-        if not self.is_evidence:
-            self.projection = _leading_components(rows, used)
         n_rows = max(policy.GRAPH_ROWS if self.has_few_dimensions else 0, table.n_searched)
         self.landscape = Landscape(self.projection.apply(rows[:n_rows]))
         self._refit = cache(self._without_a_fifth)
@@ -46,7 +43,8 @@ class Curves(Source):
         tall = table.tall
         if tall is None or np.count_nonzero(~tall.is_level) < 2 or tall.n_searched <= 2 * N_LINKS:
             return None
-        return cls(table, tall)
+        space = cls.find_space(tall)
+        return None if space is None else cls(table, tall, space)
 
     def review(self, labels: Array, valleys: Valleys) -> Valleys:
         """A valley along a line is none if dense rows go around it."""
@@ -105,7 +103,7 @@ class Curves(Source):
             cut[: self.tall.n_searched],
             partial(self._rung, cut),
             lambda _: valleys,
-            np.unique(self.tall.indicators.sources[~self.tall.is_level]),
+            np.unique(self.tall.indicators.sources[self.projection.matrix.any(axis=1)]),
             outlier_steps=self.predictors.outlier_steps(self.view),
             stability=self._stability(cut),
             usefulness=float(valleys.depths.min()),
@@ -135,23 +133,7 @@ class Curves(Source):
         return kept, Landscape(self.landscape.rows[kept], N_LINKS)
 
 
-def _leading_components(rows: Array, used: Array) -> Linear:
-    """The leading principal components of the used columns, each scaled by its range.
+class HiddenCurves(Curves):
+    """The same in the densest plane of a table whose components all look like noise."""
 
-    Scaling by the spread would make a column that is nearly constant count as much as any other.
-    Where a few components leave only noise, each column is scaled by its noise instead, as in
-    factor analysis: that gives a shape its true proportions, however it lies in the columns.
-    """
-    rows = rows[: policy.GRAPH_ROWS]
-    centre, scaling = rows.mean(axis=0), np.diag(1 / np.ptp(rows, axis=0))[:, used]
-    scaled = (rows - centre) @ scaling
-    products, weights = scaled.T @ scaled, np.ones(scaled.shape[1])
-    variances, axes = np.linalg.eigh(products)
-    count = max(np.count_nonzero(variances > policy.MINOR_VARIANCE * variances[-1]), 2)
-    if count <= policy.FEW_DIMENSIONS and 2 * count < len(variances):
-        for _ in range(3):
-            shares = axes[:, :-count] ** 2 + policy.LEAST_VARIANCE
-            minor = np.maximum(variances[:-count] / variances[-1], policy.LEAST_VARIANCE)
-            weights /= np.sqrt(shares @ minor / shares.sum(axis=1))
-            variances, axes = np.linalg.eigh(products * np.outer(weights, weights))
-    return Linear(centre, scaling * weights @ axes[:, ::-1][:, :count])
+    find_space = staticmethod(hidden_plane)
