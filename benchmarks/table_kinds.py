@@ -181,6 +181,14 @@ def rating_styles(rng, n):
     return ratings(answers[groups] + 0.6 * rng.normal(size=(n, 12))), groups
 
 
+def shaped(draw):
+    def make(rng, n):
+        X, groups = blobs(rng, n, spreads=0.0, apart=12)
+        return X + draw(rng, X.shape), groups
+
+    return make
+
+
 def with_noise(rng, X):
     return np.c_[X, X.std() * rng.normal(size=(len(X), 5))]
 
@@ -191,6 +199,9 @@ OBVIOUS_GROUPS = {
     "mixed columns": changed(mixed),
     "unequal sizes": lambda rng, n: blobs(rng, max(n, 400), 4, shares=[70, 20, 7, 3]),
     "unequal spreads": lambda rng, n: blobs(rng, n, 3, spreads=[0.1, 1, 3], apart=25),
+    "boxes": shaped(lambda rng, shape: rng.uniform(-2, 2, shape)),
+    "skewed groups": shaped(lambda rng, shape: rng.gamma(2, 0.7, shape)),
+    "heavy tails": shaped(lambda rng, shape: rng.standard_t(4, shape) * 0.8),
     "far minority": far_minority,
     "a few far rows": lambda rng, n: blobs(rng, 30 * n, 2, shares=[30 * n - 12, 12], apart=40),
     "two tight groups and a wide one": tight_pair,
@@ -210,3 +221,17 @@ OBVIOUS_GROUPS = {
     "latent classes": latent_classes,
     "rating styles": rating_styles,
 }
+
+
+def overlapping(rng, n):
+    """Groups as real classes are: skewed, of unequal size and shape, and 3 to 7 units apart."""
+    k, p = int(rng.choice([2, 2, 3, 3, 4, 5, 6, 7])), int(rng.choice([3, 4, 6, 9, 13, 20]))
+    X, groups = blobs(rng, n, k, p, rng.dirichlet([4] * k), 0.0, rng.uniform(3, 7))
+    shared = rng.normal(size=(2, p)) * rng.uniform(0, 1.5)
+    for group in range(k):
+        size = np.count_nonzero(groups == group)
+        own = np.eye(p) + rng.normal(size=(p, p)) * 0.5 / np.sqrt(p)
+        noise = rng.standard_t(8, (size, p)) @ own * rng.lognormal(-0.2, 0.3)
+        X[groups == group] += noise + rng.normal(size=(size, 2)) @ shared
+    scores, skew = (X - X.mean(axis=0)) / X.std(axis=0), rng.uniform(0.01, 0.6, p)
+    return np.exp(skew * scores), groups

@@ -16,9 +16,11 @@ from tandemclust.auto.choice import distinct_labelings
 from tandemclust.auto.table import SearchTable
 from tandemclust.auto.tall import TallTable
 from tandemclust.auto.tall_valleys import tall_valleys
+from tandemclust.auto.valley import Valleys
 from tandemclust.auto.view import View
 from tandemclust.mixture.monomials import Form
 
+GAINS = {}
 
 class Mixtures(Judge):
     """Each start is polished under each model, in the view that fits the starts best."""
@@ -91,7 +93,7 @@ class Mixtures(Judge):
             model,
             labels,
             build,
-            partial(tall_valleys, self.tall, view),
+            partial(self._valleys, view),
             self.predictors.columns,
             notes=self.predictors.log_notes(view),
             outlier_steps=self.predictors.outlier_steps(view),
@@ -102,6 +104,23 @@ class Mixtures(Judge):
         rank = view.whitening.rank
         form: Form = "full" if rank <= policy.MOST_FREE_COLUMNS else "tied"
         return self._model(view, form if view.tall else "diagonal", rank)
+
+    def _valleys(self, view: View, labels: Array) -> Valleys:
+        valleys = tall_valleys(self.tall, view, labels)
+        doubtful = np.argsort(valleys.depths)[:3]
+        gains = np.full(len(valleys.depths), np.nan)
+        gains[doubtful] = self._gains(view, labels[: self._together.size], valleys.pairs[doubtful])
+        GAINS[valleys.depths.tobytes()] = gains
+        return valleys
+
+    def _gains(self, view: View, labels: Array, pairs: Array) -> Array:
+        """The log-likelihood that each pair of groups gains by being apart, for each parameter."""
+        first, second = pairs.T[:, :, None]
+        merged = np.where(labels == second, first, labels - (labels > second))
+        model = self.reference(view)
+        apart, together = (model.fit(each, max_iter=1).log_likelihoods for each in (labels[None], merged))
+        sizes = np.bincount(labels, minlength=pairs.max() + 1)[pairs].mean(axis=1)
+        return (apart - together) / model.n_group_parameters(sizes)
 
     def _models(self, view: View, n_groups: int) -> list[Model]:
         rank, leading = view.whitening.rank, view.n_leading(n_groups)

@@ -68,6 +68,13 @@ class Model:
     def _rows(self) -> Monomials:
         return Monomials(self.projection.apply(self.view.values[: self.n_rows]))
 
+    def n_group_parameters(self, n_rows: Array) -> Array:
+        """The parameters that a group of this size adds in effect; shrunk ones count in part."""
+        size = self.n_axes
+        full = size * (size + 1) / 2 * (n_rows / (n_rows + size)) ** 2
+        # Picking the rows of a new group overfits by more than its mean alone accounts for.
+        return 1 + size + np.maximum(full if self.form == "full" else 0 * full, size)
+
     def fit(self, labelings: Array, max_iter: int) -> Fits:
         """EM from each labeling."""
         return run_batch(
