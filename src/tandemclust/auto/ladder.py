@@ -106,6 +106,8 @@ class Ladder:
         reading = policy.Reading(
             n_groups,
             trial.depth,
+            trial.valleys.reach,
+            float(trial.valleys.depths.max(initial=0)),
             float(stability.min()),
             float(outcome.fits[place]),
             self.judge.variance_explained(trial.labels),
@@ -130,7 +132,8 @@ class Ladder:
         depths = np.where(
             is_stray[valleys.pairs].any(axis=1), np.minimum(valleys.depths, 0), valleys.depths
         )
-        return Trial(proposal, rung, labels, replace(valleys, depths=depths))
+        credits = 0.0 if is_stray.any() else valleys.credits
+        return Trial(proposal, rung, labels, replace(valleys, depths=depths, credits=credits))
 
     def _reviewed(self, proposal: Proposal) -> Trial:
         trial = self._tried(proposal)

@@ -40,6 +40,12 @@ VALLEY = 1.5
 FIRST_VALLEY = 1.0
 MARGIN = 0.5
 STABLE = 0.5
+STEADY = 0.7
+DECISIVE = 5.0
+GAIN = 2.0
+CREDIT = 3.0
+PAIR_ROWS = 400
+EX = 0
 LOG_MILDNESS = 15
 
 
@@ -68,11 +74,34 @@ def is_clearly_deeper(depth: float, other: float) -> bool:
     return depth >= max(other, 0) + 2.5
 
 
+def doubtful_pairs(depths: Array) -> Array:
+    """The few shallowest valleys, unless those are decisive or past saving."""
+    shallowest = np.argsort(depths)[:3]
+    if depths.min() + CREDIT < VALLEY:
+        return shallowest[:0]
+    return shallowest[depths[shallowest] < DECISIVE]
+
+
+def fit_credits(gains: Array, deepest: float) -> Array:
+    """What a pair's gain in fit adds to its valley, or takes from it, in standard errors.
+
+    Beside groups that are obvious, a better fit mostly means that one of them is not Gaussian.
+    """
+    credits = CREDIT * np.log(np.maximum(gains, 1e-9) / GAIN)
+    return np.clip(credits, -CREDIT, FIRST_VALLEY if deepest > DECISIVE else CREDIT)
+
+
 class Reading(NamedTuple):
-    """What the decision knows of one rung."""
+    """What the decision knows of one rung.
+
+    `depth` is its `valley_depth`, `reach` its least valley with any credit for fit, and `deepest`
+    its greatest valley. `stability` is that of the least stable group.
+    """
 
     n_clusters: int
     depth: float
+    reach: float
+    deepest: float
     stability: float
     fit: float
     variance_explained: float
@@ -85,7 +114,19 @@ class Reading(NamedTuple):
 
     @property
     def is_real(self) -> bool:
-        return self.has_valleys and self.stability >= STABLE and not self.is_chance_column
+        least = STABLE if self.depth >= DECISIVE - FIRST_VALLEY else STEADY
+        return self.has_valleys and self.stability >= least and not self.is_chance_column
+
+    @property
+    def fits_apart(self) -> bool:
+        """Whether the groups are steady, and each pair has a valley or makes up for it in fit."""
+        return self.reach >= VALLEY and self.stability >= STEADY
+
+    @property
+    def is_possible(self) -> bool:
+        """Whether there are groups at all, and this many are a fair reading of them."""
+        exist = max(self.deepest, (self.deepest + self.reach) / 2 * EX) >= VALLEY + FIRST_VALLEY
+        return self.is_real or (exist and self.fits_apart) or self.depth >= DECISIVE - FIRST_VALLEY
 
 
 class Outcome(NamedTuple):
@@ -99,26 +140,49 @@ class Outcome(NamedTuple):
 
 
 def rungs_needed(readings: list[Reading]) -> int:
-    return max((each.n_clusters + 2 for each in readings if each.has_valleys), default=0)
+    """The ladder goes on to two rungs past the last that is a fair reading."""
+    return max((each.n_clusters + 2 for each in readings if each.is_possible), default=0)
 
 
 def decide(readings: list[Reading]) -> Outcome:
-    parted = [each for each in readings if each.has_valleys]
-    if not parted:
-        return Outcome(1, "none", 2 if readings else 1, None, "no-valley")
-    best = parted[-1]
-    return Outcome(best.n_clusters, "clear", best.n_clusters, None, "valleys")
+    """The most groups that are a fair reading, or else one group and a segmentation."""
+    possible = [each for each in readings if each.is_possible]
+    if any(each.usefulness is not None for each in possible):
+        # Groups that bend always fit better in pieces.
+        possible = [each for each in possible if each.has_valleys]
+    if not possible:
+        return Outcome(1, "none", _segments(readings), None, "no-valley")
+    best = possible[-1]
+    real = [each.n_clusters for each in possible[:-1] if each.is_real]
+    outcome = judge_given(best)
+    return outcome if outcome.grade == "clear" else outcome._replace(rival_k=max(real, default=1))
 
 
 def judge_given(reading: Reading) -> Outcome:
-    grade: Grade = "clear" if reading.is_real else "none"
+    """The grade of one rung by itself."""
+    count = reading.n_clusters
+    if reading.is_real and reading.deepest >= VALLEY + FIRST_VALLEY + MARGIN:
+        return Outcome(count, "clear", count, None, "valleys")
+    if not (reading.is_possible or reading.has_valleys):
+        return Outcome(count, "none", count, None, "no-valley")
+    reason = "shallow" if reading.is_real else "unstable" if reading.has_valleys else "fit"
     return Outcome(
-        reading.n_clusters,
-        grade,
-        reading.n_clusters,
-        None,
-        "valleys" if reading.is_real else "no-valley",
+        count, "borderline", count, None, "chance-column" if reading.is_chance_column else reason
     )
+
+
+def _segments(readings: list[Reading]) -> int:
+    """Bent groups, or the most that fit apart, or a stable partition that explains much."""
+    if bent := [each for each in readings if each.usefulness]:
+        return max(bent, key=_usefulness).n_clusters
+    if apart := [each for each in readings if each.fits_apart]:
+        return apart[-1].n_clusters
+    most = max((each.variance_explained for each in readings), default=0) + 1e-300
+    worth = {
+        each.n_clusters: each.stability + each.variance_explained / most - each.n_clusters / LADDER
+        for each in readings
+    }
+    return max(worth, key=worth.__getitem__, default=1)
 
 
 # Wide tables.

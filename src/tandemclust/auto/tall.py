@@ -83,7 +83,7 @@ def tall_table(
     if screening.constant(X[kept]).any() or len(np.unique(copies(X[kept])[0])) < least_rows:
         kept[:] = True
     X, noise = X[kept], noise[:, kept]
-    logs = choose_logs(X, ties)
+    logs = choose_logs(X[loose[kept]], ties) if loose[kept].any() else NO_LOGS
     readings = [NO_LOGS, logs] if len(logs.columns) else [NO_LOGS]
     return TallTable(
         Indicators(every.sources[columns], every.codes[columns]),

@@ -33,11 +33,18 @@ class Valleys:
     """The `depths`, in standard errors, of the valleys between neighbouring `pairs` of groups.
 
     `column` is the position of the one prepared column that the groups rest on, if they do.
+    `credits` is what each pair earns beyond its valley by fitting far better apart than together.
     """
 
     pairs: Array
     depths: Array
     column: int | None = None
+    credits: Array | float = 0.0
+
+    @property
+    def reach(self) -> float:
+        """The least depth of a pair, with its credit."""
+        return float(np.min(self.depths + self.credits, initial=np.inf)) if len(self.pairs) else 0.0
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,9 @@ def make_view(X: Array, logs: ColumnLogs, ties: Ties, noise: Array) -> View:
     spreads = spike_spreads(values, logs.apply(ties.spikes[None]))
     jittered = values + rounding * noise[0] + spreads * noise[1]
     floor = (rounding**2).mean(axis=0) + spreads**2
-    return View(logs, values, jittered, floor, float(np.log(slopes).sum() / len(X)))
+    loose = noise[1].any(axis=1)
+    log_slope = np.log(slopes[loose]).sum() / max(np.count_nonzero(loose), 1)
+    return View(logs, values, jittered, floor, float(log_slope))
 
 
 def choose_logs(X: Array, ties: Ties) -> ColumnLogs:
@@ -69,7 +71,7 @@ def choose_logs(X: Array, ties: Ties) -> ColumnLogs:
     than the one that would make it symmetric. Symmetric columns are logged as well, from half
     their range below: that makes the ratios of sizes linear.
     """
-    columns = np.flatnonzero(ties.levels > policy.COARSE_LEVELS)
+    columns = np.flatnonzero((ties.levels > policy.COARSE_LEVELS) & (np.ptp(X, axis=0) > 0))
     ordered = np.sort(X[:, columns], axis=0)
     low, span = ordered[0], ordered[-1] - ordered[0]
     above = (ordered - low) / span

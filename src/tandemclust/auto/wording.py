@@ -18,9 +18,9 @@ _DOUBTS = {
     "shallow": "That is only just enough.",
     "unstable": "But other partitions fit about as well, so the groups are not stable.",
     "chance-column": "But no second column bears out that valley.",
-    "finer": "A finer partition nearly passes too.",
+    "fit": "But they fit the rows far better than fewer groups do.",
     "touching": "Some of them touch, but they keep rows with their neighbours better.",
-    "nearly": "That is nearly enough.",
+    "finer": "A finer partition nearly passes too.",
 }
 
 

@@ -50,9 +50,9 @@ class Curves(Source):
         """A valley along a line is none if dense rows go around it."""
         own = labels[: len(self.landscape.rows)]
         is_complete = np.bincount(own, minlength=labels.max() + 1).all()
-        is_tested = self.is_evidence and is_complete and valleys.depths.min() > 0
+        is_tested = self.is_evidence and is_complete and valleys.reach > 0
         if is_tested and self.landscape.is_bridged(own):
-            return replace(valleys, depths=np.zeros(len(valleys.depths)))
+            return replace(valleys, depths=np.zeros(len(valleys.depths)), credits=0.0)
         return valleys
 
     def challenge(self, labels: Array, valleys: Valleys, n_groups: int) -> Proposal | None:

@@ -1,5 +1,7 @@
 """Mixtures of t components, and k-means: the candidates for every tall table, and their judge."""
 
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from typing import Self
 
@@ -19,8 +21,8 @@ from tandemclust.auto.tall_valleys import tall_valleys
 from tandemclust.auto.valley import Valleys
 from tandemclust.auto.view import View
 from tandemclust.mixture.monomials import Form
+from tandemclust.model.rung import Rung
 
-GAINS = {}
 
 class Mixtures(Judge):
     """Each start is polished under each model, in the view that fits the starts best."""
@@ -29,6 +31,7 @@ class Mixtures(Judge):
         self.tall, self.predictors = tall, Predictors(table, tall)
         self._model = cache(partial(Model, n_rows=table.n_searched))
         self._together = np.zeros((1, table.n_searched), np.intp)
+        self._loose = tall.blocks[: table.n_searched] < 0
         self.starts = Starts(tall, self._best_view(self._together), effort, seed)
 
     @classmethod
@@ -86,7 +89,9 @@ class Mixtures(Judge):
         build = partial(self.predictors.one_group, view)
         return self.proposal("no split", "one population", view, self._together[0], build)
 
-    def proposal(self, start: str, model: str, view: View, labels: Array, build) -> Proposal:
+    def proposal(
+        self, start: str, model: str, view: View, labels: Array, build: Callable[[], Rung]
+    ) -> Proposal:
         """A partition whose valleys are tested along straight lines in the view."""
         return Proposal(
             start,
@@ -106,21 +111,30 @@ class Mixtures(Judge):
         return self._model(view, form if view.tall else "diagonal", rank)
 
     def _valleys(self, view: View, labels: Array) -> Valleys:
+        """The straight valleys, of which those in doubt are weighed with their pair's fit."""
         valleys = tall_valleys(self.tall, view, labels)
-        doubtful = np.argsort(valleys.depths)[:3]
-        gains = np.full(len(valleys.depths), np.nan)
-        gains[doubtful] = self._gains(view, labels[: self._together.size], valleys.pairs[doubtful])
-        GAINS[valleys.depths.tobytes()] = gains
-        return valleys
+        if not len(doubtful := policy.doubtful_pairs(valleys.depths)):
+            return valleys
+        changes = np.zeros(len(valleys.depths))
+        gains = self._gains(view, labels[: self._together.size], valleys.pairs[doubtful])
+        changes[doubtful] = policy.fit_credits(gains, valleys.depths.max())
+        depths = valleys.depths + np.minimum(changes, 0)
+        return replace(valleys, depths=depths, credits=np.maximum(changes, 0))
 
     def _gains(self, view: View, labels: Array, pairs: Array) -> Array:
         """The log-likelihood that each pair of groups gains by being apart, for each parameter."""
-        first, second = pairs.T[:, :, None]
+        first, second = np.sort(pairs).T[:, :, None]
         merged = np.where(labels == second, first, labels - (labels > second))
-        model = self.reference(view)
-        apart, together = (model.fit(each, max_iter=1).log_likelihoods for each in (labels[None], merged))
-        sizes = np.bincount(labels, minlength=pairs.max() + 1)[pairs].mean(axis=1)
-        return (apart - together) / model.n_group_parameters(sizes)
+        apart, together = (self._loose_fits(view, each) for each in (labels[None], merged))
+        sizes = np.bincount(labels, minlength=pairs.max() + 1)[pairs].sum(axis=1)
+        with np.errstate(invalid="ignore"):
+            gains = np.nan_to_num(apart - together, nan=0, posinf=0, neginf=0)
+        gains *= np.minimum(policy.PAIR_ROWS / np.maximum(sizes, 1), 1)
+        return gains / self.reference(view).n_group_parameters(sizes / 2)
+
+    def _loose_fits(self, view: View, labelings: Array) -> Array:
+        """The log-likelihoods without any blocks of identical rows, whose density is arbitrary."""
+        return self._log_densities(view, labelings)[:, self._loose].sum(axis=1)
 
     def _models(self, view: View, n_groups: int) -> list[Model]:
         rank, leading = view.whitening.rank, view.n_leading(n_groups)
@@ -136,7 +150,7 @@ class Mixtures(Judge):
         views = self.tall.views
         if len(views) == 1:
             return views[0]
-        return max(views, key=lambda view: self._log_densities(view, labelings).mean(axis=1).max())
+        return max(views, key=lambda view: self._loose_fits(view, labelings).max())
 
     def _log_densities(self, view: View, labelings: Array) -> Array:
         model = self.reference(view)
