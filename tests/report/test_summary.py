@@ -327,3 +327,18 @@ def test_the_default_report_needs_none_of_the_slow_imports(blobs, found):
         [sys.executable, "-c", script], input=given, capture_output=True, timeout=120, check=True
     )
     assert not {b"sklearn", b"scipy.stats", b"plotly.graph_objs._figure"} & set(run.stdout.split())
+
+
+def test_a_wide_tables_page_has_the_summarys_own_words_and_its_markers():
+    labels = np.repeat([0, 1, 2], [30, 29, 1])
+    X = np.random.default_rng(0).normal(size=(60, 400))
+    X[:, 300:310] += 3 * (labels == 1)[:, None]
+    X[-1, :200] += 30
+    summary = quick(TandemClustering(3, random_state=0).fit(X), X, labels=labels)
+    assert {variable.name for variable in summary.variables[:10]} == {
+        f"x{j}" for j in range(300, 310)
+    }
+    page = render_html(summary)
+    assert all(description in page for description in summary.descriptions)
+    assert '"x305"' in re.search("<h2>Marker columns.*?</section>", page, re.DOTALL)[0]
+    assert "Left out: 360 more variables." in page

@@ -9,7 +9,7 @@ import numpy as np
 
 from tandemclust._core.linalg import reciprocal
 from tandemclust._core.typing import Array
-from tandemclust.plots.sample import RowSample, between_share
+from tandemclust.plots.sample import RowSample
 from tandemclust.plots.style import number, percent
 from tandemclust.schema.columns import Column
 
@@ -167,7 +167,9 @@ def _amount_lines(sample: RowSample, chosen: list[int]) -> tuple[Array, ...]:
         np.where(by_quartiles, (upper - lower) / _NORMAL_IQR, np.sqrt(variances)),
         lower,
         upper,
-        sample.explained(values) if sample.outliers.any() else between_share(means, variances),
+        sample.explained(values)
+        if sample.outliers.any()
+        else sample.between_share(means, variances),
     )
 
 
@@ -199,5 +201,5 @@ def _share_lines(sample: RowSample, at: int) -> tuple[Array, ...]:
         np.sqrt(variances),
         blank,
         blank,
-        between_share(shares, variances),
+        sample.between_share(shares, variances),
     )

@@ -15,6 +15,7 @@ from tandemclust.metrics.silhouette import silhouette_samples
 from tandemclust.schema.columns import Column
 
 _SILHOUETTE_ROWS = 2000
+_STRAYS = 2
 # A tiny group makes any share look like chance, but one as large as this is worth showing.
 _MOST_BY_CHANCE = 0.25
 _BY_ROW = (
@@ -123,7 +124,22 @@ class RowSample:
 
     def explained(self, values: Array) -> Array:
         """The share of each column's variance that lies between the groups, outliers aside."""
-        return between_share(*self.moments(values, outliers=False))
+        return self.between_share(*self.moments(values, outliers=False))
+
+    def between_share(self, means: Array, variances: Array) -> Array:
+        """From `moments`, the share of variance between groups that all weigh the same.
+
+        A stray or two differ from the rest in everything, so they count only if nothing else does.
+        """
+        sizeable = np.bincount(self.labels, minlength=len(self.sizes)) > _STRAYS
+        known = ~np.isnan(means[:-1])
+        if np.count_nonzero(sizeable) > 1:
+            known &= sizeable[:, None]
+        weights = known / np.maximum(known.sum(axis=0), 1)
+        offsets = np.where(known, means[:-1] - means[-1], 0)
+        between = (weights * (offsets - (weights * offsets).sum(axis=0)) ** 2).sum(axis=0)
+        within = (weights * np.where(known, variances[:-1], 0)).sum(axis=0)
+        return between * reciprocal(between + within)
 
     def telling_axes(self, count: int) -> list[int]:
         """The coordinates that show the groups best, each judged by what it adds to the others.
@@ -139,7 +155,9 @@ class RowSample:
         chance = chdtri(len(sizes) - 1, 0.01 / len(self.axes)) * np.mean(1 / sizes) / len(sizes)
         chosen: list[int] = []
         for _ in range(count):
-            adds = np.maximum(between_share(*sample.moments(rest)), min(chance, _MOST_BY_CHANCE))
+            adds = np.maximum(
+                sample.between_share(*sample.moments(rest)), min(chance, _MOST_BY_CHANCE)
+            )
             # A coordinate that repeats the chosen ones leaves only rounding error.
             adds[squared_norms(rest.T) <= 1e-12] = 0
             adds[chosen] = -1
@@ -159,15 +177,6 @@ class RowSample:
         if len(sample.present) == len(sample):
             return sample, np.zeros(len(sample))
         return sample, silhouette_samples(sample.coordinates, sample.labels)
-
-
-def between_share(means: Array, variances: Array) -> Array:
-    """From `RowSample.moments`, the share of variance between groups that all weigh the same."""
-    known = ~np.isnan(means[:-1])
-    weights = known / np.maximum(known.sum(axis=0), 1)
-    offsets = np.nan_to_num(means[:-1] - means[-1])
-    between = (weights * (offsets - (weights * offsets).sum(axis=0)) ** 2).sum(axis=0)
-    return between * reciprocal(between + (weights * np.nan_to_num(variances[:-1])).sum(axis=0))
 
 
 def stratified_rows(

@@ -171,8 +171,12 @@ def strip_chart(
     places[order] = np.arange(len(order))
     heights = places[sample.labels] + np.random.default_rng(0).uniform(-0.3, 0.3, len(sample))
     names = named_axis([as_text(sample.group_names[group], 24) for group in order])
+    low, high = frame_of(sample, scores)
+    # Pulled in past the threshold, an outlier would seem to lie on the wrong side.
+    if threshold is None or low < threshold < high:
+        scores = scores.clip(low, high)
     return styled(
-        _point_traces(sample, within_frame(sample, scores), heights, legend=False),
+        _point_traces(sample, scores, heights, legend=False),
         100 + (int(np.clip(18 * len(order), 300, 850)) if many else 44 * len(order)),
         xaxis=titled(title),
         yaxis=names | {"range": [len(order) - 0.5, -0.5]},
@@ -202,8 +206,8 @@ def within_frame(sample: RowSample, scores: Array) -> Array:
 
 
 def frame_of(sample: RowSample, scores: Array) -> tuple[float, float]:
-    """The range of the rows that are no outliers, with a margin."""
-    ordinary = scores[~sample.outliers & np.isfinite(scores)]
+    """The range of the ordinary rows, with a margin."""
+    ordinary = scores[sample.is_ordinary() & np.isfinite(scores)]
     if not len(ordinary) or not (margin := 0.2 * np.ptp(ordinary)):
         return -np.inf, np.inf
     return ordinary.min() - margin, ordinary.max() + margin

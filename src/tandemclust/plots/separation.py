@@ -217,7 +217,13 @@ def marker_heatmap(sample: RowSample) -> Chart:
         [heatmap],
         110 + 16 * len(order),
         shapes=[upright_line(end) for end in ends[:-1]],
-        xaxis=groups | {"tickvals": ends - sizes / 2, "side": "top", "showline": False},
+        xaxis=groups
+        | {
+            "tickvals": ends - sizes / 2,
+            "tickangle": 0 if len(sizes) <= 3 else -90,
+            "side": "top",
+            "showline": False,
+        },
         yaxis=columns | {"autorange": "reversed", "showline": False, "tickfont": {"size": 11}},
         margin={"b": 10},
     )

@@ -42,11 +42,13 @@ class HeldRungs:
     """`portraits` describe each rung, and `samples` hold the same few rows on each.
 
     The rung that is `shown` first keeps the summary's portrait, which may rest on more rows.
+    `ingredients` are the positions of the columns from which coordinates may be made.
     """
 
     shown: int
     portraits: dict[int, Portrait]
     samples: dict[int, RowSample]
+    ingredients: Array
 
     @property
     def n_axes(self) -> int:
@@ -73,7 +75,12 @@ def hold_rungs(summary: Summary) -> HeldRungs:
     portraits = {
         k: first if k == shown else Portrait.of(samples[k], first.purposes) for k in counts
     }
-    return HeldRungs(shown, portraits, samples)
+    seen = first.purposes == Purpose.DESCRIBING
+    used = np.isin(first.sample.column_names, result.columns_used)
+    # Each rung of a wide table picks its own columns, and rescaled columns have other names.
+    if first is summary.portrait and used.any() and seen[used].all():
+        seen &= used
+    return HeldRungs(shown, portraits, samples, np.flatnonzero(seen))
 
 
 def explorer_data(rungs: HeldRungs, *, rows: bool) -> dict[str, Any]:
@@ -92,7 +99,7 @@ def explorer_data(rungs: HeldRungs, *, rows: bool) -> dict[str, Any]:
         data["rungs"][k] |= {
             "labels": sample.labels.tolist(),
             "typical": [_typical_texts(portrait, column) for column in columns.tolist()],
-            **_picture(sample, first.purposes, columns, rungs.n_axes),
+            **_picture(sample, rungs.ingredients, columns, rungs.n_axes),
         }
     drawn = held.without_cells().thinned(MOST_DRAWN).positions
     return data | {
@@ -107,9 +114,9 @@ def explorer_data(rungs: HeldRungs, *, rows: bool) -> dict[str, Any]:
     }
 
 
-def axis_notes(sample: RowSample, purposes: Array, axes: list[int]) -> list[str]:
+def axis_notes(sample: RowSample, ingredients: Array, axes: list[int]) -> list[str]:
     """For each of the coordinates, the few columns that best reproduce it, by forward selection."""
-    sample = sample.only_columns(np.flatnonzero(purposes == Purpose.DESCRIBING))
+    sample = sample.only_columns(ingredients)
     sample = sample.ordinary().thinned(MOST_DRAWN)
     names, terms = zip(*_terms(sample), strict=True)
     standard = _unit_columns(np.column_stack([*terms, sample.coordinates[:, axes]]))
@@ -132,6 +139,14 @@ def axis_notes(sample: RowSample, purposes: Array, axes: list[int]) -> list[str]
     return notes
 
 
+def marker_columns(summary: Summary) -> list[int]:
+    """The positions in the summary's portrait of the markers that the model names."""
+    if not (decision := summary.result.decision) or not decision.markers:
+        return []
+    positions = {name: at for at, name in enumerate(summary.portrait.sample.column_names)}
+    return [positions[name] for name in decision.markers if name in positions]
+
+
 def _axes_held(n_rungs: int) -> int:
     return int(np.clip(_AXES_IN_ALL // n_rungs, 2, _MOST_AXES))
 
@@ -146,11 +161,12 @@ def _held_columns(summary: Summary, finest: int) -> Array:
         )
         telling[ranked[: _MOST_COLUMNS - _FOR_FINER_GROUPS]] = np.inf
         ranked = np.argsort(-telling, kind="stable").tolist()
+    held = list(dict.fromkeys([*marker_columns(summary)[: _MOST_COLUMNS // 2], *ranked]))
     others = portrait.ranked(Purpose.OTHER, Purpose.FORMULA)
-    return np.array([*ranked[:_MOST_COLUMNS], *others], dtype=int)
+    return np.array([*held[:_MOST_COLUMNS], *others], dtype=int)
 
 
-def _picture(sample: RowSample, purposes: Array, columns: Array, n_axes: int) -> dict[str, Any]:
+def _picture(sample: RowSample, ingredients: Array, columns: Array, n_axes: int) -> dict[str, Any]:
     """The rung's coordinates, and the two variables to draw first, as "axis:0" or "column:3"."""
     places = {sample.columns[at].name: f"column:{place}" for place, at in enumerate(columns)}
     best = sample.telling_axes(2)
@@ -158,10 +174,10 @@ def _picture(sample: RowSample, purposes: Array, columns: Array, n_axes: int) ->
     # Without a reduction, the coordinates are the columns themselves.
     axes = sorted([axis for axis in ranked if sample.axes[axis] not in places][:n_axes])
     start = [places.get(sample.axes[axis]) or f"axis:{axes.index(axis)}" for axis in best]
-    describing = [sample.columns[at] for at in np.flatnonzero(purposes == Purpose.DESCRIBING)]
+    describing = [sample.columns[at] for at in ingredients]
     if len(describing) <= 2 and not any(map(is_nominal, describing)):
         start = [places[column.name] for column in describing]
-    notes = axis_notes(sample, purposes, axes) if axes else []
+    notes = axis_notes(sample, ingredients, axes) if axes else []
     variables = [
         _variable(sample, Column(sample.axes[axis]), sample.coordinates[:, axis], 3)
         | {"note": note}

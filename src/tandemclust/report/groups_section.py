@@ -38,8 +38,13 @@ def groups_section(summary: Summary, rungs: HeldRungs, rows: bool) -> Section:
     return Section(title if summary.suggested_k > 1 else "The rows", [*blocks, by_rung(_profiles)])
 
 
+def _fullest(summary: Summary, rungs: HeldRungs, k: int) -> Portrait:
+    """The summary's own rung is described from all the columns, as it is in summary.json."""
+    return summary.portrait if k == rungs.shown else rungs.portraits[k]
+
+
 def _sizes(summary: Summary, rungs: HeldRungs, k: int, least: int) -> list[Any]:
-    portrait, text = rungs.portraits[k], [_standing(summary, k)]
+    portrait, text = _fullest(summary, rungs, k), [_standing(summary, k)]
     if not (portrait.sample.own_weights == 1).all():
         text.append("Shares and typical values are weighted.")
     if not portrait.sample.is_whole:
@@ -55,7 +60,7 @@ def _standing(summary: Summary, k: int) -> str:
     """What a rung is beside the answer that was delivered."""
     if k == summary.n_clusters:
         return ""
-    use = f"tandemclust predict -k {k} labels rows by it."
+    use = f"To label rows by it, give -k {k} to the predict command."
     if summary.n_clusters > 1:
         return f"This is another division, not the {summary.n_clusters} groups above. {use}"
     which = "the suggested segmentation" if k == summary.suggested_k else "another segmentation"
@@ -84,14 +89,14 @@ def _quartiles(summary: Summary, rungs: HeldRungs, k: int, least: int) -> list[A
     sample = rungs.samples[k]
     axes = sample.telling_axes(2)
     made = [axis for axis in axes if sample.axes[axis] not in sample.column_names]
-    notes = axis_notes(sample, rungs.portraits[k].purposes, made)
+    notes = axis_notes(sample, rungs.ingredients, made)
     text = "Each mark is a group's median, and its lines span the middle half of its rows."
     groups = [group for group in sample.present if sample.sizes[group] >= least]
     return [text, quartile_chart(sample, axes, groups), *([notes] if notes else [])]
 
 
 def _profiles(summary: Summary, rungs: HeldRungs, k: int, least: int) -> list[Any]:
-    portrait = summary.portrait if k == rungs.shown else rungs.portraits[k]
+    portrait = _fullest(summary, rungs, k)
     shared = int(np.clip(_CELLS // sum(rungs.samples), _FEWEST_LINES, _MOST_LINES))
     most = _MOST_LINES if k == rungs.shown else shared
     n_unheld = len(summary.portrait.purposes) - len(portrait.purposes)

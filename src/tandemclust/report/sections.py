@@ -12,7 +12,7 @@ from tandemclust.plots.separation import marker_heatmap
 from tandemclust.plots.style import percent, shortened
 from tandemclust.report import diagnostics
 from tandemclust.report.blocks import Details, Gallery, RowLink, Section, TableBlock, Verdict
-from tandemclust.report.explorer import explorer_data, hold_rungs
+from tandemclust.report.explorer import explorer_data, hold_rungs, marker_columns
 from tandemclust.report.group_tables import group_cells
 from tandemclust.report.groups_section import LEAST_ANONYMOUS, groups_section
 from tandemclust.report.page import fill_page
@@ -122,11 +122,7 @@ def _maps(summary: Summary, rows: bool) -> Section | None:
 
 
 def _markers(summary: Summary) -> Section | None:
-    portrait, decision = summary.portrait, summary.result.decision
-    positions = {name: at for at, name in enumerate(portrait.sample.column_names)}
-    chosen = [
-        positions[name] for name in (decision.markers if decision else ()) if name in positions
-    ]
+    portrait, chosen = summary.portrait, marker_columns(summary)
     if not chosen and len(ranked := portrait.ranked(Purpose.DESCRIBING)) > _WIDE:
         chosen = ranked[:_MOST_MARKERS].tolist()
     if not chosen or not summary.variables:
