@@ -18,6 +18,7 @@ from tandemclust.kernels.distinct import check_distinct_rows
 from tandemclust.model.diagnostics import Candidate, Decision, Evidence, Split
 from tandemclust.model.finishing import finish
 from tandemclust.model.result import Result
+from tandemclust.model.rung import labels_of_each
 from tandemclust.schema.dataset import Dataset
 
 log = logging.getLogger(__name__)
@@ -116,11 +117,10 @@ def _sizes(dataset: Dataset, table: SearchTable, winners: list[Winner]) -> tuple
     rungs, prepared = [winner.trial.rung for winner in winners], table.prepared
 
     def count(block: Array, weights: Array | None = None) -> tuple[Array, ...]:
-        rows = prepared.apply(block)
-        labelings = ((rung.labels(rows), rung.n_clusters) for rung in rungs)
+        labelings = labels_of_each(rungs, prepared.apply(block))
         return tuple(
-            np.array([np.bincount(labels, own, size) for own in (None, weights)])
-            for labels, size in labelings
+            np.array([np.bincount(labels, own, rung.n_clusters) for own in (None, weights)])
+            for labels, rung in zip(labelings, rungs, strict=True)
         )
 
     return sum_blocks(

@@ -203,7 +203,7 @@ USEFULNESS_MARGIN = 0.1
 
 def wide_rungs_needed(readings: list[Reading]) -> int:
     """Classes that touch have no valleys, so the ladder goes well past its most useful rung."""
-    return 3 * max(readings, key=_usefulness).n_clusters // 2 + 1
+    return max(3 * max(readings, key=_usefulness).n_clusters // 2 + 1, rungs_needed(readings))
 
 
 def decide_wide(readings: list[Reading]) -> Outcome:

@@ -18,7 +18,10 @@ REPLICATES_NOTE = Note(
 
 def copies(X: Array) -> tuple[Array, Array]:
     """For each row, the position of its first copy, and how many copies there are."""
-    as_bytes = np.ascontiguousarray(X + 0.0).view(f"V{X.shape[1] * X.itemsize}").ravel()
+    cells = np.ascontiguousarray(X + 0.0)
+    if len(np.unique(cells.view(f"u{cells.itemsize}").sum(axis=1))) == len(X):
+        return np.arange(len(X)), np.ones(len(X), np.intp)
+    as_bytes = cells.view(f"V{X.shape[1] * X.itemsize}").ravel()
     _, first, kinds, counts = np.unique(as_bytes, True, True, True)
     return first[kinds], counts[kinds]
 

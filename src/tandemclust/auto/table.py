@@ -31,14 +31,13 @@ class SearchTable:
 
     `rows` has one row for each piece of evidence, and `sample` keeps the copies too. Candidates
     label the first `n_searched` of `rows`, and the evidence is measured on all of them.
-    `column_order` is a canonical order of the prepared columns. A wide table has no `tall` form.
+    A wide table has no `tall` form.
     """
 
     prepared: Prepared
     rows: Rows
     sample: Rows
     n_searched: int
-    column_order: Array
     tall: TallTable | None
     notes: tuple[Note, ...]
 
@@ -46,7 +45,7 @@ class SearchTable:
 def search_table(dataset: Dataset, scaling: str | None, least_rows: int, seed: int) -> SearchTable:
     """Sample, prepare and thin the rows, but keep at least `least_rows` distinct ones."""
     rng = np.random.RandomState(seed)
-    coded, subjects = _canonical_sample(dataset, rng)
+    coded, subjects = _canonical_sample(dataset, scaling, rng)
     prepared = prepare(Dataset(coded, dataset.schema), scaling, seed)
     if sparse.issparse(coded) and not prepared.steps and policy.is_wide(*coded.shape):
         order = canonical_order(coded)[1]
@@ -57,7 +56,7 @@ def search_table(dataset: Dataset, scaling: str | None, least_rows: int, seed: i
             coded, sketch, kept | (kept.sum() < least_rows), least_rows
         )
         return SearchTable(
-            prepared, rows, coded, min(rows.shape[0], PAIRWISE_ROWS), order, None, twin_notes
+            prepared, rows, coded, min(rows.shape[0], PAIRWISE_ROWS), None, twin_notes
         )
     coded = coded.toarray() if sparse.issparse(coded) else coded
     sample = prepared.apply(coded)
@@ -72,16 +71,16 @@ def search_table(dataset: Dataset, scaling: str | None, least_rows: int, seed: i
         )
     if kept.sum() < least_rows:
         kept[:] = True
-    rows, tall, order = sample[kept], None, canonical_order(sample)[1]
+    rows, tall = sample[kept], None
     n_numbers = sum(column.kind != "category" for column in prepared.columns)
-    if policy.is_wide(len(rows), n_numbers) or len(order) > policy.MOST_TALL_COLUMNS:
+    if policy.is_wide(len(rows), n_numbers) or rows.shape[1] > policy.MOST_TALL_COLUMNS:
         rows, twin_notes = _without_twins(sample, sample, kept, least_rows)
         n_searched, notes = min(len(rows), PAIRWISE_ROWS), [*notes, *twin_notes]
     else:
         complete = _drawn(coded[kept], dataset, prepared, scaling, rng)
         tall = tall_table(complete, prepared, least_rows, rng)
         rows, n_searched, notes = rows[tall.kept], tall.n_searched, [*notes, *tall.notes]
-    return SearchTable(prepared, rows, sample, n_searched, order, tall, tuple(notes))
+    return SearchTable(prepared, rows, sample, n_searched, tall, tuple(notes))
 
 
 def _without_twins(
@@ -95,9 +94,14 @@ def _without_twins(
     return rows[positions[single]], (REPLICATES_NOTE,)
 
 
-def _canonical_sample(dataset: Dataset, rng: np.random.RandomState) -> tuple[Rows, Array | None]:
+def _canonical_sample(
+    dataset: Dataset, scaling: str | None, rng: np.random.RandomState
+) -> tuple[Rows, Array | None]:
     """Coded rows in a seeded order, with any remote ones first, and their subjects."""
-    values, n_columns = dataset.values, dataset.values.shape[1]
+    values, (n_rows, n_columns) = dataset.values, dataset.values.shape
+    if sparse.issparse(values) and scaling is None:
+        # A stored cell costs about as much time as 20 dense ones.
+        n_columns = min(n_columns, 20 * values.nnz // n_rows + 1)
     weights = None if dataset.weights is None else np.asarray(in_memory(dataset.weights))
     size = int(np.clip(policy.SAMPLE_CELLS // n_columns, policy.SEARCHED_ROWS, policy.SAMPLE_ROWS))
     positions, is_remote = sample_positions(values, weights, size)

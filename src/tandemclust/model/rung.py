@@ -1,5 +1,7 @@
 """The predictor of one partition."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -93,6 +95,21 @@ class Rung(Stored):
             partial, observed = self.observed_cells.log_joint(block[rows])
             joint[rows[partial]] = observed
         return joint
+
+
+def labels_of_each(rungs: Sequence[Rung], block: Array) -> list[Array]:
+    """Each rung's labels. Steps that several of them begin with are applied once."""
+    found, sharing = {}, defaultdict(list)
+    for at, rung in enumerate(rungs):
+        if rung.steps and rung.observed_cells is None:
+            sharing[id(rung.steps[0])].append(at)
+        else:
+            found[at] = rung.labels(block)
+    for places in sharing.values():
+        rests = [replace(rungs[at], steps=rungs[at].steps[1:]) for at in places]
+        stepped = rungs[places[0]].steps[0].apply(block)
+        found.update(zip(places, labels_of_each(rests, stepped), strict=True))
+    return [found[at] for at in range(len(rungs))]
 
 
 def one_group(picture: Steps) -> Rung:

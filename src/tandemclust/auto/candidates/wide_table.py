@@ -11,7 +11,7 @@ from tandemclust.auto import policy
 from tandemclust.auto.boundary import Landscape
 from tandemclust.auto.candidates.wide_columns import columns_with_valleys, marker_columns
 from tandemclust.auto.candidates.wide_views import View, view_of, views_of, working_table
-from tandemclust.auto.sampling import sparse_if_mostly_zero
+from tandemclust.auto.sampling import canonical_order, sparse_if_mostly_zero
 from tandemclust.auto.table import SearchTable
 from tandemclust.auto.valley import Space, Valleys, line_valleys
 from tandemclust.kernels.leading import leading_components, normalised_rows, spreads, take_columns
@@ -128,7 +128,9 @@ def _is_one_bend(scores: Array, labels: Array) -> bool:
 
 def _numbers(table: SearchTable) -> tuple[Rows, Array, Array]:
     """The rows with a 0/1 column for each level, in canonical order, and those `Indicators`."""
-    sources, columns = table.column_order, table.prepared.columns
+    # The rows are in canonical order already, so the first few settle that of the columns.
+    some = table.rows if sparse.issparse(table.rows) else table.rows[: PAIRWISE_ROWS // 4]
+    sources, columns = canonical_order(some)[1], table.prepared.columns
     if any(column.kind == "category" for column in columns):
         every = fit_indicators(table.rows, columns)
         order = np.argsort(np.argsort(sources)[every.sources], kind="stable")
