@@ -138,3 +138,12 @@ def test_locations_are_checked_before_the_fit(run, gauges, monkeypatch):
     assert "No name in the locations" in run("cluster rain.csv --locations other.csv", status=2)
     assert "lon and lat" in run("cluster rain.csv --locations rain.csv", status=2)
     assert "without --heavy-above" in run("cluster rain.csv --heavy-share 0.1", status=2)
+
+
+def test_columns_and_weights_with_nothing_in_the_chosen_rows(sheet):
+    sheet = sheet.assign(late=sheet["a"].where(sheet["kind"] > 0), w=sheet["kind"] * 1.5)
+    table = read_table(sheet, where="kind<1", ignore="w")
+    assert table.dataset.schema.names == ["a", "b", "c"]
+    assert "late" in table.set_aside
+    with pytest.raises(InputError, match="No row is left"):
+        read_table(sheet, where="kind<1", weights="w")

@@ -126,3 +126,10 @@ def test_tables_that_are_not_read_are_named(run, sheet):
     split(sheet, "csv")
     sheet.to_excel("parts/more.xlsx")
     assert "parts of the table: more.xlsx" in run(f"cluster parts {QUICK}")
+
+
+def test_results_inside_the_input_folder_are_not_read_as_parts(run, sheet):
+    split(sheet, "csv")
+    run(f"cluster parts {QUICK} --out parts/fit")
+    for _ in range(2):
+        assert "Rows: 120." in run("predict parts/fit parts --out parts/new")

@@ -113,7 +113,7 @@ def cluster(
         flag = "--locations" if locations else "--no-row-data"
         raise InputError(f"{flag} has no effect with --no-report.")
     method = MethodOptions(**choices)
-    if method.n_clusters:
+    if method.n_clusters and method.n_clusters > 1:
         check_names(names, method.n_clusters)
     with status_line():
         with importing():

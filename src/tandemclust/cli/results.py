@@ -11,7 +11,7 @@ from typing import Any
 import pandas as pd
 
 from tandemclust._core.errors import InputError
-from tandemclust._core.notes import Note
+from tandemclust._core.notes import Note, list_names
 from tandemclust.cli.options import check_names
 from tandemclust.cli.recipes import CommandFit
 from tandemclust.cli.source import Source
@@ -185,6 +185,9 @@ def _fewer_components(model: Any) -> list[Note]:
 
 def print_summary(summary: Summary) -> None:
     print_columns(summary.n_rows, summary.columns_used, summary.set_aside, summary.notes)
+    used = set(summary.columns_used)
+    if others := [one.name for one in summary.result.model.columns if one.name not in used]:
+        say(f"Read, but not in the final model ({len(others):,}): {list_names(others)}")
     say()
     for position, sentence in enumerate(summary.verdict):
         say(sentence, bold=not position)

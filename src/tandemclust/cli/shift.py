@@ -61,8 +61,8 @@ def _shifts(
     if min(len(known), n_fitted) >= _ROWS_FOR_A_SPREAD and spread:
         low, high = sorted([known.std(), spread])
         if high > _LEAST_SPREAD_RATIO * low:
-            now, before = column.show(known.std()), column.show(spread)
-            yield _LEAST_EFFECT, np.inf, f"standard deviation {now}, against {before} in the fit"
+            text = f"standard deviation {column.show(known.std())}, against {column.show(spread)}"
+            yield _LEAST_EFFECT, np.inf, f"{text} in the fit"
 
 
 def _of_share(

@@ -30,10 +30,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], n_left:
         return
     # A pipe or a file has no edge at which to fold the rows.
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    pads = [str.ljust if at < n_left else str.rjust for at in range(len(widths))]
-    lines = [
-        "  ".join(pad(*cell) for pad, *cell in zip(pads, row, widths, strict=True)) for row in cells
-    ]
+    forms = [f"{'<' if at < n_left else '>'}{width}" for at, width in enumerate(widths)]
+    lines = ["  ".join(map(format, row, forms)) for row in cells]
     click.echo("\n".join([lines[0], "-" * len(lines[0]), *lines[1:]]))
 
 

@@ -34,7 +34,9 @@ class Labeller:
     def n_segments(self) -> int | None:
         """The size of the segmentation that stands in where no groups were found."""
         decision = self.result.decision
-        if decision is None or decision.grade != "none" or self.n_clusters is not None:
+        if decision is None or self.n_clusters is not None:
+            return None
+        if decision.grade != "none" and self.result.model.n_clusters > 1:
             return None
         return decision.suggested_k if decision.suggested_k in self.result.model.rungs else None
 
@@ -58,7 +60,7 @@ class Labeller:
         axes = self.result.axis_names(self.n_clusters)
         values, index = table.dataset.values, table.measurements.index
         found = map_blocks(self._of_block, values) if len(values) else np.empty((0, 4 + len(axes)))
-        groups = {
+        groups: dict[str, Any] = {
             "cluster": found[:, 0].astype(int),
             "confidence": found[:, 1],
             "outlier": found[:, 2].astype(bool),

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from tandemclust.io.scheduler import require_dask
 from tandemclust.io.table import (
     Table,
     as_in_the_fit,
+    count_rows_with_weight,
     find_roles,
     interpret,
     parse_cells,
@@ -63,21 +63,23 @@ class Folder:
         return _COPIES * max(piece.n_bytes for piece in self.pieces)
 
     def dataset(self) -> Dataset:
-        """The columns that a fit uses as a Dask array, under a schema that all files decide."""
+        """The rows and columns that a fit uses as a Dask array, under a schema that all files decide."""
         import dask
 
         whole = self._all_rows()
-        if not row_filter(self.pieces[0].options):
+        options = self.pieces[0].options
+        # New rows are filtered piece by piece, as they are labelled.
+        if not row_filter(options) or options.schema is not None:
             return whole
         pieces = self.coded_as(whole.schema).pieces
         tables = [dask.delayed(partial(read_piece, piece, self.roles))() for piece in pieces]
-        lengths = gather(lambda table: len(table.measurements), tables)
-        if not sum(lengths) and self.pieces[0].options.schema is None:
-            raise InputError("No row is left by --where and --heavy-above.")
-        tables, lengths = (
-            list(compress(tables, lengths)) or tables,
-            list(filter(None, lengths)) or lengths,
+        counts = gather(
+            lambda table: (len(table.measurements), count_rows_with_weight(table)), tables
         )
+        if not any(n_weighted for _, n_weighted in counts):
+            raise InputError("No row is left by --where and --heavy-above.")
+        tables = [table for table, (length, _) in zip(tables, counts, strict=True) if length]
+        lengths = [length for length, _ in counts if length]
         values = each(lambda table: table.dataset.values, tables)
         weights = each(lambda table: table.dataset.weights, tables)
         return replace(

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import BinaryIO, Self
+from typing import Any, BinaryIO, Self
 
 import numpy as np
 import pandas as pd
@@ -45,13 +45,20 @@ class LabelledRows:
 
     def take(self, positions: Array) -> Self:
         """The rows at these positions."""
-        parts = vars(self).values()
-        return type(self)(*(None if one is None else one.take(positions, axis=0) for one in parts))
+        return type(self)(*(_take(part, positions) for part in vars(self).values()))
 
     def __add__(self, other: Self) -> Self:
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        join = {np.ndarray: np.concatenate, type(None): lambda pair: None}
-        return type(self)(*(join.get(type(pair[0]), pd.concat)(pair) for pair in pairs))
+        return type(self)(*map(_join, vars(self).values(), vars(other).values()))
+
+
+def _take(rows: Any, positions: Array) -> Any:
+    return None if rows is None else rows.take(positions, axis=0)
+
+
+def _join(first: Any, second: Any) -> Any:
+    if isinstance(first, np.ndarray):
+        return np.concatenate([first, second])
+    return None if first is None else pd.concat([first, second])
 
 
 @dataclass(frozen=True)

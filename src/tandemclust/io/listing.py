@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tandemclust._core.errors import InputError
 from tandemclust.io.parquet import is_parquet
+from tandemclust.io.provenance import CHECKSUMS, written_by_a_run
 from tandemclust.io.reading import DECOMPRESSORS
 
 _TEXT_SUFFIXES = (".csv", ".tsv")
@@ -69,7 +70,9 @@ def _is_hidden(name: Path) -> bool:
 def _is_result(folder: Path, name: Path) -> bool:
     """Whether the file is in a subfolder of results, such as an earlier run may have written."""
     inside = folder / name.parent
-    return inside != folder and sum((inside / file).exists() for file in _RESULTS) > 1
+    is_recorded = (inside / CHECKSUMS).exists() and written_by_a_run(folder / name)
+    has_a_fit = sum((inside / file).exists() for file in _RESULTS) > 1
+    return inside != folder and (is_recorded or has_a_fit)
 
 
 def _is_table(name: Path) -> bool:

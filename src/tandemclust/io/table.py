@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -126,15 +127,9 @@ def interpret(cells: Cells, options: ReadOptions, roles: Roles | None = None) ->
         schema = options.schema or Schema.of_measurements(roles.measured)
         dataset = _coded(schema, parsed, roles, with_notes=options.schema is not None)
         table = _table(frame, roles, dataset, choices, replace(notation, usual=parsed.decimal))
-    table = replace(table, notes=[*cells.notes, *table.notes])
-    if not (chosen := row_filter(options)):
-        return table
-    # The whole table decides the columns: row numbers with holes would pass for measurements.
-    left_out = chosen.reasons(frame, table.measurements, table._notation)
-    notes = [] if is_piece else notes_on_filter(left_out.value_counts().to_dict(), len(frame))
-    if len(left_out) == len(frame) and not is_piece and options.schema is None:
-        raise InputError(" ".join(["No row is left.", *notes]))
-    return replace(_without(table, left_out), notes=[*table.notes, *notes])
+    if row_filter(options):
+        table = _filtered(table, options, is_piece=is_piece)
+    return replace(table, notes=[*cells.notes, *table.notes])
 
 
 def row_filter(options: ReadOptions) -> RowFilter:
@@ -237,6 +232,28 @@ def _table(
     )
 
 
+def _filtered(table: Table, options: ReadOptions, *, is_piece: bool) -> Table:
+    """The whole table decides the columns: row numbers with holes would pass for measurements."""
+    left_out = row_filter(options).reasons(table.given, table.measurements, table._notation)
+    kept = _without(table, left_out)
+    if is_piece:
+        return kept
+    notes = notes_on_filter(left_out.value_counts().to_dict(), len(table.given))
+    if options.schema is None:
+        if not count_rows_with_weight(kept):
+            raise InputError(" ".join(["No row is left.", *notes]))
+        if empty := list(compress(kept.dataset.schema.names, np.isnan(kept.dataset.values).all(0))):
+            choices = replace(table._choices, fixed=[*table._choices.fixed, *empty])
+            kept = _without(_judged(table.given, choices, table._notation), left_out)
+    return replace(kept, notes=[*kept.notes, *notes])
+
+
+def count_rows_with_weight(table: Table) -> int:
+    """How many rows would count in a fit."""
+    weights = table.dataset.weights
+    return len(table.measurements) if weights is None else int(np.count_nonzero(weights))
+
+
 def _without(table: Table, left_out: pd.Series) -> Table:
     if left_out.empty:
         return table
@@ -274,6 +291,8 @@ def _transposed(cells: Cells, options: ReadOptions) -> Table:
     name, *names = distinct_names(["name", *distinct_names(labels, blank="row")])
     index = pd.RangeIndex(1, table.measurements.shape[1] + 1)
     frame = pd.DataFrame(table.measurements.to_numpy().T, index, names)
+    if schema and frame.columns.isin(schema.names).sum() == len(schema.names):
+        frame, names = frame[schema.names], schema.names  # The fit may have chosen among the rows.
     frame.insert(0, name, table.measurements.columns)
     options = ReadOptions(columns=names, ids=[name], schema=schema, where=by_name)
     roles = find_roles(frame, options) if schema else Roles(names, {name: IDENTIFIER}, [name])
