@@ -21,14 +21,16 @@ _WARD_ROWS = 100
 # In each round, a structure tries this many of the optima that others have found.
 _POOLS = (4, 2, 1, 0)
 _SCOUTING_STEPS_A_GROUP = 3
-# In log-likelihood a row.
-_CONTENDING = 0.02
+# A structure further than this from the best BIC, in log-likelihood a row, is out of the running.
+_CONTENDING = 0.05
+# It then stops at this many times the tolerance.
+_SLACK = 10
 _FIRST_NOISE_SHARE = 0.05
 # Two partitions are the same start if every group keeps this share of its rows.
 _SAME = 0.9
 # Up to this n k p², a step's overhead outweighs what a diagonal or tied covariance would save.
 _ONE_BATCH_WORK = 300_000
-# Above this n k (p² + 100), a structure is given up once its BIC is out of the running.
+# Above this n k (p² + 100), such a structure is given up.
 _DEAR_WORK = 12_000_000
 _FORMS = ("tied", "diagonal", "full")
 _BATCH_CELLS = 1 << 20
@@ -47,6 +49,7 @@ class _Leader(NamedTuple):
 
     fits: Fits[Mixture]
     start: int
+    tol: float
 
     @property
     def log_likelihood(self) -> float:
@@ -66,9 +69,10 @@ class Sweep:
         self.rows, self.features = rows, family.encoder(rows)(rows)
         self.n_groups, self.family, self.max_iter, self.tol = n_groups, family, max_iter, tol
         work = len(rows) * n_groups * (rows.shape[1] ** 2 + 100)
-        self._prunes, self._best_bic = by_bic and work > _DEAR_WORK, -np.inf
+        self._by_bic, self._prunes, self._best_bic = by_bic, work > _DEAR_WORK, -np.inf
         self.failures: dict[str, str] = {}
         self._leaders: dict[str, _Leader] = {}
+        self._tols: dict[str, float] = {}
 
     def run(
         self, names: Sequence[str], views: list[Array], n_init: int, rng: np.random.RandomState
@@ -90,22 +94,17 @@ class Sweep:
         for draw in range(n_init):
             scout = scouts[(2 * draw + 1) * len(scouts) // (2 * n_init)]
             runs.append(_Run(scout, self._random_start(views[draw % len(views)], rng), False))
-        scouting = len(names) > 1
-        self._race(runs, scouting=scouting)
+        self._race(runs, scouting=len(names) > 1)
         shared: list[Array] = []
         for size in _POOLS:
-            later = self._next_runs(names, shared, size, scouting) if self._leaders else []
-            self._race(later)
-            scouting = False
-            if not later:
+            if not (self._leaders and (later := self._next_runs(names, shared, size))):
                 break
+            self._race(later)
         if not self._leaders:
             # The starts that were given up for one that then collapsed get their chance.
             self._race(runs, rivals=False)
 
-    def _next_runs(
-        self, names: list[str], shared: list[Array], size: int, scouted: bool
-    ) -> list[_Run]:
+    def _next_runs(self, names: list[str], shared: list[Array], size: int) -> list[_Run]:
         """Unfinished leaders go on, and all try the best optima that are not `shared` yet."""
         optima, n_known = self._optima(), len(shared)
         every = shared + list(optima.values())
@@ -114,25 +113,29 @@ class Sweep:
         shared += [every[index] for index in pool]
         runs = []
         for name in names:
-            behind = name in optima and self._record(name) < self._needed(name)
-            others = pool[: int(scouted)] if behind else pool
+            given_up = self._prunes and self._is_behind(name)
+            others = pool[: int(not n_known)] if given_up else pool
             others = [at for at in others if name not in places or not alike[places[name]][at]]
             runs += [_Run(name, every[index], True) for index in others]
-            if name in optima and not behind and (scouted or self._was_given_up(name)):
+            if name in optima and not given_up and self._is_unfinished(name):
                 runs.append(_Run(name, optima[name], False))
-                del self._leaders[name]
+        self._tols = {name: self._tol(name) for name in names}
+        for run in runs:
+            if not run.on_trial:
+                del self._leaders[run.name]
         return runs
 
-    def _was_given_up(self, name: str) -> bool:
-        """A run leads unfinished if the rival that it was behind then collapsed."""
-        fits, start = self._leaders[name]
-        return not fits.converged[start] and fits.n_iter[start] < self.max_iter
+    def _is_unfinished(self, name: str) -> bool:
+        """Scouting stops early, and so does a run behind a rival, which may collapse after all."""
+        fits, start, tol = self._leaders[name]
+        settled = fits.converged[start] and tol <= self._tol(name)
+        return not settled and fits.n_iter[start] < self.max_iter
 
     def outcome(self, name: str) -> Fit[Mixture] | str:
         """The structure's fit, with its covariances in their own form, or why it has none."""
         if name not in self._leaders:
             return self.failures[name]
-        fits, start = self._leaders[name]
+        fits, start, _ = self._leaders[name]
         fit = fits.fit(start)
         covariances, form = fit.mixture.covariances, STRUCTURES[name].form
         if form == "diagonal" and covariances.ndim == 3:
@@ -165,7 +168,8 @@ class Sweep:
         merges = ward(pdist(some))[: len(some) - self.n_groups, :2].astype(int).tolist()
         for merged, (left, right) in enumerate(merges, len(some)):
             groups[merged] = groups.pop(left) + groups.pop(right)
-        return self._around(np.array([some[own].mean(axis=0) for own in groups.values()]), view)
+        centres = [some.take(own, axis=0).sum(axis=0) / len(own) for own in groups.values()]
+        return self._around(np.array(centres), view)
 
     def _around(self, centres: Array, view: Array) -> Array:
         distances = cdist(centres, view, "sqeuclidean")
@@ -188,10 +192,16 @@ class Sweep:
         return STRUCTURES[name].n_parameters(self.n_groups, n_columns) * log(n_rows)
 
     def _needed(self, name: str) -> float:
-        """The log-likelihood below which the structure is not worth more work."""
-        if not self._prunes:
+        """The log-likelihood that keeps the structure in the running."""
+        if not self._by_bic:
             return -np.inf
         return (self._best_bic + self._penalty(name)) / 2 - _CONTENDING * len(self.rows)
+
+    def _is_behind(self, name: str) -> bool:
+        return name in self._leaders and self._record(name) < self._needed(name)
+
+    def _tol(self, name: str) -> float:
+        return _SLACK * self.tol if self._is_behind(name) else self.tol
 
     def _race(self, runs: list[_Run], *, scouting: bool = False, rivals: bool = True) -> None:
         """Run EM from each (structure, responsibilities), in as few batches as pays."""
@@ -215,18 +225,20 @@ class Sweep:
         names, starts, on_trial = zip(*runs, strict=True)
         family = replace(self.family, structure=Decomposed(names, form, first_steps=2))
         teams = list(map(names.index, names) if rivals else range(len(names)))
-        records = [max(self._record(name), self._needed(name)) for name in names]
+        records = list(map(self._record, names))
+        if self._prunes:
+            records = list(map(max, records, map(self._needed, names)))
+        tols = np.array([self._tols.get(name, self.tol) for name in names])
         rivalry = Rivalry(*map(np.array, (teams, records, on_trial)))
         max_iter = min(
-            self.max_iter, _SCOUTING_STEPS_A_GROUP * self.n_groups if scouting else self.max_iter
+            self.max_iter,
+            _SCOUTING_STEPS_A_GROUP * self.n_groups if scouting else self.max_iter,
         )
-        fits = race(
-            self.features, np.array(starts), family, rivalry, max_iter=max_iter, tol=self.tol
-        )
+        fits = race(self.features, np.array(starts), family, rivalry, max_iter=max_iter, tol=tols)
         self.failures |= {names[start]: reason for start, reason in fits.failures.items()}
         for start, (name, found) in enumerate(zip(names, fits.log_likelihoods, strict=True)):
-            if found > self._record(name) + self.tol * len(self.rows):
-                self._leaders[name] = _Leader(fits, start)
+            if found > self._record(name) + tols[start] * len(self.rows):
+                self._leaders[name] = _Leader(fits, start, tols[start])
                 self._best_bic = max(self._best_bic, self._bic(name))
 
     def _record(self, name: str) -> float:

@@ -13,7 +13,7 @@ import numpy as np
 from tandemclust._core.blocks import in_memory, map_blocks, sum_blocks
 from tandemclust._core.linalg import central_point, squared_norms
 from tandemclust._core.typing import Array, Rows
-from tandemclust.mixture.density import as_columns
+from tandemclust.mixture.monomials import as_columns
 
 SEARCH_ROWS = 20_000
 _MAX_ITER = 300

@@ -8,9 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from tandemclust._core.typing import Array
-from tandemclust.mixture.monomials import Form, Monomials, as_columns
-
-__all__ = ["Form", "Mixture", "Parameters", "as_columns", "normalise"]
+from tandemclust.mixture.monomials import Monomials
 
 # By bytes a number. Smaller responsibilities count for nothing, and subnormal numbers are slow.
 _LEAST_LOG_RESPONSIBILITY = {4: -40.0, 8: -100.0}

@@ -62,9 +62,12 @@ def race(
     rivalry: Rivalry,
     *,
     max_iter: int,
-    tol: float,
+    tol: Array,
 ) -> Fits[P]:
-    """`run_batch`, giving up the starts that fall behind their rivals. No row densities."""
+    """`run_batch` with a `tol` for each start, giving up those that fall behind their rivals.
+
+    The rows' log densities are not to be used.
+    """
     with np.errstate(all="ignore"):
         run = Run(Passes(rows, family, None, hold=True), starts, None, resume=False)
         run.use_fixed_products()

@@ -119,7 +119,8 @@ class Run:
         self.going, self.totals = np.arange(n_starts), passes.totals + np.zeros(n_starts)
         self.fits: Fits = Fits(n_starts, n_groups, len(passes.features))
 
-    def iterate(self, max_iter: int, tol: float, rivalry: Rivalry | None = None) -> Fits:
+    def iterate(self, max_iter: int, tol: Array | float, rivalry: Rivalry | None = None) -> Fits:
+        least_gains = tol * self.totals
         for step in range(1, max_iter + 1):
             if not self.maximise():
                 break
@@ -127,7 +128,7 @@ class Run:
             expectation = self.passes.expect(self.mixtures, with_sums=not last)
             gains = expectation.log_likelihoods - self.log_likelihoods
             self.sums, self.log_likelihoods = expectation[:2]
-            rising = gains >= tol * self.totals
+            rising = gains >= least_gains[self.going]
             going = rising
             if rivalry is not None:
                 going = rising & rivalry.hopeful(self.going, self.log_likelihoods, gains, step == 1)
