@@ -1,7 +1,5 @@
 """Quick clusterings of scores, as starts for EM."""
 
-from collections.abc import Iterable, Iterator
-
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 from scipy.linalg import eigh
@@ -18,8 +16,6 @@ _FEW_GROUPS = 10
 PAIRWISE_ROWS = 1000
 _GRAPH_NEIGHBOURS = 10
 _PILOT_ROWS_A_GROUP = 30
-# Two partitions are the same start if every group keeps this share of its rows.
-_SAME = 0.9
 
 
 def kmeans_start(scores: Array, rng: np.random.RandomState, n_groups: int) -> Array:
@@ -40,15 +36,6 @@ def ward_start(scores: Array, rng: np.random.RandomState, n_groups: int) -> Arra
     return _extend(scores, some, fcluster(ward(some), n_groups, "maxclust") - 1)
 
 
-def ward_centres(rows: Array, counts: Iterable[int]) -> Iterator[Array]:
-    """The group means at each of several cuts of one tree. Tied rows can give fewer groups."""
-    tree = ward(rows)
-    for count in counts:
-        labels = fcluster(tree, count, "maxclust")
-        members = labels == np.unique(labels)[:, None]
-        yield members @ rows / members.sum(axis=1, keepdims=True)
-
-
 def nearest_centres(rows: Array, centres: Array) -> Array:
     return _squared_distances(rows, centres).argmin(axis=1)
 
@@ -66,13 +53,6 @@ def graph_start(scores: Array, rng: np.random.RandomState, n_groups: int) -> Arr
     leading = eigh(links * scale * scale[:, None], subset_by_index=[size - n_groups, size - 1])[1]
     leading /= np.sqrt(squared_norms(leading))[:, None]
     return _extend(scores, some, kmeans_start(leading, rng, n_groups))
-
-
-def are_alike(labels: Array, others: Array) -> bool:
-    """Whether two starts are so close that EM need only run from one."""
-    size = max(labels.max(), others.max()) + 1
-    table = np.bincount(labels * size + others, minlength=size**2).reshape(size, size)
-    return all((table.max(axis) >= _SAME * table.sum(axis)).all() for axis in (0, 1))
 
 
 def pilot_rows(labels: Array, size: int) -> Array:

@@ -88,7 +88,9 @@ class MCD(Scatter):
         subset = best_subset(X, Z, size, self.starts, self.n_starts, rng)
         self.support_ = self.raw_support_ = np.bincount(subset, minlength=len(Z)) > 0
         location, scatter = _consistent_moments(Z, subset, size / len(Z))
-        volume, reach = small_sample_factors(*Z.shape, size) if self.small_sample else (1.0, 1.0)
+        volume, reach = 1.0, 1.0
+        if self.small_sample:
+            volume, reach = small_sample_factors(len(Z), Z.shape[1], size)
         scatter *= volume
         if self.reweight:
             self.support_ = _inside_ellipsoid(Z, location, scatter * reach)
