@@ -142,7 +142,7 @@ def test_locations_are_checked_before_the_fit(run, gauges, monkeypatch):
 
 def test_columns_and_weights_with_nothing_in_the_chosen_rows(sheet):
     sheet = sheet.assign(late=sheet["a"].where(sheet["kind"] > 0), w=sheet["kind"] * 1.5)
-    table = read_table(sheet, where="kind<1", ignore="w")
+    table = read_table(sheet, where="kind<1", ignore=["w", "kind"])
     assert table.dataset.schema.names == ["a", "b", "c"]
     assert "late" in table.set_aside
     with pytest.raises(InputError, match="No row is left"):

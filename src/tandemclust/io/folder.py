@@ -63,7 +63,7 @@ class Folder:
         return _COPIES * max(piece.n_bytes for piece in self.pieces)
 
     def dataset(self) -> Dataset:
-        """The rows and columns that a fit uses as a Dask array, under a schema that all files decide."""
+        """What a fit uses, as a Dask array under a schema that all the files decide."""
         import dask
 
         whole = self._all_rows()
