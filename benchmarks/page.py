@@ -9,32 +9,45 @@ import time
 from pathlib import Path
 
 import numpy as np
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import Page, sync_playwright
 
 from tandemclust import AutoTandem
 from tandemclust.report import render_html, summarize
 
 # Rows, columns and groups. The model is fitted to the first 2,000 rows.
 SHAPES = ((200, 13, 3), (1_000_000, 10, 5), (20_000, 20, 30), (100, 20_000, 3))
-# Milliseconds from the event to the end of the layout, the median of five uses.
-TIME_CONTROLS = """() => {
-    const use = (id, event, pick) => {
-        const control = document.getElementById(id);
-        const times = [0, 1, 2, 3, 4].map((turn) => {
-            const start = performance.now();
-            pick(control, turn);
-            control.dispatchEvent(new Event(event));
-            document.body.getBoundingClientRect();
-            return performance.now() - start;
-        });
-        return `${id} ${Math.round(times.sort((a, b) => a - b)[2])}`;
-    };
-    const last = (control, turn) => (control.selectedIndex = control.length - 1 - (turn % 2));
-    const { names } = JSON.parse(document.getElementById("explorer-data").textContent);
-    const name = (control, turn) => (control.value = names.at(-1 - turn));
-    const choices = ["rung", "across", "colour"].map((id) => use(id, "change", last));
-    return [...choices, use("search", "input", name)].join(", ");
+CONTROLS = ("rung", "across", "search", "colour")
+# Each use ends when the next frame has been drawn.
+USE = """([id, turn]) => {
+    const control = document.getElementById(id);
+    if (id === "search") control.value = window.lastNames[turn];
+    else control.selectedIndex = control.length - 1 - (turn % 2);
+    control.dispatchEvent(new Event(id === "search" ? "input" : "change"));
+    return new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
 }"""
+PREPARE = """() => {
+    window.lastNames = JSON.parse(document.getElementById("explorer-data").text).names.slice(-5);
+    document.getElementById("picture").scrollIntoView();
+}"""
+
+
+def control_times(page: Page) -> str:
+    """For each control, the median of five uses in milliseconds of the page's own thread."""
+    session = page.context.new_cdp_session(page)
+    session.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def clock() -> float:
+        metrics = session.send("Performance.getMetrics")["metrics"]
+        return next(metric["value"] for metric in metrics if metric["name"] == "TaskDuration")
+
+    def use(control: str, turn: int) -> float:
+        start = clock()
+        page.evaluate(USE, [control, turn])
+        return 1000 * (clock() - start)
+
+    page.evaluate(PREPARE)
+    medians = {name: np.median([use(name, turn) for turn in range(5)]) for name in CONTROLS}
+    return ", ".join(f"{name} {median:.0f}" for name, median in medians.items())
 
 
 def main() -> None:
@@ -52,7 +65,7 @@ def main() -> None:
             page.goto(path.as_uri())
             print(
                 f"{n_rows:,} x {n_columns:,}, {model.n_clusters_} groups: {seconds:.2f} s, "
-                f"{len(html) / 1e6:.1f} MB; ms: {page.evaluate(TIME_CONTROLS)}"
+                f"{len(html) / 1e6:.1f} MB; ms: {control_times(page)}"
             )
 
 

@@ -82,6 +82,7 @@ def _possible_claims(
     lowest, highest = np.fmin.reduce(typical[:-1]), np.fmax.reduce(typical[:-1])
     third = (highest - lowest) / 3
     central = (profile.lower_quartile[-1] <= own) & (own <= profile.upper_quartile[-1])
+    near = np.abs(own - typical[-1]) <= _MARKED * spread[-1]
     conditions = {
         "common": is_share & (own > typical[-1]),
         "rare": is_share,
@@ -89,7 +90,7 @@ def _possible_claims(
         "high": (own > usual[1]) & ~below_some & (own >= highest - third),
         "low": (own < usual[0]) & ~above_some & (own <= lowest + third),
         "middle": above_some & below_some & central,
-        "usual": (usual[0] <= own) & (own <= usual[1]),
+        "usual": (usual[0] <= own) & (own <= usual[1]) & near,
     }
     words = np.select(list(conditions.values()), list(conditions), "")
     # Rings, or a tight group within a wide one, differ in their spread alone.

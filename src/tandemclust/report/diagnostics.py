@@ -43,12 +43,13 @@ def evidence(summary: Summary, rungs: HeldRungs) -> Section | None:
     if summary.evidence and summary.evidence.splits:
         text = (
             "Distinct groups have a valley between them, where fewer rows lie. For each number of "
-            "groups, the bar shows how deep the valley is between the closest two, in standard "
+            "groups, this is how deep the valley is between the closest two, in standard "
             f"errors. One below the threshold of {summary.evidence.gap_needed:.1f} could be chance."
         )
         header = ("Groups", "Valley", "Supported", "Least stability", "Variance explained", "Sizes")
         table = TableBlock(header, list(map(_rung_line, summary.evidence.splits)), left=(2, 5))
-        blocks += [text, evidence_chart(summary.evidence, summary.n_clusters), table]
+        chart = evidence_chart(summary.evidence, summary.n_clusters)
+        blocks += [text, chart, table] if len(table.rows) > 1 else [text, table]
     if len(counts := sorted(rungs.samples)) > 1:
         last = min(max(counts.index(rungs.shown) + 3, _RUNGS_IN_TREE), len(counts))
         drawn = counts[max(last - _RUNGS_IN_TREE, 0) : last]

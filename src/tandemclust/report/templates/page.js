@@ -1,4 +1,6 @@
 // What every page has: figures that fit their width, downloads, and printing.
+/* global Plotly */
+/* exported page */
 "use strict";
 
 const page = (() => {
