@@ -51,7 +51,7 @@ def workbook_bytes(sheets: Mapping[str, pd.DataFrame]) -> bytes:
             for column, (name, cells) in enumerate(frame.items()):
                 longest = max(len(str(cell)) for cell in [name, *cells.iloc[:20]])
                 sheet.set_column(column, column, min(max(longest + 2, _WIDTHS[0]), _WIDTHS[1]))
-                sheet.write_string(0, column, str(name), bold)
+                _write_text(sheet, 0, column, str(name), bold)
             for row, cells in enumerate(frame.itertuples(index=False, name=None), start=1):
                 for column, cell in enumerate(cells):
                     _write_cell(sheet, row, column, cell, day, moment)
@@ -75,4 +75,11 @@ def _write_cell(sheet: Any, row: int, column: int, cell: Any, day: Any, moment: 
     elif type(cell) is datetime.date and cell >= _FIRST_DAY.date():
         sheet.write_datetime(row, column, cell, day)
     else:
-        sheet.write_string(row, column, str(cell))
+        _write_text(sheet, row, column, str(cell))
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str, *style: Any) -> None:
+    if text.startswith("<r>"):  # XlsxWriter 3.2.0 would take it whole for its own markup.
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:], *style)
+    else:
+        sheet.write_string(row, column, text, *style)
