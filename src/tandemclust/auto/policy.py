@@ -186,9 +186,12 @@ def _segments(readings: list[Reading]) -> int:
 
 
 # Wide tables.
-# The weight of even sizes, and of agreement among the views, beside a cut's purity. The public
-# tables do alike from 0.25 to 1; above 0.25 a plain group of 5% of the rows can lose the vote.
-BALANCE = 0.25
+# The weight of even sizes beside a cut's purity, in the vote. The public tables did alike from 0.5
+# to 0.75; with less, a small batch of odd samples wins over the classes.
+BALANCE = 0.6
+# The weight of more groups, and of agreement among the views, in a rung's usefulness. With 0 or
+# 0.5 the public tables lost 0.05 to 0.15.
+FINENESS = 0.25
 # More columns with a valley than this show in the leading components. A judgement.
 FEW_COLUMNS = 20
 # A valley is tested on at most one component for this many rows. 8 and 15 did alike.
@@ -216,6 +219,9 @@ def decide_wide(readings: list[Reading]) -> Outcome:
     least = _usefulness(top) - USEFULNESS_MARGIN
     rivals = [each for each in parted if each.stability >= STABLE and _usefulness(each) >= least]
     best = max(rivals, key=_usefulness, default=top)
+    # A small group adds little to usefulness, however plain it is.
+    plain = (each for each in parted if each.is_real and each.stability >= SAME_START)
+    best = max([best, *plain], key=lambda each: each.n_clusters)
     count = best.n_clusters
     fewer = max((each.n_clusters for each in parted if each.n_clusters < count), default=1)
     if best.is_real and best.depth >= VALLEY + MARGIN:

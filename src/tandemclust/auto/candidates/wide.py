@@ -11,7 +11,7 @@ from tandemclust._core.notes import Note
 from tandemclust._core.typing import Array
 from tandemclust.auto import policy
 from tandemclust.auto.candidates.base import Judge, Merits, Proposal
-from tandemclust.auto.candidates.wide_cuts import Cut, Embedding, dimensions
+from tandemclust.auto.candidates.wide_cuts import Cut, Embedding, cuts_of, dimensions
 from tandemclust.auto.candidates.wide_table import WideTable
 from tandemclust.auto.candidates.wide_views import View
 from tandemclust.auto.choice import agreements
@@ -86,12 +86,14 @@ class WideCuts(Judge):
 
     def _cuts_of(self, views: list[View], n_groups: int) -> list[Cut]:
         """The most meritorious first, so that it speaks for all that are the same partition."""
-        embeddings = (
-            self._embedding(view, dimensions(view, n_groups, spherical), spherical)
-            for view in views
-            for spherical in ((False,) if view is self.table.few else (False, True))
-        )
-        cuts = [cut for embedding in embeddings for cut in embedding.cuts(n_groups)]
+        cuts: list[Cut] = []
+        for view in views:
+            shapes = (False,) if view is self.table.few else (False, True)
+            embeddings = [
+                self._embedding(view, dimensions(view, n_groups, spherical), spherical)
+                for spherical in shapes
+            ]
+            cuts += cuts_of(embeddings, n_groups)
         cuts.sort(key=lambda cut: -round(cut.merit, 9))
         self._cuts |= {cut.labels.tobytes(): cut for cut in reversed(cuts)}
         return cuts
@@ -107,7 +109,7 @@ class WideCuts(Judge):
             self._columns(view),
             markers=self.table.markers,
             notes=self._notes,
-            usefulness=cut.merit + policy.BALANCE * consensus,
+            usefulness=cut.purity + policy.FINENESS * (cut.modularity + consensus),
             label_rows=partial(self._labels, cut),
         )
 

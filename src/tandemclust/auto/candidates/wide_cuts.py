@@ -4,6 +4,7 @@ Likelihood and explained variance cannot be compared between views. How well a p
 each row with its nearest neighbours can.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,10 +43,10 @@ class Embedding:
         self._first_copies = copies(self.points.round(5))[0]
         self._spectra: dict[int, Array] = {}
 
-    def cuts(self, n_groups: int) -> list["Cut"]:
+    def partitions(self, n_groups: int) -> dict[str, Array]:
         """Ward's partition finished by k-means, and the spectral one, where they exist."""
         if n_groups > len(self.points):
-            return []
+            return {}
         count = max(_capacity(n_groups), 2 * _FEWEST_COMPONENTS)
         if count not in self._spectra:
             self._spectra[count] = spectral_coordinates(self.graph.links(self.weights), count)[1]
@@ -56,13 +57,14 @@ class Embedding:
                 self._first_copies
             ],
         }
-        return [
-            Cut(self, method, labels, *self._cohesion(labels))
+        return {
+            method: labels
             for method, labels in found.items()
             if np.count_nonzero(np.bincount(labels)) == n_groups
-        ]
+        }
 
-    def _cohesion(self, labels: Array) -> tuple[float, float]:
+    def cohesion(self, labels: Array) -> tuple[float, float]:
+        """The purity and the modularity of a partition."""
         sizes = np.bincount(labels)
         kept = (labels[self.graph.neighbours] == labels[:, None]) @ self.weights
         # A small group cannot hold all the neighbours of its rows.
@@ -78,7 +80,8 @@ class Cut:
     """A partition, and how far beyond chance its groups keep their rows' neighbours.
 
     `purity` counts each group alike, which tells against a group of strays. `modularity` is
-    Newman's, which tells against splitting off one small clump.
+    Newman's, which tells against splitting off one small clump. `merit` adds to it the mean
+    purity in both embeddings of the view, since a cut that is clean in just one is often chance.
     """
 
     embedding: Embedding
@@ -86,14 +89,22 @@ class Cut:
     labels: Array
     purity: float
     modularity: float
+    merit: float
 
     @property
     def centres(self) -> Array:
         return _centres(self.embedding.points, self.labels)
 
-    @property
-    def merit(self) -> float:
-        return self.purity + policy.BALANCE * self.modularity
+
+def cuts_of(embeddings: list[Embedding], n_groups: int) -> Iterator[Cut]:
+    """The partitions of each embedding of one view."""
+    for at, embedding in enumerate(embeddings):
+        for method, labels in embedding.partitions(n_groups).items():
+            purities, modularities = zip(
+                *(each.cohesion(labels) for each in embeddings), strict=True
+            )
+            merit = sum(purities) / len(purities) + policy.BALANCE * modularities[at]
+            yield Cut(embedding, method, labels, purities[at], modularities[at], merit)
 
 
 def dimensions(view: View, n_groups: int, spherical: bool) -> int:
