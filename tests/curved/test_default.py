@@ -75,3 +75,10 @@ def test_thin_parallel_groups_stay_with_the_mixture():
     model = fit(rows, 2)
     assert model.grade_ == "clear"
     assert adjusted_rand_score(groups, model.labels_) > 0.98
+
+
+def test_a_few_far_rows_neither_take_a_group_nor_squash_the_others():
+    rng = np.random.default_rng(11)
+    rows, groups = rings(rng, 900)
+    model = fit(np.r_[rows, rng.normal([100, 0], 0.05, (7, 2))], 2)
+    assert adjusted_rand_score(groups, model.labels_[:900]) > 0.98

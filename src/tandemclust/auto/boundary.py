@@ -9,7 +9,7 @@ from tandemclust._core.typing import Array
 from tandemclust.auto import policy
 from tandemclust.auto.valley import Valleys
 from tandemclust.kernels.graph import NeighbourGraph, neighbour_graph
-from tandemclust.kernels.merging import N_LINKS, density_links, flows, merged_modes
+from tandemclust.kernels.merging import N_LINKS, density_links, flows, merged_modes, strays_first
 from tandemclust.kernels.saddles import LARGEST_WINDOW, find_saddles, hollowness
 from tandemclust.kernels.tree import Hierarchy
 
@@ -30,7 +30,8 @@ class Landscape:
 
     @cached_property
     def hierarchy(self) -> Hierarchy:
-        return merged_modes(self.rows, self.graph, self.links)
+        merged = merged_modes(self.rows, self.graph, self.links)
+        return strays_first(merged, self.rows, policy.least_real_group(len(self.rows)))
 
     def leak(self, labels: Array) -> float:
         """The share of a group's links that leave it, averaged over the groups."""

@@ -250,7 +250,7 @@ BLIND_LEAK = 0.15
 # Touching Gaussian groups have less of one or the other.
 BRIDGE, BEND = 0.5, 0.14
 # A challenger leaks at most this share of what the winner does. From 0.5 to 1 scored the same.
-CLEANER = 0.5
+CLEANER = 0.7
 
 
 def boundary_depth(score: float, step: float) -> float:

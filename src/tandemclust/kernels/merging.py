@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from tandemclust._core.linalg import squared_norms
 from tandemclust._core.typing import Array
 from tandemclust.kernels.graph import N_NEIGHBOURS, NeighbourGraph
 from tandemclust.kernels.tree import Hierarchy, spanning_tree
@@ -14,6 +15,7 @@ N_LINKS = 15
 # A mode is a row that is denser than this many nearest neighbours.
 _MODE_NEIGHBOURS = 3
 _FAINT = 1e-6
+_LAST_MERGES = 60
 
 
 def density_links(graph: NeighbourGraph) -> sparse.csr_array:
@@ -56,6 +58,26 @@ def merged_modes(rows: Array, graph: NeighbourGraph, links: sparse.csr_array) ->
         joins = sparse.csr_array((faint, tuple(edges.T)), shape=between.shape)
         between = between + joins + joins.T
     return Hierarchy(leaves, *_merge_order(between))
+
+
+def strays_first(hierarchy: Hierarchy, rows: Array, least: float) -> Hierarchy:
+    """The same, but a clump of fewer than `least` rows joins its nearest before the last merges."""
+    leaves, merges = hierarchy.leaves, hierarchy.merges.copy()
+    first_rows = np.unique(leaves, return_index=True)[1]
+    start = max(len(merges) - _LAST_MERGES, 0)
+    groups = hierarchy.cut(hierarchy.n_leaves - start)[first_rows]
+    sizes, is_late = np.bincount(groups[leaves]), np.arange(len(merges)) >= start
+    for at in range(start, len(merges)):
+        own, other = sorted(merges[at], key=lambda leaf: sizes[groups[leaf]])
+        small, large = groups[own], groups[other]
+        if sizes[small] < least:
+            others = np.flatnonzero(groups[leaves] == large)
+            nearest = others[squared_norms(rows[others] - rows[first_rows[own]]).argmin()]
+            merges[at], is_late[at] = (own, leaves[nearest]), False
+        sizes[large] += sizes[small]
+        groups[groups == small] = large
+    order = np.argsort(is_late, kind="stable")
+    return Hierarchy(leaves, merges[order], hierarchy.heights[order])
 
 
 def _climb(graph: NeighbourGraph) -> tuple[Array, Array]:

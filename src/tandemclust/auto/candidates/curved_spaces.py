@@ -60,8 +60,9 @@ def _leading_components(rows: Array, used: Array) -> Linear:
     factor analysis: that gives a shape its true proportions, however it lies in the columns.
     """
     rows = rows[: policy.GRAPH_ROWS]
-    centre, scaling = rows.mean(axis=0), np.diag(1 / np.ptp(rows, axis=0))[:, used]
-    scaled = (rows - centre) @ scaling
+    centre, scaling = np.median(rows, axis=0), np.diag(1 / _ranges(rows))[:, used]
+    scaled = np.clip((rows - centre) @ scaling, -1, 1)
+    scaled -= scaled.mean(axis=0)
     products, weights = scaled.T @ scaled, np.ones(scaled.shape[1])
     variances, axes = np.linalg.eigh(products)
     count = _n_leading(variances)
@@ -72,3 +73,11 @@ def _leading_components(rows: Array, used: Array) -> Linear:
             weights /= np.sqrt(shares @ minor / shares.sum(axis=1))
             variances, axes = np.linalg.eigh(products * np.outer(weights, weights))
     return Linear(centre, scaling * weights @ axes[:, ::-1][:, :count])
+
+
+def _ranges(rows: Array) -> Array:
+    """The ranges, in which the gap to a few far rows counts as no more than the bulk's width."""
+    ordered = np.sort(rows, axis=0)
+    bulk = ordered[-1 - len(rows) // 20] - ordered[len(rows) // 20]
+    ranges = np.minimum(np.diff(ordered, axis=0), np.where(bulk > 0, bulk, np.inf)).sum(axis=0)
+    return np.where(ranges > 0, ranges, 1.0)
