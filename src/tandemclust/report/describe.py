@@ -25,7 +25,7 @@ from tandemclust.report.places import ColumnPlaces, RowPlaces, find_places
 from tandemclust.report.portraits import Portrait, Purpose, with_exact_sizes
 from tandemclust.report.seasons import Seasons, as_dates, find_seasons
 from tandemclust.report.stability import measure_stability
-from tandemclust.report.summary import Contrast, Group, Reduction, Summary, Variable
+from tandemclust.report.summary import Contrast, Group, KeptComponents, Summary, Variable
 from tandemclust.schema.columns import Column
 
 logger = logging.getLogger(__name__)
@@ -206,7 +206,9 @@ def summarize(
         candidates=decision.candidates if decision else (),
         index=INDEX_TITLES[result.index] if result.index and result.index_scores else None,
         index_scores=dict(result.index_scores),
-        reduction=Reduction(spectrum.measure, spectrum.values, spectrum.kept) if spectrum else None,
+        reduction=KeptComponents(spectrum.measure, spectrum.values, spectrum.kept)
+        if spectrum
+        else None,
         outliers=oddest,
         seasons=_seasons(dates, table, sample, others) if divided else None,
         result=result,

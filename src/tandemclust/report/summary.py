@@ -114,7 +114,7 @@ class Stability:
 
 
 @dataclass(frozen=True)
-class Reduction:
+class KeptComponents:
     """The spectrum of an ICS ("kurtosis") or a PCA ("variance"), and the components kept."""
 
     kind: str
@@ -199,7 +199,7 @@ class Summary:
     candidates: tuple[Candidate, ...]
     index: str | None
     index_scores: dict[int, float]
-    reduction: Reduction | None
+    reduction: KeptComponents | None
     outliers: tuple[Outlier, ...]
     seasons: Seasons | None
     result: Result = field(compare=False, metadata=_FOR_FIGURES_ONLY)
