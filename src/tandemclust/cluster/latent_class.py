@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
+from functools import partial
 from math import log
 from typing import Any, Self
 
@@ -30,7 +31,10 @@ from tandemclust.schema.validation import fit_dataset, warn_of_unseen
 # Starts are tried on at most this many rows, and this many features of them in all.
 _SEARCH_ROWS = 20_000
 _SEARCH_CELLS = 1 << 24
-_MOST_EXCHANGES = 5
+_MOST_EXCHANGES = 12
+_FRUITLESS_EXCHANGES = 2
+_BLUR = 0.2
+_EXCHANGE_TOL = 1e-6
 # A step over a long table is dear, and a smaller gain a row changes next to no label.
 _LONG_TOL = 1e-7
 
@@ -76,7 +80,7 @@ class LatentClass(Clusterer):
     log_likelihood_, bic_ : float
         BIC = 2 log-likelihood - n_parameters_ * log n, so larger is better, as in mclust.
     n_parameters_, n_iter_ : int
-        The number of free parameters, and of EM iterations behind the best start.
+        The number of free parameters, and of EM iterations in the last run.
     converged_ : bool
         Whether EM reached `tol`.
     schema_ : Schema
@@ -248,19 +252,22 @@ class LatentClass(Clusterer):
         """The best of the random starts, then of its variants in which one class has moved."""
         features = family.items.features(rows)
 
-        def best(starts: Array) -> Fit[LatentClasses]:
-            return best_of(
-                features, starts, family, weights=counts, max_iter=self.max_iter, tol=self.tol
-            )
-
+        best = partial(best_of, features, family=family, weights=counts, max_iter=self.max_iter)
         n_starts = self.n_init if n_groups > 1 else 1
-        fit = best(random_starts(family.items, features, n_groups, n_starts, rng, counts))
-        for _ in range(_MOST_EXCHANGES if n_groups > 2 else 0):
-            halves = random_starts(family.items, features, 2, max(n_starts // 2, 2), rng, counts)
-            rival = best(_exchanged(fit.mixture.log_joint(rows).T, halves, rng))
-            if rival.log_likelihood < fit.log_likelihood + 0.01:
+        fit = best(
+            random_starts(family.items, features, n_groups, n_starts, rng, counts), tol=self.tol
+        )
+        patience = _FRUITLESS_EXCHANGES if n_groups > 2 else 0
+        for _ in range(_MOST_EXCHANGES):
+            if not patience:
                 break
-            fit = rival
+            halves = random_starts(family.items, features, 2, max(n_starts, 4), rng, counts)
+            starts = _exchanged(fit.mixture.log_joint(rows).T, halves, rng)
+            rival = best(starts, tol=max(self.tol, _EXCHANGE_TOL))
+            if rival.log_likelihood > fit.log_likelihood + 0.01:
+                fit, patience = best(rival.mixture[None], tol=self.tol), _FRUITLESS_EXCHANGES
+            else:
+                patience -= 1
         return fit
 
     def _map_rows(self, function: Callable[[Array], Array], X: TableLike) -> Rows:
@@ -302,6 +309,10 @@ def _exchanged(log_joint: Array, halves: Array, rng: np.random.RandomState) -> A
     leaving, split = np.array([rng.permutation(len(log_joint))[:2] for _ in every]).T
     starts[every, leaving] = -np.inf
     starts = normalise(starts)[0]
+    # Blurring frees the rows that probabilities near 0 hold in place.
+    starts += _BLUR / len(log_joint)
+    starts[every, leaving] = 0.0
+    starts /= starts.sum(axis=1, keepdims=True)
     starts[every, leaving] = starts[every, split] * halves[:, 0]
     starts[every, split] *= halves[:, 1]
     return starts

@@ -76,7 +76,7 @@ def race(
 
 def best_of(
     rows: Any,
-    starts: Array,
+    starts: Any,
     family: ComponentFamily[P],
     *,
     weights: Array | None = None,
@@ -84,8 +84,8 @@ def best_of(
     tol: float = 1e-5,
 ) -> Fit[P]:
     """The best fit from a batch of starts. As the tolerance tightens, the worse ones drop out."""
-    batch: Any = starts
-    spent = np.zeros(len(starts), int)
+    batch = starts
+    spent = np.zeros(len(starts.weights if isinstance(starts, Parameters) else starts), int)
     for loose in _HEATS:
         if loose <= tol or len(spent) == 1:
             break
