@@ -257,7 +257,8 @@ class LatentClass(Clusterer):
         fit = best(
             random_starts(family.items, features, n_groups, n_starts, rng, counts), tol=self.tol
         )
-        patience = _FRUITLESS_EXCHANGES if n_groups > 2 else 0
+        # A gain shows that there are many optima, and earns more rounds.
+        patience = 1 if n_groups > 2 else 0
         for _ in range(_MOST_EXCHANGES):
             if not patience:
                 break
