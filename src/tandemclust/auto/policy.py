@@ -45,7 +45,6 @@ DECISIVE = 5.0
 GAIN = 2.0
 CREDIT = 3.0
 PAIR_ROWS = 400
-EX = 0
 LOG_MILDNESS = 15
 
 
@@ -125,7 +124,7 @@ class Reading(NamedTuple):
     @property
     def is_possible(self) -> bool:
         """Whether there are groups at all, and this many are a fair reading of them."""
-        exist = max(self.deepest, (self.deepest + self.reach) / 2 * EX) >= VALLEY + FIRST_VALLEY
+        exist = self.deepest >= VALLEY + FIRST_VALLEY
         return self.is_real or (exist and self.fits_apart) or self.depth >= DECISIVE - FIRST_VALLEY
 
 

@@ -32,21 +32,21 @@ def scattered_rows(X: Array) -> Array:
         scattered[found] = True
         if not len(found):
             break
-    if np.count_nonzero(scattered) > _NEIGHBOURS + 1:
+    if scattered.any():
         scattered[scattered] = ~_are_together(X, scattered)
     return scattered
 
 
 def _are_together(X: Array, scattered: Array) -> Array:
-    """Which scattered rows are far nearer to each other than to the rest: a wide group, far off."""
-    rest = X[~scattered]
-    centre, scale = mean_and_scale(rest)
+    """Which scattered rows are far nearer to a few others than to the bulk: a group, far off."""
+    centre, scale = mean_and_scale(X[~scattered])
     rows = (X - centre) * reciprocal(scale)
     lone, rest = rows[scattered], rows[~scattered][:_MOST_REFERENCES]
-    fellows, distances = nearest_rows(lone, lone[:_MOST_REFERENCES], _NEIGHBOURS + 2)
-    together = 2 * distances[:, -1] < nearest_rows(lone, rest, 1)[1][:, 0]
-    # The rows at the near edge of such a group belong with their neighbours.
-    return together[fellows].mean(axis=1) > 0.5
+    fellows, distances = nearest_rows(lone, np.r_[lone, rest], _NEIGHBOURS + 2)
+    # Part of such a group can be among the rest.
+    together = 2 * distances[:, -1] < nearest_rows(lone, rest, 4 * _NEIGHBOURS)[1][:, -1]
+    # The rows at its near edge belong with their neighbours.
+    return together | (np.r_[together, np.zeros(len(rest))][fellows].mean(axis=1) > 0.5)
 
 
 def _comparable(X: Array) -> Array:
