@@ -34,3 +34,10 @@ def test_touching_gaussian_groups_are_not_bridged(n_columns, distance):
         rows = np.random.default_rng(seed).normal(size=(400, n_columns))
         rows[:150, 0] += distance
         assert not Landscape(rows).is_bridged((rows[:, 0] > distance / 2).astype(int))
+
+
+def test_thin_groups_side_by_side_are_not_bridged():
+    rng = np.random.default_rng(2)
+    groups = np.arange(300) % 7
+    rows = np.c_[groups / 7 + rng.normal(0, 0.014, 300), rng.uniform(size=300)]
+    assert not Landscape(rows).is_bridged(groups)

@@ -1,5 +1,6 @@
 """The valley test that follows the real boundary between two groups, whatever its shape."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -10,7 +11,7 @@ from tandemclust.auto import policy
 from tandemclust.auto.valley import Valleys
 from tandemclust.kernels.graph import NeighbourGraph, neighbour_graph
 from tandemclust.kernels.merging import N_LINKS, density_links, flows, merged_modes, strays_first
-from tandemclust.kernels.saddles import LARGEST_WINDOW, find_saddles, hollowness
+from tandemclust.kernels.saddles import LARGEST_WINDOW, find_saddles, has_rows_between, hollowness
 from tandemclust.kernels.tree import Hierarchy
 
 
@@ -33,10 +34,10 @@ class Landscape:
         merged = merged_modes(self.rows, self.graph, self.links)
         return strays_first(merged, self.rows, policy.least_real_group(len(self.rows)))
 
-    def leak(self, labels: Array) -> float:
-        """The share of a group's links that leave it, averaged over the groups."""
+    def leaks(self, labels: Array) -> Array:
+        """The share of each group's links that leave it."""
         between = flows(self.links, labels)
-        return float(1 - (between.diagonal() / np.maximum(between.sum(axis=1), 1e-300)).mean())
+        return 1 - between.diagonal() / np.maximum(between.sum(axis=1), 1e-300)
 
     def step(self, n_groups: int) -> float:
         """The log of how much cleaner the hierarchy's cut at this number is than the next."""
@@ -78,23 +79,25 @@ class Landscape:
         A straight line between such groups shows the bend, and not a valley. In many dimensions,
         real groups are lumpy enough to look bent, so there the whole table must be one deep bend.
         """
-        if self.leak(labels) > policy.BLIND_LEAK:
+        if self.leaks(labels).mean() > policy.BLIND_LEAK:
             return False
-        saddles = find_saddles(self.rows, self.graph, labels)
-        densities = np.minimum(saddles.densities(), 1)
-        is_dense = (densities >= policy.BRIDGE) & (
-            saddles.scores() < policy.VALLEY + policy.FIRST_VALLEY
-        )
-        bends = (
-            density * hollowness(self.rows, self.graph, np.isin(labels, pair))
-            for pair, density in zip(saddles.pairs[is_dense], densities[is_dense], strict=True)
-        )
+        bends = self._bends(labels)
         if self.rows.shape[1] <= policy.FEW_DIMENSIONS:
             return any(bend >= policy.BEND for bend in bends)
         if not any(bend >= 2 * policy.BEND for bend in bends):
             return False
         counts = {2, labels.max() + 1} if labels.max() < self.hierarchy.n_leaves else set()
         return all(self.valleys(count).depths.min() < policy.VALLEY for count in counts)
+
+    def _bends(self, labels: Array) -> Iterator[float]:
+        """For each two groups that a bridge joins, its density times their hollowness."""
+        saddles = find_saddles(self.rows, self.graph, labels)
+        densities = np.minimum(saddles.densities(), 1)
+        is_deep = saddles.scores() >= policy.VALLEY + policy.FIRST_VALLEY
+        for at in np.flatnonzero((densities >= policy.BRIDGE) & ~is_deep):
+            first, second = labels == saddles.pairs[at, :, None]
+            if has_rows_between(self.rows[first], self.rows[second]):
+                yield densities[at] * hollowness(self.rows, self.graph, first | second)
 
     def _valleys(self, labels: Array, step: float) -> Valleys:
         saddles = find_saddles(self.rows, self.graph, labels)

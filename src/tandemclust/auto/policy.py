@@ -240,6 +240,8 @@ def _usefulness(reading: Reading) -> float:
 
 # A graph in so few dimensions is cheap and sharp, and intricate shapes need this many rows.
 FEW_DIMENSIONS, GRAPH_ROWS = 3, 6000
+# With fewer, the straight test of a graph's cut found valleys inside single Gaussian groups.
+MANY_DIMENSIONS = 10
 # The graph leaves out components with less than this share of the first one's variance. Shapes
 # that were rotated into 10 noisy columns scored the same from 0.03 to 0.1.
 MINOR_VARIANCE = 0.05

@@ -19,6 +19,8 @@ _CROSSINGS = 24
 _CHORDS = 400
 # The density along one curve or sheet may fall to this share of its usual level.
 _RIPPLE = 0.7
+# The halves of a ring have 13% between them, and Gaussian groups 5 deviations apart have 5%.
+_LEAST_BETWEEN = 0.05
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,18 @@ def hollowness(rows: Array, graph: NeighbourGraph, members: Array) -> float:
     ends = np.random.default_rng(0).choice(np.flatnonzero(members), (2, _CHORDS))
     clearances = nearest_rows(rows[ends].mean(axis=0), rows, 1)[1][:, 0]
     return float(np.mean(clearances > graph.distances[ends, _LEAST_WINDOW].max(axis=0)))
+
+
+def has_rows_between(first: Array, second: Array) -> bool:
+    """Whether some rows lie in the middle third of Fisher's line from one group to the other.
+
+    Thin groups side by side have none, though a round window there reaches into both.
+    """
+    origin, end = first.mean(axis=0), second.mean(axis=0)
+    residuals = np.vstack([first - origin, second - end])
+    direction = np.linalg.lstsq(residuals.T @ residuals, end - origin)[0]
+    offsets = (np.vstack([first, second]) - (origin + end) / 2) @ direction
+    return bool(np.mean(np.abs(offsets) <= (end - origin) @ direction / 6) >= _LEAST_BETWEEN)
 
 
 def find_saddles(rows: Array, graph: NeighbourGraph, labels: Array) -> Saddles:

@@ -36,7 +36,7 @@ class Curves(Source):
         rows = self.view.jittered if self.is_evidence else self.view.values
         n_rows = max(policy.GRAPH_ROWS if self.has_few_dimensions else 0, table.n_searched)
         self.landscape = Landscape(self.projection.apply(rows[:n_rows]))
-        self._refit = cache(self._without_a_fifth)
+        self._refit = cache(self._without_a_tenth)
 
     @classmethod
     def for_table(cls, table: SearchTable, effort: float, seed: int) -> Self | None:
@@ -58,26 +58,20 @@ class Curves(Source):
     def challenge(self, labels: Array, valleys: Valleys, n_groups: int) -> Proposal | None:
         """The graph's cut, if it is far cleaner and has valleys, or as clean and alone has any."""
         landscape, depth = self.landscape, policy.valley_depth(valleys.depths)
-        leak, is_parted = landscape.leak(labels[: len(landscape.rows)]), depth >= policy.VALLEY
+        leak = landscape.leaks(labels[: len(landscape.rows)]).mean()
+        is_parted = depth >= policy.VALLEY
+        # Real groups stand if no cut could be cleaner, or if the graph cannot see them.
         if is_parted and not 0 < leak <= policy.BLIND_LEAK:
             return None
         if n_groups > landscape.hierarchy.n_leaves:
             return None
         cut = landscape.hierarchy.cut(n_groups)
-        own_leak = landscape.leak(cut)
-        is_cleaner = own_leak < policy.CLEANER * leak
-        if not is_cleaner and (is_parted or own_leak > leak):
-            return None
-        least = policy.VALLEY if is_cleaner else policy.VALLEY + policy.FIRST_VALLEY
-        if self.is_evidence and (own := landscape.valleys(n_groups)).depths.min() >= least:
-            return self._proposal(cut, own)
-        if is_cleaner and not is_parted:
-            own = self._line_valleys(cut)
-            if policy.valley_depth(own.depths) >= max(depth, 0) + policy.VALLEY:
-                return self._proposal(cut, own)
-        if is_cleaner and self.has_few_dimensions and (other := landscape.regrouped(n_groups)):
-            cut, own = other
-            if own.depths.min() >= least and landscape.leak(cut) < policy.CLEANER * leak:
+        own_leak = landscape.leaks(cut).mean()
+        if own_leak < policy.CLEANER * leak:
+            return self._cleaner(cut, leak, depth)
+        if self.is_evidence and own_leak <= leak and not is_parted:
+            own = landscape.valleys(n_groups)
+            if policy.valley_depth(own.depths) >= policy.VALLEY:
                 return self._proposal(cut, own)
         return None
 
@@ -90,8 +84,25 @@ class Curves(Source):
         valleys = self.landscape.valleys(best)
         return [best] if policy.valley_depth(valleys.depths) >= policy.VALLEY else []
 
+    def _cleaner(self, cut: Array, leak: float, depth: float) -> Proposal | None:
+        """The cut or a variant of it, if it has valleys. `leak` and `depth` are the winner's."""
+        landscape, n_groups = self.landscape, cut.max() + 1
+        if self.is_evidence and (own := landscape.valleys(n_groups)).depths.min() >= policy.VALLEY:
+            return self._proposal(cut, own)
+        if self.has_few_dimensions and (other := landscape.regrouped(n_groups)):
+            cut, own = other
+            is_cleaner = landscape.leaks(cut).mean() < policy.CLEANER * leak
+            if is_cleaner and own.depths.min() >= policy.VALLEY:
+                return self._proposal(cut, own)
+        # In many dimensions windows are too rough, but no cut through one group is this tight.
+        has_many_dimensions = landscape.rows.shape[1] > policy.MANY_DIMENSIONS
+        if has_many_dimensions and landscape.leaks(cut).max() <= policy.BLIND_LEAK / 2:
+            own = self._line_valleys(cut)
+            if policy.valley_depth(own.depths) >= max(depth, 0) + policy.VALLEY:
+                return self._proposal(cut, own)
+        return None
+
     def _line_valleys(self, cut: Array) -> Valleys:
-        """The straight test, which has more power where the groups are compact."""
         others = self.projection.apply(self.view.jittered[len(cut) :])
         labels = np.r_[cut, cut[nearest_rows(others, self.landscape.rows, 1)[0][:, 0]]]
         return self.review(labels, tall_valleys(self.tall, self.view, labels))
@@ -124,12 +135,12 @@ class Curves(Source):
         return distances, Linear(centre, axes)
 
     def _stability(self, labels: Array) -> Array:
-        refits = (self._refit(part) for part in range(2))
+        refits = (self._refit(part) for part in range(3))
         cuts = ((kept, refit.hierarchy.cut(labels.max() + 1)) for kept, refit in refits)
         return np.mean([overlaps(labels[kept], cut[None]) for kept, cut in cuts], axis=0)
 
-    def _without_a_fifth(self, part: int) -> tuple[Array, Landscape]:
-        kept = np.arange(len(self.landscape.rows)) % 5 != part
+    def _without_a_tenth(self, part: int) -> tuple[Array, Landscape]:
+        kept = np.arange(len(self.landscape.rows)) % 10 != part
         return kept, Landscape(self.landscape.rows[kept], N_LINKS)
 
 

@@ -39,7 +39,7 @@ def hidden_plane(tall: TallTable) -> GraphSpace | None:
     """The densest plane, if no component is minor, so that variance cannot point to a shape."""
     view = tall.views[0]
     whitening, n_columns = view.whitening, len(tall.origins)
-    is_searchable = 2 < n_columns == whitening.rank <= policy.MOST_FREE_COLUMNS
+    is_searchable = policy.FEW_DIMENSIONS < n_columns == whitening.rank <= policy.MOST_FREE_COLUMNS
     if not is_searchable or tall.ties.coarse.any() or _n_leading(whitening.spread**2) < n_columns:
         return None
     plane = densest_plane(view.whitened[: tall.n_searched])
