@@ -58,7 +58,12 @@ class Findings:
         sentences = [self._opening(split), _valley(split), _DOUBTS.get(outcome.reason, "")]
         if self.column is not None:
             kind = "groups" if outcome.n_clusters > 1 else "segments"
-            sentences.append(f"The {kind} rest on one column, {self.column}.")
+            if outcome.reason == "chance-column" and split.n_clusters > 2:
+                sentences.append(
+                    f"Each split between the {kind} rests on one column, such as {self.column}."
+                )
+            else:
+                sentences.append(f"The {kind} rest on one column, {self.column}.")
         if self.is_capped:
             sentences.append(
                 f"The search stopped at its limit of {split.n_clusters}, so there may be more."

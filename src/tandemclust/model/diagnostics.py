@@ -33,9 +33,11 @@ class Split(Stored):
 
     `sizes` count all the rows of the table, by group. `gap` is the depth of the valley between the
     least separated two groups, in standard errors, and `supported` says whether the groups are
-    real. `score` is the log-likelihood per row. `stability` has, for each group, its mean Jaccard
-    overlap with its best match in the candidates that fit about as well. `variance_explained` is the share of the standardised
-    columns' variance that lies between the groups. A model of format version 1 has neither.
+    real. `score` is the log-likelihood per row, or in a wide table the share of nearest neighbours
+    that the groups keep, beyond chance. `stability` has, for each group, its mean Jaccard overlap
+    with its best match in the candidates that fit about as well. `variance_explained` is the share
+    of the standardised columns' variance that lies between the groups. A model of format version 1
+    has neither.
     """
 
     n_clusters: int
