@@ -41,3 +41,13 @@ def test_thin_groups_side_by_side_are_not_bridged():
     groups = np.arange(300) % 7
     rows = np.c_[groups / 7 + rng.normal(0, 0.014, 300), rng.uniform(size=300)]
     assert not Landscape(rows).is_bridged(groups)
+
+
+def test_a_ring_in_many_short_pieces_is_bridged_but_blobs_in_a_circle_are_not():
+    rng = np.random.default_rng(3)
+    groups = np.arange(1200) % 12
+    for jitter, is_bridged in ((0.5, True), (0.0, False)):
+        angles = (groups + rng.uniform(-jitter, jitter, 1200)) * np.pi / 6
+        rows = np.c_[np.cos(angles), np.sin(angles)] + rng.normal(0, 0.1, (1200, 2))
+        sectors = np.rint(np.arctan2(rows[:, 1], rows[:, 0]) * 6 / np.pi).astype(int) % 12
+        assert Landscape(rows).is_bridged(sectors) == is_bridged

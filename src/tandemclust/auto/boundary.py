@@ -12,7 +12,7 @@ from tandemclust.auto.valley import Valleys
 from tandemclust.kernels.graph import NeighbourGraph, neighbour_graph
 from tandemclust.kernels.merging import N_LINKS, density_links, flows, merged_modes, strays_first
 from tandemclust.kernels.saddles import LARGEST_WINDOW, find_saddles, has_rows_between, hollowness
-from tandemclust.kernels.tree import Hierarchy
+from tandemclust.kernels.tree import Hierarchy, connected_parts
 
 
 class Landscape:
@@ -90,14 +90,21 @@ class Landscape:
         return all(self.valleys(count).depths.min() < policy.VALLEY for count in counts)
 
     def _bends(self, labels: Array) -> Iterator[float]:
-        """For each two groups that a bridge joins, its density times their hollowness."""
+        """The density of a bridge times the hollowness of the pair, or the chain, that it joins."""
         saddles = find_saddles(self.rows, self.graph, labels)
         densities = np.minimum(saddles.densities(), 1)
         is_deep = saddles.scores() >= policy.VALLEY + policy.FIRST_VALLEY
-        for at in np.flatnonzero((densities >= policy.BRIDGE) & ~is_deep):
+        is_bridge = (densities >= policy.BRIDGE) & ~is_deep
+        for at in np.flatnonzero(is_bridge):
             first, second = labels == saddles.pairs[at, :, None]
-            if has_rows_between(self.rows[first], self.rows[second]):
+            is_bridge[at] = has_rows_between(self.rows[first], self.rows[second])
+            if is_bridge[at]:
                 yield densities[at] * hollowness(self.rows, self.graph, first | second)
+        # Short pieces of a curve are straight two at a time.
+        links = saddles.pairs[is_bridge & (densities >= policy.CHAIN)]
+        chains = connected_parts(links, labels.max() + 1)
+        for chain in np.flatnonzero(np.bincount(chains) > 2):
+            yield policy.CHAIN * hollowness(self.rows, self.graph, chains[labels] == chain)
 
     def _valleys(self, labels: Array, step: float) -> Valleys:
         saddles = find_saddles(self.rows, self.graph, labels)

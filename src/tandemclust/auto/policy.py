@@ -248,8 +248,9 @@ MINOR_VARIANCE = 0.05
 # Groups that leak a larger share of their links differ in a way that the graph does not see.
 BLIND_LEAK = 0.15
 # A bridge has this share of the usual density, and a bend this product of density and hollowness.
-# Touching Gaussian groups have less of one or the other.
-BRIDGE, BEND = 0.5, 0.14
+# Touching Gaussian groups have less of one or the other. A chain of bridges must be denser, or
+# such groups in a circle would count as one.
+BRIDGE, CHAIN, BEND = 0.5, 0.75, 0.14
 # A challenger leaks at most this share of what the winner does. From 0.5 to 1 scored the same.
 CLEANER = 0.7
 

@@ -31,7 +31,7 @@ class Hierarchy:
     def cut(self, n_groups: int) -> Array:
         """The rows' labels when `n_groups` groups are left, or each leaf is one."""
         made = self.merges[: max(self.n_leaves - n_groups, 0)]
-        return _connected_parts(made, self.n_leaves)[self.leaves]
+        return connected_parts(made, self.n_leaves)[self.leaves]
 
 
 def spanning_tree(rows: Array) -> tuple[Array, Array]:
@@ -43,7 +43,7 @@ def spanning_tree(rows: Array) -> tuple[Array, Array]:
     graph = neighbour_graph(rows, _NEIGHBOURS)
     starts = np.repeat(np.arange(len(rows)), graph.neighbours.shape[1])
     edges, lengths = np.column_stack([starts, graph.neighbours.ravel()]), graph.distances.ravel()
-    while (parts := _connected_parts(edges, len(rows))).any():
+    while (parts := connected_parts(edges, len(rows))).any():
         for part in np.argsort(np.bincount(parts))[:-1]:
             inside, outside = np.flatnonzero(parts == part), np.flatnonzero(parts != part)
             found, distances = nearest_rows(rows[inside], rows[outside], 1)
@@ -82,7 +82,8 @@ def genie_hierarchy(edges: Array, lengths: Array, gini_threshold: float) -> Hier
     return Hierarchy(np.arange(n_rows), edges[order], lengths[order])
 
 
-def _connected_parts(edges: Array, n_nodes: int) -> Array:
+def connected_parts(edges: Array, n_nodes: int) -> Array:
+    """The number of each node's part in the graph of these (m, 2) edges."""
     return connected_components(_adjacency(edges, np.ones(len(edges)), n_nodes), directed=False)[1]
 
 
