@@ -43,6 +43,9 @@ def find_ties(X: Array) -> Ties:
     levels, tied = np.count_nonzero(gaps, axis=0) - 1, gaps == 0
     between_ties = tied[:-2] & ~tied[1:-1] & tied[2:]
     steps = np.min(gaps[1:-1], axis=0, where=between_ties, initial=np.inf)
+    # Ties on both sides of a real valley make no lattice.
+    mean_gaps = (ordered[-1] - ordered[0]) / np.maximum(levels - 1, 1)
+    steps = np.where(np.isfinite(steps), np.minimum(steps, mean_gaps), steps)
     spikes, least = np.full(X.shape[1], np.nan), max(len(X) // 10, policy.LEAST_GROUP)
     for column in np.flatnonzero((ordered[least - 1 :] == ordered[: 1 - least]).any(axis=0)):
         starts = np.flatnonzero(gaps[:, column])

@@ -1,20 +1,18 @@
 """Grow a partition one split at a time, polishing each by EM with one shared covariance."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import cache
 from math import ceil
 
 import numpy as np
 
-from tandemclust._core.errors import FitError
 from tandemclust._core.linalg import squared_norms
 from tandemclust._core.typing import Array
 from tandemclust.kernels.discriminant import discriminant_axes
 from tandemclust.kernels.pursuit_directions import LEAST_GROUP_ROWS, Cut, GroupSearch
 from tandemclust.kernels.starts import kmeans_start, pilot_rows
 from tandemclust.mixture.density import Mixture
-from tandemclust.mixture.em import Family, Fit, run_em
+from tandemclust.mixture.em import Family, Monomials, run_batch, run_em
 from tandemclust.mixture.structures import STRUCTURES
 
 # t components keep stray rows, and groups not found yet, from inflating the covariance.
@@ -22,30 +20,28 @@ TIED_T = Family(STRUCTURES["EEE"], floor=1e-8, stop_at_floor=False, df=10.0)
 _BATCH = 256
 _GROUPS_A_BATCH = 4
 _POLISHED_CUTS = 3
+_POLISH_STEPS = 12
 
 
 def grow_partitions(
-    Z: Array,
-    rng: np.random.RandomState,
-    effort: float = 1.0,
-    hints: Array | None = None,
-    start: Array | None = None,
+    Z: Array, rng: np.random.RandomState, effort: float = 1.0, hints: Array | None = None
 ) -> Iterator[Mixture]:
     """Fits to whitened rows with one more group each time, until no group can be split.
 
-    `hints` are further starting directions for the first split, one a row. `start` holds the
-    labels to grow from, if not one group.
+    `hints` are further starting directions for the first split, one a row.
     """
-    labels = np.zeros(len(Z), int) if start is None else start
-    mixture = run_em(Z, labels, TIED_T, max_iter=3).mixture
-    while fits := list(_split_once(Z, mixture, rng, effort, hints)):
-        mixture, hints = max(fits, key=lambda fit: fit.log_likelihood).mixture, None
-        yield mixture
+    mixture: Mixture | None = run_em(Z, np.zeros(len(Z), int), TIED_T, max_iter=3).mixture
+    rows = Monomials(Z) if len(Z) <= 2 * _searched_rows(Z) else None
+    while mixture and (starts := _splits(Z, mixture, rng, effort, hints)):
+        mixture, hints = _polish(Z, rows, np.array(starts)), None
+        if mixture:
+            yield mixture
 
 
-def _split_once(
+def _splits(
     Z: Array, mixture: Mixture, rng: np.random.RandomState, effort: float, hints: Array | None
-) -> Iterator[Fit]:
+) -> list[Array]:
+    """Labelings with one more group than the mixture has."""
     labels = mixture.labels(Z)
     residuals = _pulled_in((Z - mixture.means[labels]) @ mixture.roots[0].T)
     searched = _subsample(residuals, rng)
@@ -63,23 +59,27 @@ def _split_once(
     if starts and len(mixture.means) > 1:
         # No single cut pays among many groups in a row, but dealing them all out anew does.
         starts.append(kmeans_start(Z @ discriminant_axes(mixture), rng, len(mixture.means) + 1))
-    for start in starts:
-        # A cut among tied rows can leave none beyond it.
-        if start.max() == len(mixture.means):
-            with suppress(FitError):
-                yield _polish(Z, start)
+    # A cut among tied rows can leave none beyond it.
+    return [start for start in starts if start.max() == len(mixture.means)]
 
 
-def _polish(Z: Array, labels: Array) -> Fit:
-    """EM from the labels, unless that would dissolve a group, as it does a slice of noise."""
-    pilot = pilot_rows(labels, 2 * _searched_rows(Z))
-    rows = Z[pilot]
-    first = run_em(rows, labels[pilot], TIED_T, max_iter=1)
-    for fit in (run_em(rows, first, TIED_T, max_iter=15, tol=1e-3), first):
-        if len(np.unique(fit.mixture.labels(rows))) == len(fit.mixture.means):
-            # A tiny group gains less than two pilots differ by, so all the rows must judge.
-            return fit if pilot.all() else run_em(Z, fit.mixture, TIED_T, max_iter=1)
-    raise FitError("a group lost all its rows")
+def _polish(Z: Array, rows: Monomials | None, starts: Array) -> Mixture | None:
+    """The likeliest fit by EM, unless that would dissolve a group, as it does a slice of noise.
+
+    Without the `rows` of Z, a pilot sample is used.
+    """
+    if rows is None:
+        pilot = np.any([pilot_rows(labels, _searched_rows(Z)) for labels in starts], axis=0)
+        starts = starts[:, pilot]
+    for max_iter in (_POLISH_STEPS, 1):
+        fits = run_batch(rows or Monomials(Z[pilot]), starts, TIED_T, max_iter=max_iter, tol=1e-3)
+        is_whole = [len(np.unique(own)) > starts.max() for own in fits.labels]
+        if len(whole := np.flatnonzero(~fits.failed & is_whole)):
+            if rows is None:
+                # A tiny group gains less than a pilot errs by, so all the rows must judge.
+                return max((fits[at] for at in whole), key=lambda own: own.log_density(Z).sum())
+            return fits[whole[fits.log_likelihoods[whole].argmax()]]
+    return None
 
 
 def _pulled_in(residuals: Array) -> Array:

@@ -13,10 +13,11 @@ from tandemclust.auto.view import View
 from tandemclust.kernels.bisection import bisections
 from tandemclust.kernels.graph import neighbour_graph, spectral_coordinates, unit_rows
 from tandemclust.kernels.pursuit_splits import grow_partitions
-from tandemclust.kernels.starts import PAIRWISE_ROWS, kmeans_start, nearest_centres
+from tandemclust.kernels.starts import kmeans_start, nearest_centres
 
 STANDARDISED = "k-means on standardised columns"
 RANGED = "k-means on columns scaled by range"
+_TREE_ROWS = 3 * policy.LEAST_GROUP * policy.MOST_CLUSTERS
 
 
 class Starts:
@@ -42,8 +43,9 @@ class Starts:
             found["pursuit"] = self._pursued.at(n_groups)
             found["the graph of neighbours"] = self._graph_start(n_groups, rng)
         else:
-            found["k-means after pursuit"] = kmeans_start(self._sharp, rng, n_groups)
-            found["Ward's method after pursuit"] = _cut(self._sharp_tree, self._sharp, n_groups)
+            rows, tree = max(self._sharp_trees, key=lambda own: _steps(own[1])[: n_groups + 1][-1])
+            found["k-means after pursuit"] = kmeans_start(rows, rng, n_groups)
+            found["Ward's method after pursuit"] = _cut(tree, rows, n_groups)
         return {
             name: labels
             for name, labels in found.items()
@@ -62,12 +64,10 @@ class Starts:
 
     def promising(self, least: int, most: int) -> list[int]:
         """Where Ward's trees have their widest step. Half of a grid of groups shows no valley."""
-        found = set()
-        for tree in (self._tree, self._sharp_tree):
-            heights = tree[::-1, 2][least - 2 : most] + 1e-300
-            if len(heights) > 1 and (steps := heights[:-1] / heights[1:]).max() > policy.TREE_STEP:
-                found.add(least + int(steps.argmax()))
-        return sorted(found)
+        trees = [self._tree, *(tree for _, tree in self._sharp_trees)]
+        steps = np.array([_steps(tree)[least : most + 1] for tree in trees]).max(axis=0)
+        widest = np.argsort(-steps)[:2]
+        return (least + widest[steps[widest] > policy.TREE_STEP]).tolist()
 
     def _graph_start(self, n_groups: int, rng: np.random.RandomState) -> Array:
         """Spectral clustering, which follows long and bent groups."""
@@ -76,25 +76,27 @@ class Starts:
 
     @cached_property
     def _spectrum(self) -> Array:
-        links = neighbour_graph(self.scaled(RANGED)[:PAIRWISE_ROWS]).links()
+        links = neighbour_graph(self.scaled(RANGED)[:_TREE_ROWS]).links()
         return spectral_coordinates(links, policy.LADDER)[1]
 
     @cached_property
     def _tree(self) -> Array:
-        return ward(self.scaled(STANDARDISED)[:PAIRWISE_ROWS])
+        return ward(self.scaled(STANDARDISED)[:_TREE_ROWS])
 
     @cached_property
-    def _sharp(self) -> Array:
-        """The directions that pursuit's groups differ in, each by its share of their variance."""
+    def _sharp_trees(self) -> list[tuple[Array, Array]]:
+        """Spaces without the columns of noise, each with Ward's tree of its first rows.
+
+        They are the directions that pursuit's groups differ in: all by the share of their variance
+        that lies between the groups, and the first two or three alike, as in a grid.
+        """
         labels = self._pursued.at(policy.LADDER)
         members = labels == np.unique(labels)[:, None]
         means = members @ self.whitened / np.sqrt(members.sum(axis=1, keepdims=True) * len(labels))
         _, spread, axes = np.linalg.svd(means, full_matrices=False)
-        return self.whitened @ (axes.T * spread**2)
-
-    @cached_property
-    def _sharp_tree(self) -> Array:
-        return ward(self._sharp[:PAIRWISE_ROWS])
+        rows = self.whitened @ axes.T
+        spaces = [rows * spread**2, *(rows[:, :count] for count in (2, 3) if count <= len(spread))]
+        return [(space, ward(space[:_TREE_ROWS])) for space in spaces]
 
     def _pursuit(self) -> Iterator[Array]:
         whitening, rows, hints = self.view.whitening, self.whitened, None
@@ -121,6 +123,12 @@ class _Growing:
         while len(self._made) < n_groups and (labels := next(self._coming, None)) is not None:
             self._made.append(labels)
         return self._made[:n_groups][-1]
+
+
+def _steps(tree: Array) -> Array:
+    """At index k, how many times higher the merge to k - 1 groups is than the merge to k."""
+    heights = np.r_[np.nan, tree[::-1, 2] + 1e-300]
+    return np.r_[1, 1, heights[1:-1] / heights[2:], np.ones(policy.MOST_CLUSTERS)]
 
 
 def _cut(tree: Array, rows: Array, n_groups: int) -> Array:
