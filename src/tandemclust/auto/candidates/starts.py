@@ -88,14 +88,14 @@ class Starts:
         """Spaces without the columns of noise, each with Ward's tree of its first rows.
 
         They are the directions that pursuit's groups differ in: all by the share of their variance
-        that lies between the groups, and the first two or three alike, as in a grid.
+        that lies between the groups, and the two or three flattest alike, as in a grid.
         """
         labels = self._pursued.at(policy.LADDER)
         members = labels == np.unique(labels)[:, None]
         means = members @ self.whitened / np.sqrt(members.sum(axis=1, keepdims=True) * len(labels))
         _, spread, axes = np.linalg.svd(means, full_matrices=False)
-        rows = self.whitened @ axes.T
-        spaces = [rows * spread**2, *(rows[:, :count] for count in (2, 3) if count <= len(spread))]
+        flat = _flattest(self.whitened, axes[:3])
+        spaces = [self.whitened @ (axes.T * spread**2), flat[:, :2], flat]
         return [(space, ward(space[:_TREE_ROWS])) for space in spaces]
 
     def _pursuit(self) -> Iterator[Array]:
@@ -123,6 +123,18 @@ class _Growing:
         while len(self._made) < n_groups and (labels := next(self._coming, None)) is not None:
             self._made.append(labels)
         return self._made[:n_groups][-1]
+
+
+def _flattest(whitened: Array, axes: Array) -> Array:
+    """Scores on the directions of extreme kurtosis near the axes, by FastICA, the least first."""
+    for _ in range(policy.EM_STEPS):
+        scores = axes @ whitened.T
+        left, _, right = np.linalg.svd(
+            scores**2 * scores @ whitened / len(whitened) - 3 * axes, False
+        )
+        axes = left @ right
+    scores = whitened @ axes.T
+    return scores[:, np.argsort(((scores**2) ** 2).sum(axis=0))]
 
 
 def _steps(tree: Array) -> Array:
