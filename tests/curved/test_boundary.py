@@ -51,3 +51,10 @@ def test_a_ring_in_many_short_pieces_is_bridged_but_blobs_in_a_circle_are_not():
         rows = np.c_[np.cos(angles), np.sin(angles)] + rng.normal(0, 0.1, (1200, 2))
         sectors = np.rint(np.arctan2(rows[:, 1], rows[:, 0]) * 6 / np.pi).astype(int) % 12
         assert Landscape(rows).is_bridged(sectors) == is_bridged
+
+
+def test_a_dense_group_does_not_hide_the_valley_beside_a_sparse_one():
+    rng = np.random.default_rng(4)
+    dense, sparse = rng.uniform(size=(1500, 2)), rng.uniform(size=(150, 2))
+    assert Landscape(np.r_[dense, sparse + np.array([1.12, 0])]).valleys(2).depths[0] > 3
+    assert Landscape(np.r_[dense, sparse + np.array([1.0, 0])]).valleys(2).depths[0] < 2.5

@@ -88,7 +88,8 @@ def find_saddles(rows: Array, graph: NeighbourGraph, labels: Array) -> Saddles:
     group_radii = np.array(
         [np.median(graph.distances[labels == g], axis=0) for g in range(n_groups)]
     )
-    radii = group_radii[:, usual - 1][pairs].max(axis=1)
+    group_radii = group_radii[:, usual - 1]
+    radii = group_radii[pairs].max(axis=1)
 
     spacing = local_spacing(graph)
     order = np.lexsort([np.maximum(spacing[starts], spacing[ends]) + lengths, pair])
@@ -98,14 +99,27 @@ def find_saddles(rows: Array, graph: NeighbourGraph, labels: Array) -> Saddles:
 
     tried = np.arange(len(pair)) - firsts[pair] < _CROSSINGS
     starts, ends, pair = starts[tried], ends[tried], pair[tried]
-    stops = rows[starts] + np.multiply.outer([0.25, 0.5, 0.75], rows[ends] - rows[starts])
-    on_the_way = nearest_rows(np.concatenate(stops), rows, usual[-1])[1].reshape(3, len(pair), -1)
-    # The emptiest window on a link is the one whose rows are farthest away.
-    farthest = np.vstack([graph.distances[[starts, ends]], on_the_way]).max(axis=0)
-    emptiest = (farthest[:, None] <= radii[pair, :, None]).sum(axis=2)
+    found, distances = _along_links(rows, graph, starts, ends)
+    # Each row counts within its own group's radius, or a dense edge would fill the window.
+    inside = distances[..., None] <= np.minimum(group_radii[labels[found]], radii[pair, None])
+    is_overfull = distances[..., -1:] <= radii[pair]
+    emptiest = np.where(is_overfull, usual[-1], inside.sum(axis=2)).min(axis=0)
     counts = np.maximum.reduceat(emptiest, np.searchsorted(pair, np.arange(len(pairs))))
     sizes = np.bincount(labels)[pairs].min(axis=1, keepdims=True)
     return Saddles(pairs, usual, counts, lining, sizes)
+
+
+def _along_links(
+    rows: Array, graph: NeighbourGraph, starts: Array, ends: Array
+) -> tuple[Array, Array]:
+    """The nearest rows, and their distances, at five stops on each link: (5, links, neighbours)."""
+    stops = rows[starts] + np.multiply.outer([0.25, 0.5, 0.75], rows[ends] - rows[starts])
+    found, distances = nearest_rows(np.concatenate(stops), rows, graph.distances.shape[1])
+    shape = (len(stops), len(starts), -1)
+    return (
+        np.vstack([graph.neighbours[[starts, ends]], found.reshape(shape)]),
+        np.vstack([graph.distances[[starts, ends]], distances.reshape(shape)]),
+    )
 
 
 def _links_across(rows: Array, graph: NeighbourGraph, labels: Array) -> tuple[Array, Array, Array]:

@@ -69,7 +69,8 @@ class Curves(Source):
         own_leak = landscape.leaks(cut).mean()
         if own_leak < policy.CLEANER * leak:
             return self._cleaner(cut, leak, depth)
-        if self.is_evidence and own_leak <= leak and not is_parted:
+        is_as_clean = own_leak <= max(leak, policy.BLIND_LEAK / 10)
+        if self.is_evidence and is_as_clean and not is_parted:
             own = landscape.valleys(n_groups)
             if policy.valley_depth(own.depths) >= policy.VALLEY:
                 return self._proposal(cut, own)
@@ -78,11 +79,8 @@ class Curves(Source):
     def promising(self, least: int, most: int) -> list[int]:
         """The number of groups after which the cuts get dearer most abruptly."""
         counts = range(least, min(most + 1, self.landscape.hierarchy.n_leaves))
-        best = max(counts, key=self.landscape.step, default=None)
-        if best is None:
-            return []
-        valleys = self.landscape.valleys(best)
-        return [best] if policy.valley_depth(valleys.depths) >= policy.VALLEY else []
+        step, best = max(((self.landscape.step(count), count) for count in counts), default=(0, 0))
+        return [best] if np.exp(step) > policy.TREE_STEP else []
 
     def _cleaner(self, cut: Array, leak: float, depth: float) -> Proposal | None:
         """The cut or a variant of it, if it has valleys. `leak` and `depth` are the winner's."""
