@@ -8,8 +8,8 @@ import numpy as np
 from tandemclust._core.blocks import map_blocks
 from tandemclust._core.typing import Array
 from tandemclust.auto import policy
-from tandemclust.auto.candidates import SOURCES
-from tandemclust.auto.candidates.base import Judge, Proposal
+from tandemclust.auto.candidates import JUDGES, SOURCES
+from tandemclust.auto.candidates.base import Proposal, Source
 from tandemclust.auto.choice import Vote, vote
 from tandemclust.auto.table import SearchTable
 from tandemclust.auto.valley import Valleys
@@ -50,8 +50,10 @@ class Ladder:
 
     def __init__(self, table: SearchTable, effort: float, seed: int) -> None:
         self.table, self.seed = table, seed
-        self.sources = [own for kind in SOURCES if (own := kind.for_table(table, effort, seed))]
-        self.judge = next(source for source in self.sources if isinstance(source, Judge))
+        judges = (kind.for_table(table, effort, seed) for kind in JUDGES)
+        self.judge = next(filter(None, judges))
+        others = (kind.for_table(table, effort, seed) for kind in SOURCES)
+        self.sources: list[Source] = [self.judge, *filter(None, others)]
         self._winners: dict[int, Winner | None] = {}
 
     def rung(self, n_groups: int) -> Winner | None:

@@ -17,14 +17,13 @@ from tandemclust._core.whitening import whiten
 from tandemclust.cluster.base import CentreClusterer, WeightedClusterer, weighted_total
 from tandemclust.kernels.lloyd import SEARCH_ROWS, Search, Update, group_means
 from tandemclust.kernels.polish import polish
+from tandemclust.kernels.subspace import factorial_means, reduced_means
 from tandemclust.model.rung import Rung
 from tandemclust.preprocessing.mixed import fit_mixed_coding
 from tandemclust.preprocessing.steps import Linear, Steps, apply_steps
 from tandemclust.schema.dataset import Dataset
 from tandemclust.schema.frames import as_pandas, is_frame
 from tandemclust.schema.validation import column_names, fit_dataset, warn_of_unseen
-
-_SPARE_AXES = 4
 
 
 class _SubspaceKMeans(
@@ -198,7 +197,7 @@ class ReducedKMeans(_SubspaceKMeans):
         return -between - 1e-9 * total
 
     def _update(self, total: Array, n_axes: int) -> Update:
-        return partial(_reduced_means, n_axes)
+        return partial(reduced_means, n_axes)
 
     def _losses(self, block: Array) -> Array:
         outside = self._scaled(block) - self._project(block) @ self.components_
@@ -264,54 +263,11 @@ class FactorialKMeans(_SubspaceKMeans):
         return total - between
 
     def _update(self, total: Array, n_axes: int) -> Update:
-        return partial(_factorial_means, *np.linalg.eigh(total), n_axes)
+        return partial(factorial_means, *np.linalg.eigh(total), n_axes)
 
 
 def _has_words(X: TableLike) -> bool:
     return is_frame(X) and any(dtype.kind not in "fiub" for dtype in as_pandas(X).dtypes)
-
-
-def _reduced_means(n_axes: int, sums: Array, squares: Array) -> tuple[Array, Array]:
-    if n_axes >= min(sums.shape[1:]) - 1:
-        return group_means(sums, squares)
-    # The k x k product has the between-group eigenvalues, and is smaller than the p x p one.
-    weights = np.maximum(sums[..., -1:], 1.0) ** -0.5
-    root = sums[..., :-1] * weights
-    values, vectors = np.linalg.eigh(root @ root.mT)
-    leading = vectors[..., -n_axes:]
-    return weights * leading @ (leading.mT @ root), squares - values[:, -n_axes:].sum(axis=1)
-
-
-def _factorial_means(
-    totals: Array, turn: Array, n_axes: int, sums: Array, squares: Array
-) -> tuple[Array, Array]:
-    """`totals` and `turn` are the eigenvalues and eigenvectors of the cross-products."""
-    weights = np.maximum(sums[..., -1:], 1.0) ** -0.5
-    root = sums[..., :-1] * weights @ turn
-    basis = _likely_span(totals, root, n_axes)
-    inside = root @ basis
-    values, vectors = np.linalg.eigh(basis.mT * totals @ basis - inside.mT @ inside)
-    least = vectors[..., :n_axes]
-    return weights * inside @ least @ (basis @ least).mT @ turn.T, values[:, :n_axes].sum(axis=1)
-
-
-def _likely_span(totals: Array, root: Array, n_axes: int) -> Array:
-    """A few orthonormal columns that all but hold the least eigenvectors of T - R'R.
-
-    Each is (T - λ)⁻¹ R' c, with λ between 0 and the `n_axes`-th of the totals. So the axes of the
-    least totals are taken whole, and of the others, what the two ends of that range give.
-    """
-    n_starts, n_groups, size = root.shape
-    n_whole = n_axes + _SPARE_AXES
-    if size < 1.5 * (n_whole + 2 * n_groups):
-        return np.eye(size)
-    others, tails = totals[n_whole:], root[..., n_whole:]
-    beyond = others - totals[n_axes - 1] + 1e-15 * totals[-1]
-    basis = np.zeros((n_starts, size, n_whole + 2 * n_groups))
-    basis[:, :n_whole, :n_whole] = np.eye(n_whole)
-    ends = np.concatenate([tails / (beyond + totals[n_axes - 1]), tails / beyond], axis=1)
-    basis[:, n_whole:, n_whole:] = np.linalg.qr(ends.mT)[0]
-    return basis
 
 
 def _between(sums: Array) -> Array:

@@ -28,6 +28,7 @@ KINDS = {
     "factor-filling": "preprocessing.filling.FactorFilling",
     "gaussian-filling": "preprocessing.filling.Filling",
     "group-distances": "model.landmarks.GroupDistances",
+    "independent-blocks": "model.components.IndependentBlocks",
     "indicators": "preprocessing.steps.Indicators",
     "interpolation": "model.interpolation.Interpolation",
     "latent-classes": "mixture.latent.LatentClasses",

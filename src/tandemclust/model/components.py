@@ -54,3 +54,15 @@ class BorrowedOdds(Stored):
         # The next float up settles a tie.
         joint[every, own] = np.nextafter(highest, np.inf)
         return joint
+
+
+@dataclass(frozen=True)
+class IndependentBlocks(Stored):
+    """Blocks of columns that are independent within each component. All `parts` hold `weights`."""
+
+    weights: Array
+    parts: tuple[Components, ...]
+
+    def log_joint(self, block: Array) -> Array:
+        log_weights = np.log(self.weights)
+        return log_weights + sum(part.log_joint(block) - log_weights for part in self.parts)

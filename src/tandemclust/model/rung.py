@@ -40,11 +40,11 @@ class Rung(Stored):
         """The most probable group of each row."""
         if isinstance(self.components, BorrowedOdds):
             return self.groups[self.components.assigner.labels(apply_steps(self.steps, block))]
-        return self._placed(block).argmax(axis=1)
+        return self.log_joint(block).argmax(axis=1)
 
     def probabilities(self, block: Array) -> Array:
         """The probability of each group, (n, k)."""
-        joint = self._placed(block)
+        joint = self.log_joint(block)
         odds = np.exp(np.maximum(joint - joint.max(axis=1, keepdims=True), -100.0))
         return odds / odds.sum(axis=1, keepdims=True)
 
@@ -81,7 +81,8 @@ class Rung(Stored):
         )
         return np.concatenate([self._pooling.reduceat(joint, starts, axis=1) for joint in pieces])
 
-    def _placed(self, block: Array) -> Array:
+    def log_joint(self, block: Array) -> Array:
+        """log(weight * density) of each group, (n, k)."""
         scores = apply_steps(self.steps, block)
         joint = self._group_joint(scores)
         if self.observed_cells is None:

@@ -1,9 +1,11 @@
 """The registry of the default method's candidates."""
 
-from tandemclust.auto.candidates.base import Source
+from tandemclust.auto.candidates.base import Judge, Source
 from tandemclust.auto.candidates.curved import Curves, HiddenCurves
+from tandemclust.auto.candidates.mixed import MixedColumns
 from tandemclust.auto.candidates.mixtures import Mixtures
 from tandemclust.auto.candidates.wide import WideCuts
 
-# Of those that suit a table, the first is its `Judge`.
-SOURCES: tuple[type[Source], ...] = (Mixtures, WideCuts, Curves, HiddenCurves)
+# A table is built on the first of the judges that suits it. Each source that suits it joins in.
+JUDGES: tuple[type[Judge], ...] = (MixedColumns, Mixtures, WideCuts)
+SOURCES: tuple[type[Source], ...] = (Curves, HiddenCurves)

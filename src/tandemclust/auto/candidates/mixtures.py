@@ -1,6 +1,6 @@
 """Mixtures of t components, and k-means: the candidates for every tall table, and their judge."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, partial
 from typing import Self
@@ -20,8 +20,12 @@ from tandemclust.auto.tall import TallTable
 from tandemclust.auto.tall_valleys import tall_valleys
 from tandemclust.auto.valley import Valleys
 from tandemclust.auto.view import View
+from tandemclust.mixture.em import Fits
 from tandemclust.mixture.monomials import Form
 from tandemclust.model.rung import Rung
+
+# A model's name and view, its fit from each start, and what makes the rung of one of those.
+Polished = tuple[str, View, Fits, Callable[[Fits, int], Rung]]
 
 
 class Mixtures(Judge):
@@ -29,17 +33,17 @@ class Mixtures(Judge):
 
     def __init__(self, table: SearchTable, tall: TallTable, effort: float, seed: int) -> None:
         self.tall, self.predictors = tall, Predictors(table, tall)
-        self._model = cache(partial(Model, n_rows=table.n_searched))
+        self.model = cache(partial(Model, n_rows=table.n_searched))
         self._together = np.zeros((1, table.n_searched), np.intp)
         self._loose = tall.blocks[: table.n_searched] < 0
-        self.starts = Starts(tall, self._best_view(self._together), effort, seed)
+        self.starts = Starts(tall, self.best_view(self._together), effort, seed)
 
     @classmethod
     def for_table(cls, table: SearchTable, effort: float, seed: int) -> Self | None:
         return None if table.tall is None else cls(table, table.tall, effort, seed)
 
     def propose(self, n_groups: int, rng: np.random.RandomState) -> list[Proposal]:
-        starts, pool = self.starts.labels(n_groups, rng), []
+        starts, pool = self._start_labels(n_groups, rng), []
         for name in filter(starts.__contains__, (RANGED, STANDARDISED)):
             view, scales = self.starts.view, self.starts.scales(name)
             build = partial(self.predictors.nearest_centre, view, scales, starts[name])
@@ -47,16 +51,20 @@ class Mixtures(Judge):
         if not starts:
             return []
         labelings, places = distinct_labelings(np.array(list(starts.values())), policy.SAME_START)
-        for model in self._models(view := self._best_view(labelings), n_groups):
-            fits = model.fit(labelings, policy.EM_STEPS)
+        for model, view, fits, rung_of in self._polished(labelings, n_groups):
             for name, place in zip(starts, places, strict=True):
                 if not fits.failed[place]:
-                    labels = fits.labels[place]
-                    build = partial(
-                        self.predictors.mixture, model, fits, place, self.reference(view)
-                    )
-                    pool.append(self.proposal(name, model.name, view, labels, build))
+                    build = partial(rung_of, fits, place)
+                    pool.append(self.proposal(name, model, view, fits.labels[place], build))
         return pool[::-1]
+
+    def _start_labels(self, n_groups: int, rng: np.random.RandomState) -> dict[str, Array]:
+        return self.starts.labels(n_groups, rng)
+
+    def _polished(self, labelings: Array, n_groups: int) -> Iterator[Polished]:
+        for model in self.models(view := self.best_view(labelings), n_groups):
+            rung_of = partial(self.predictors.mixture, model, reference=self.reference(view))
+            yield model.name, view, model.fit(labelings, policy.EM_STEPS), rung_of
 
     def promising(self, least: int, most: int) -> list[int]:
         return self.starts.promising(least, most)
@@ -98,7 +106,7 @@ class Mixtures(Judge):
             model,
             labels,
             build,
-            partial(self._valleys, view),
+            partial(self.valleys, view),
             self.predictors.columns,
             notes=self.predictors.log_notes(view),
             outlier_steps=self.predictors.outlier_steps(view),
@@ -108,9 +116,9 @@ class Mixtures(Judge):
         """The richest model of all the columns that the rows allow."""
         rank = view.whitening.rank
         form: Form = "full" if rank <= policy.MOST_FREE_COLUMNS else "tied"
-        return self._model(view, form if view.tall else "diagonal", rank)
+        return self.model(view, form if view.tall else "diagonal", rank)
 
-    def _valleys(self, view: View, labels: Array) -> Valleys:
+    def valleys(self, view: View, labels: Array) -> Valleys:
         """The straight valleys, of which those in doubt are weighed with their pair's fit."""
         valleys = tall_valleys(self.tall, view, labels)
         if not len(doubtful := policy.doubtful_pairs(valleys.depths)):
@@ -136,7 +144,7 @@ class Mixtures(Judge):
         """The log-likelihoods without any blocks of identical rows, whose density is arbitrary."""
         return self._log_densities(view, labelings)[:, self._loose].sum(axis=1)
 
-    def _models(self, view: View, n_groups: int) -> list[Model]:
+    def models(self, view: View, n_groups: int) -> list[Model]:
         rank, leading = view.whitening.rank, view.n_leading(n_groups)
         forms: list[tuple[Form, int]] = [("diagonal", rank)]
         if leading < rank:
@@ -144,9 +152,9 @@ class Mixtures(Judge):
         if view.tall and rank <= policy.MOST_FREE_COLUMNS:
             forms.append(("full", rank))
         forms.append(("tied", rank if view.tall else leading))
-        return [self._model(view, *form) for form in forms]
+        return [self.model(view, *form) for form in forms]
 
-    def _best_view(self, labelings: Array) -> View:
+    def best_view(self, labelings: Array) -> View:
         views = self.tall.views
         if len(views) == 1:
             return views[0]

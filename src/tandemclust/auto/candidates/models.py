@@ -65,7 +65,7 @@ class Model:
         return float(self.view.log_slope - np.log(whitening.scale).sum() - turned)
 
     @cached_property
-    def _rows(self) -> Monomials:
+    def features(self) -> Monomials:
         return Monomials(self.projection.apply(self.view.values[: self.n_rows]))
 
     def n_group_parameters(self, n_rows: Array) -> Array:
@@ -78,5 +78,5 @@ class Model:
     def fit(self, labelings: Array, max_iter: int) -> Fits:
         """EM from each labeling."""
         return run_batch(
-            self._rows, labelings, self.family, max_iter=max_iter, tol=policy.EM_TOLERANCE
+            self.features, labelings, self.family, max_iter=max_iter, tol=policy.EM_TOLERANCE
         )

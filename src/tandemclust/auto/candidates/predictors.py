@@ -53,9 +53,14 @@ class Predictors:
 
     def mixture(self, model: Model, fits: Fits, start: int, reference: Model) -> Rung:
         """The polished start, finished on the whole sample, copies and all."""
-        view, projection, mixture = model.view, model.projection, fits[start]
-        if len(self.table.sample) > len(self.tall.kept) or len(view.values) > model.n_rows:
+        mixture = fits[start]
+        if len(self.table.sample) > len(self.tall.kept) or len(model.view.values) > model.n_rows:
             mixture = self._finished(model, mixture)
+        return self.of_mixture(model, mixture, fits.labels[start], reference)
+
+    def of_mixture(self, model: Model, mixture: Mixture, labels: Array, reference: Model) -> Rung:
+        """The rung of a mixture as it is, which gave the searched rows these labels."""
+        view, projection = model.view, model.projection
         axes, turn = projection.matrix, discriminant_axes(mixture)
         weights = axes[:, None] * turn if axes.ndim == 1 else axes @ turn
         if model.form == "tied" and model.n_axes > policy.MOST_FREE_COLUMNS:
@@ -68,7 +73,7 @@ class Predictors:
             mixture,
             np.arange(len(mixture.means)),
             self.picture(view, weights),
-            self._observed_cells(reference, fits.labels[start]),
+            self._observed_cells(reference, labels),
         )
 
     def picture(self, view: View, weights: Array) -> Steps:

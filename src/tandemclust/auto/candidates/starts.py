@@ -37,7 +37,7 @@ class Starts:
             name: kmeans_start(self.scaled(name), rng, n_groups) for name in (STANDARDISED, RANGED)
         }
         found["whitened PCA"] = kmeans_start(self.whitened[:, :n_groups], rng, n_groups)
-        found["Ward's method"] = _cut(self._tree, self.scaled(STANDARDISED), n_groups)
+        found["Ward's method"] = self.ward_labels(n_groups)
         found["bisection"] = self._bisected.at(n_groups)
         if n_groups <= policy.LADDER:
             found["pursuit"] = self._pursued.at(n_groups)
@@ -68,6 +68,9 @@ class Starts:
         steps = np.array([_steps(tree)[least : most + 1] for tree in trees]).max(axis=0)
         widest = np.argsort(-steps)[:2]
         return (least + widest[steps[widest] > policy.TREE_STEP]).tolist()
+
+    def ward_labels(self, n_groups: int) -> Array:
+        return _cut(self._tree, self.scaled(STANDARDISED), n_groups)
 
     def _graph_start(self, n_groups: int, rng: np.random.RandomState) -> Array:
         """Spectral clustering, which follows long and bent groups."""
