@@ -81,6 +81,10 @@ SINGLE = {
     "random walks": lambda rng: rng.normal(size=(90, 400)).cumsum(axis=1),
     "counts": lambda rng: counts(rng, np.zeros(90, int)),
     "replicates": lambda rng: factors(rng, 30).repeat(3, axis=0) + rng.normal(0, 0.1, (90, 400)),
+    "a drifting peak": lambda rng: (
+        np.exp(-((np.linspace(-5, 5, 300) - rng.uniform(-2, 2, (120, 1))) ** 2))
+        + rng.normal(0, 0.05, (120, 300))
+    ),
     "shuffled groups": lambda rng: rng.permuted(shifted(rng, shift=8), axis=0),
 }
 

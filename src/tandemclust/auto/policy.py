@@ -201,6 +201,9 @@ WIDE_ALLOWANCE = 1.0
 # Real groups are preferred to a partition that is more useful by less than this. From 0.08 to
 # 0.15 did alike.
 USEFULNESS_MARGIN = 0.1
+# A table is one bend if this share of its chords, and a quarter as many of its groups', pass
+# through empty space. Drifting peaks had 0.5 to 0.8, and round groups have none of their own.
+HOLLOW = 0.4
 
 
 def wide_rungs_needed(readings: list[Reading]) -> int:

@@ -1,9 +1,10 @@
 """A wide table as the search sees it, and the evidence that it gives for a partition."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from tandemclust._core.linalg import reciprocal, squared_norms
 from tandemclust._core.typing import Array, Rows
@@ -16,6 +17,7 @@ from tandemclust.auto.table import SearchTable
 from tandemclust.auto.valley import Space, Valleys, line_valleys
 from tandemclust.kernels.leading import leading_components, normalised_rows, spreads, take_columns
 from tandemclust.kernels.ranks import columns_that_follow, normal_scores, splits_that_agree
+from tandemclust.kernels.saddles import find_saddles, hollowness
 from tandemclust.kernels.starts import PAIRWISE_ROWS
 from tandemclust.preprocessing.steps import ColumnSelection, Indicators, Step, fit_indicators
 
@@ -76,7 +78,7 @@ class WideTable:
             Space(scores / np.sqrt(variances), variances / variances.mean()), labels
         )
         depths = found.depths - policy.WIDE_ALLOWANCE
-        if policy.valley_depth(depths) >= policy.VALLEY and _is_one_bend(scores, labels):
+        if policy.valley_depth(depths) >= policy.VALLEY and _is_one_bend(view, labels):
             depths = np.zeros(len(depths))
         return Valleys(found.pairs, depths, column)
 
@@ -119,11 +121,26 @@ class WideTable:
             self.is_lone = not follows.any()
 
 
-def _is_one_bend(scores: Array, labels: Array) -> bool:
-    """Whether dense rows go around a valley. A small group has too few rows to show that."""
-    own = labels[:PAIRWISE_ROWS]
-    is_large = np.bincount(own, minlength=labels.max() + 1).min() >= 2 * policy.LEAST_REAL_GROUP
-    return bool(is_large) and Landscape(scores[:PAIRWISE_ROWS]).is_bridged(own)
+def _is_one_bend(view: View, labels: Array) -> bool:
+    """Whether the groups are bent pieces of one hollow shape, all joined by dense boundaries.
+
+    A straight line between two pieces of a curve passes through empty space.
+    """
+    rows, own = view.scores[:PAIRWISE_ROWS, : max(view.rank, 2)], labels[:PAIRWISE_ROWS]
+    if np.bincount(own, minlength=labels.max() + 1).min() < policy.LEAST_REAL_GROUP:
+        return False
+    landscape = Landscape(rows)
+    if landscape.is_bridged(own):
+        return True
+    hollow = partial(hollowness, rows, landscape.graph)
+    if hollow(own >= 0) < policy.HOLLOW:
+        return False
+    if np.mean([hollow(own == group) for group in range(own.max() + 1)]) < policy.HOLLOW / 4:
+        return False
+    saddles = find_saddles(rows, landscape.graph, own)
+    joins = np.eye(own.max() + 1)
+    joins[tuple(saddles.pairs.T)] = saddles.scores() < policy.VALLEY + policy.FIRST_VALLEY
+    return bool(connected_components(joins, directed=False)[0] == 1)
 
 
 def _numbers(table: SearchTable) -> tuple[Rows, Array, Array]:
