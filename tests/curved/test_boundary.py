@@ -16,9 +16,9 @@ def test_curved_groups_have_a_valley_and_their_parts_have_none(shape):
 
 @pytest.mark.parametrize("shape", ONE_POPULATION)
 def test_the_best_cut_of_one_curved_population_is_seldom_deep(shape):
-    tables = (shape(np.random.default_rng(seed))[0] for seed in range(20))
+    tables = (shape(np.random.default_rng(seed))[0] for seed in range(80))
     depths = [Landscape(rows).valleys(2).depths[0] for rows in tables]
-    assert np.sort(depths)[-2] < 2.5
+    assert np.mean(np.array(depths) >= 2.5) <= 0.05
 
 
 @pytest.mark.parametrize("shape", [ring, arc, helix, sheet])
