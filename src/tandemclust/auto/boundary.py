@@ -10,7 +10,13 @@ from tandemclust._core.typing import Array
 from tandemclust.auto import policy
 from tandemclust.auto.valley import Valleys
 from tandemclust.kernels.graph import NeighbourGraph, neighbour_graph
-from tandemclust.kernels.merging import N_LINKS, density_links, flows, merged_modes, strays_first
+from tandemclust.kernels.merging import (
+    N_LINKS,
+    density_links,
+    link_starts,
+    merged_modes,
+    strays_first,
+)
 from tandemclust.kernels.saddles import LARGEST_WINDOW, find_saddles, has_rows_between, hollowness
 from tandemclust.kernels.tree import Hierarchy, connected_parts
 
@@ -36,8 +42,9 @@ class Landscape:
 
     def leaks(self, labels: Array) -> Array:
         """The share of each group's links that leave it."""
-        between = flows(self.links, labels)
-        return 1 - between.diagonal() / np.maximum(between.sum(axis=1), 1e-300)
+        starts, weights = labels[link_starts(self.links)], self.links.data
+        leaving = np.bincount(starts, weights * (starts != labels[self.links.indices]))
+        return leaving / np.maximum(np.bincount(starts, weights), 1e-300)
 
     def step(self, n_groups: int) -> float:
         """The log of how much cleaner the hierarchy's cut at this number is than the next."""

@@ -250,6 +250,8 @@ MANY_DIMENSIONS = 10
 MINOR_VARIANCE = 0.05
 # Groups that leak a larger share of their links differ in a way that the graph does not see.
 BLIND_LEAK = 0.15
+# No group of a challenger leaks more. In shapes with a valley, the most was 0.03.
+TIGHT_LEAK = BLIND_LEAK / 2
 # A bridge has this share of the usual density, and a bend this product of density and hollowness.
 # Touching Gaussian groups have less of one or the other. A chain of bridges must be denser, or
 # such groups in a circle would count as one.

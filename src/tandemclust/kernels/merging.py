@@ -4,12 +4,13 @@ import heapq
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
+from scipy.spatial.distance import pdist, squareform
 
 from tandemclust._core.linalg import squared_norms
 from tandemclust._core.typing import Array
 from tandemclust.kernels.graph import N_NEIGHBOURS, NeighbourGraph
-from tandemclust.kernels.tree import Hierarchy, spanning_tree
+from tandemclust.kernels.tree import Hierarchy
 
 N_LINKS = 15
 # A mode is a row that is denser than this many nearest neighbours.
@@ -36,13 +37,6 @@ def local_spacing(graph: NeighbourGraph) -> Array:
     return spacing + _FAINT * (spacing.mean() or 1.0)
 
 
-def flows(links: sparse.csr_array, labels: Array) -> sparse.csr_array:
-    """The total weight of the links between each two groups, and within each."""
-    n_rows = len(labels)
-    members = sparse.csr_array((np.ones(n_rows), labels, np.arange(n_rows + 1)))
-    return sparse.csr_array(members.T @ (links @ members))
-
-
 def merged_modes(rows: Array, graph: NeighbourGraph, links: sparse.csr_array) -> Hierarchy:
     """The hierarchy whose leaves are the slopes around each mode.
 
@@ -50,14 +44,28 @@ def merged_modes(rows: Array, graph: NeighbourGraph, links: sparse.csr_array) ->
     that cut is its height.
     """
     modes, leaves = _climb(graph)
-    between = flows(links, leaves)
-    if connected_components(between, directed=False)[0] > 1:
-        # Parts that nothing links are joined last, the small and near ones first.
-        edges, lengths = spanning_tree(rows[modes])
-        faint = _FAINT**2 / (lengths / (lengths.max() or 1.0) + _FAINT)
-        joins = sparse.csr_array((faint, tuple(edges.T)), shape=between.shape)
-        between = between + joins + joins.T
-    return Hierarchy(leaves, *_merge_order(between))
+    ends = leaves[link_starts(links)], leaves[links.indices]
+    between = sparse.coo_array((links.data, ends)).tocsr()
+    n_parts, parts = connected_components(between, directed=False)
+    volumes, cells = between.sum(axis=1), between.tocoo()
+    pairs, weights = np.column_stack([cells.row, cells.col]), cells.data
+    if n_parts > 1:
+        joins, faint = _faint_links(rows[modes], parts)
+        pairs, weights = np.vstack([pairs, np.sort(joins, axis=1)]), np.append(weights, faint)
+    return Hierarchy(leaves, *_merge_order(volumes.tolist(), pairs, weights))
+
+
+def link_starts(links: sparse.csr_array) -> Array:
+    """The row of each stored link."""
+    return np.repeat(np.arange(links.shape[0]), np.diff(links.indptr))
+
+
+def _faint_links(modes: Array, parts: Array) -> tuple[Array, Array]:
+    """Pairs of modes, and weights that join the graph's parts last, small and near ones first."""
+    members = parts == np.arange(parts.max() + 1)[:, None]
+    distances = squareform(pdist(members @ modes / members.sum(axis=1, keepdims=True)))
+    tree = minimum_spanning_tree(distances / (distances.max() or 1.0) + _FAINT).tocoo()
+    return members.argmax(axis=1)[np.column_stack([tree.row, tree.col])], _FAINT**4 / tree.data
 
 
 def strays_first(hierarchy: Hierarchy, rows: Array, least: float) -> Hierarchy:
@@ -93,13 +101,9 @@ def _climb(graph: NeighbourGraph) -> tuple[Array, Array]:
     return np.unique(above, return_inverse=True)
 
 
-def _merge_order(between: sparse.csr_array) -> tuple[Array, Array]:
-    volumes = between.sum(axis=1).tolist()
+def _merge_order(volumes: list[float], pairs: Array, weights: Array) -> tuple[Array, Array]:
     linked: list[dict[int, float]] = [{} for _ in volumes]
-    cells = between.tocoo()
-    for a, b, weight in zip(
-        cells.row.tolist(), cells.col.tolist(), cells.data.tolist(), strict=True
-    ):
+    for (a, b), weight in zip(pairs.tolist(), weights.tolist(), strict=True):
         if a < b:
             linked[a][b] = linked[b][a] = weight
 

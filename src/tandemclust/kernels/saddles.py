@@ -14,7 +14,8 @@ from tandemclust.kernels.graph import NeighbourGraph, nearest_rows
 from tandemclust.kernels.merging import local_spacing
 
 # How many rows a window holds. The graph must have as many neighbours as the largest.
-_LEAST_WINDOW, LARGEST_WINDOW = 4, 32
+_WINDOWS = np.array([4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 32])
+LARGEST_WINDOW = int(_WINDOWS[-1])
 _CROSSINGS = 24
 _CHORDS = 400
 # The density along one curve or sheet may fall to this share of its usual level.
@@ -52,7 +53,7 @@ class Saddles:
 
     def densities(self) -> Array:
         """Each saddle's share of the usual density, in a window that is small beside the groups."""
-        window = np.minimum(self.sizes // 4, min(20, len(self.usual) - 1))
+        window = np.searchsorted(self.usual[:-2], self.sizes // 4 + self.usual[0])
         return (np.take_along_axis(self.counts, window, axis=1) / self.usual[window])[:, 0]
 
 
@@ -63,7 +64,7 @@ def hollowness(rows: Array, graph: NeighbourGraph, members: Array) -> float:
     """
     ends = np.random.default_rng(0).choice(np.flatnonzero(members), (2, _CHORDS))
     clearances = nearest_rows(rows[ends].mean(axis=0), rows, 1)[1][:, 0]
-    return float(np.mean(clearances > graph.distances[ends, _LEAST_WINDOW].max(axis=0)))
+    return float(np.mean(clearances > graph.distances[ends, _WINDOWS[0]].max(axis=0)))
 
 
 def has_rows_between(first: Array, second: Array) -> bool:
@@ -80,15 +81,14 @@ def has_rows_between(first: Array, second: Array) -> bool:
 
 def find_saddles(rows: Array, graph: NeighbourGraph, labels: Array) -> Saddles:
     """Between each two groups that the graph links, and from each lone group to its nearest."""
-    n_groups, usual = labels.max() + 1, np.arange(_LEAST_WINDOW, graph.distances.shape[1] + 1)
+    n_groups, usual = labels.max() + 1, _WINDOWS[graph.distances.shape[1] >= _WINDOWS]
     starts, ends, lengths = _links_across(rows, graph, labels)
     sides = np.sort([labels[starts], labels[ends]], axis=0)
     codes, pair = np.unique(sides[0] * n_groups + sides[1], return_inverse=True)
     pairs = np.column_stack(divmod(codes, n_groups))
-    group_radii = np.array(
-        [np.median(graph.distances[labels == g], axis=0) for g in range(n_groups)]
-    )
-    group_radii = group_radii[:, usual - 1]
+    row_radii = graph.distances[:, usual - 1]
+    ordered = (np.sort(row_radii[labels == group], axis=0) for group in range(n_groups))
+    group_radii = np.array([own[len(own) // 2] for own in ordered])
     radii = group_radii[pairs].max(axis=1)
 
     spacing = local_spacing(graph)

@@ -1,6 +1,7 @@
 """Trees over the rows: a hierarchy that can be cut at any k, and the minimum spanning tree."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -30,8 +31,20 @@ class Hierarchy:
 
     def cut(self, n_groups: int) -> Array:
         """The rows' labels when `n_groups` groups are left, or each leaf is one."""
-        made = self.merges[: max(self.n_leaves - n_groups, 0)]
-        return connected_parts(made, self.n_leaves)[self.leaves]
+        places, joined_at = self._layout
+        return np.cumsum(joined_at >= max(self.n_leaves - n_groups, 0))[places]
+
+    @cached_property
+    def _layout(self) -> tuple[Array, Array]:
+        """Each row's place in a dendrogram, and the merge that joins each place to the last."""
+        runs, joined_at = [[leaf] for leaf in range(self.n_leaves)], np.full(self.n_leaves, -1)
+        for at, (one, other) in enumerate(self.merges.tolist()):
+            short, long = sorted((runs[one], runs[other]), key=len)
+            joined_at[short[0]] = at
+            long += short
+            for leaf in short:
+                runs[leaf] = long
+        return np.argsort(runs[0])[self.leaves], joined_at[runs[0]]
 
 
 def spanning_tree(rows: Array) -> tuple[Array, Array]:

@@ -50,7 +50,8 @@ class Curves(Source):
         """A valley along a line is none if dense rows go around it."""
         own = labels[: len(self.landscape.rows)]
         is_complete = np.bincount(own, minlength=labels.max() + 1).all()
-        is_tested = self.is_evidence and is_complete and valleys.reach > 0
+        is_promising = max(valleys.reach, valleys.depths.min()) >= policy.VALLEY
+        is_tested = self.is_evidence and is_complete and is_promising
         if is_tested and self.landscape.is_bridged(own):
             return replace(valleys, depths=np.zeros(len(valleys.depths)), credits=0.0)
         return valleys
@@ -66,10 +67,12 @@ class Curves(Source):
         if n_groups > landscape.hierarchy.n_leaves:
             return None
         cut = landscape.hierarchy.cut(n_groups)
-        own_leak = landscape.leaks(cut).mean()
-        if own_leak < policy.CLEANER * leak:
+        own_leaks = landscape.leaks(cut)
+        if own_leaks.max() > policy.TIGHT_LEAK:
+            return None
+        if own_leaks.mean() < policy.CLEANER * leak:
             return self._cleaner(cut, leak, depth)
-        is_as_clean = own_leak <= max(leak, policy.BLIND_LEAK / 10)
+        is_as_clean = own_leaks.mean() <= max(leak, policy.TIGHT_LEAK / 5)
         if self.is_evidence and is_as_clean and not is_parted:
             own = landscape.valleys(n_groups)
             if policy.valley_depth(own.depths) >= policy.VALLEY:
@@ -80,21 +83,21 @@ class Curves(Source):
         """The number of groups after which the cuts get dearer most abruptly."""
         counts = range(least, min(most + 1, self.landscape.hierarchy.n_leaves))
         step, best = max(((self.landscape.step(count), count) for count in counts), default=(0, 0))
-        return [best] if np.exp(step) > policy.TREE_STEP else []
+        return [best] if np.exp(step) > policy.TREE_STEP**2 else []
 
     def _cleaner(self, cut: Array, leak: float, depth: float) -> Proposal | None:
         """The cut or a variant of it, if it has valleys. `leak` and `depth` are the winner's."""
         landscape, n_groups = self.landscape, cut.max() + 1
         if self.is_evidence and (own := landscape.valleys(n_groups)).depths.min() >= policy.VALLEY:
             return self._proposal(cut, own)
-        if self.has_few_dimensions and (other := landscape.regrouped(n_groups)):
+        is_simple = self.has_few_dimensions and n_groups <= policy.FEW_DIMENSIONS
+        if is_simple and (other := landscape.regrouped(n_groups)):
             cut, own = other
             is_cleaner = landscape.leaks(cut).mean() < policy.CLEANER * leak
             if is_cleaner and own.depths.min() >= policy.VALLEY:
                 return self._proposal(cut, own)
         # In many dimensions windows are too rough, but no cut through one group is this tight.
-        has_many_dimensions = landscape.rows.shape[1] > policy.MANY_DIMENSIONS
-        if has_many_dimensions and landscape.leaks(cut).max() <= policy.BLIND_LEAK / 2:
+        if landscape.rows.shape[1] > policy.MANY_DIMENSIONS:
             own = self._line_valleys(cut)
             if policy.valley_depth(own.depths) >= max(depth, 0) + policy.VALLEY:
                 return self._proposal(cut, own)
