@@ -31,7 +31,7 @@ class Vote:
         return int(self.fits.round(9).argmax())
 
     def stability(self, winner: int, labels: Array) -> Array:
-        """Each group's mean overlap with its best match, in the candidates that fit about as well."""
+        """Each group's mean overlap with its best match, in candidates that fit about as well."""
         is_rival = self.fits >= self.fits[winner] - 2 * np.maximum(self.errors, self.errors[winner])
         is_rival[winner] = True
         return overlaps(labels, self.labelings[is_rival])

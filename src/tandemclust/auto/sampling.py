@@ -73,7 +73,7 @@ def _sparse_waves(rows: sparse.csr_array) -> sparse.csr_array:
 
 def _wave(scores: Array) -> Array:
     """A function without symmetries, so that different rows get different sums."""
-    return scores + np.sqrt(np.abs(scores - 1 / np.e))
+    return scores + np.sqrt(np.abs(scores - np.exp(-1)))
 
 
 def standardiser(values: Rows) -> Callable[[Array], Array]:

@@ -19,7 +19,7 @@ def constant(X: Array) -> Array:
 
 
 def origins(X: Array, sources: Array) -> Array:
-    """The `sources` of the columns, with one number for 0/1 columns that are one category's dummies."""
+    """The `sources` of the columns, with one number for all the dummies of one category."""
     marks = X.max(axis=0) == X
     is_flag = (marks | (X.min(axis=0) == X)).all(axis=0) & (np.bincount(sources)[sources] == 1)
     flags, found = np.flatnonzero(is_flag), sources.copy()
@@ -35,7 +35,7 @@ def origins(X: Array, sources: Array) -> Array:
 
 
 def fixed_by_others(X: Array, judged: Array) -> Array:
-    """A mask of the `judged` columns that are a copy, sum, product or ratio of other judged ones."""
+    """A mask of the `judged` columns that are a copy, sum, product or ratio of the others."""
     fixed, columns = np.zeros(X.shape[1], bool), np.flatnonzero(judged)
     if len(columns) > 1:
         n_distinct = len(np.unique(copies(X)[0]))

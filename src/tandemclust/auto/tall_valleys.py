@@ -22,7 +22,9 @@ def tall_valleys(table: TallTable, view: View, labels: Array) -> Valleys:
             space, axes=axes, floor=view.floor, blur=_blurs(table, view), origins=table.origins
         )
     valleys = line_valleys(space, labels)
-    depths = np.maximum(valleys.depths, _block_depths(table.blocks, labels)[valleys.pairs].max(axis=1))
+    depths = np.maximum(
+        valleys.depths, _block_depths(table.blocks, labels)[valleys.pairs].max(axis=1)
+    )
     return Valleys(valleys.pairs, depths, _single_column(table, view, labels))
 
 

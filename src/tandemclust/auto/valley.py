@@ -173,7 +173,7 @@ class _Groups:
 
 
 def tally(positions: Array, blur: float = 0.0) -> Array:
-    """How many rows lie before each mark of the line once they are blurred, and then their total."""
+    """How many rows lie before each mark of the line once they are blurred, then their total."""
     counts = np.bincount(np.searchsorted(_BINS, positions), minlength=len(_BINS) + 1)
     if blur < 0.01:
         before = counts.cumsum()[_MARK_BINS]

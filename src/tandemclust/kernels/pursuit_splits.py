@@ -74,11 +74,11 @@ def _polish(Z: Array, rows: Monomials | None, starts: Array) -> Mixture | None:
     for max_iter in (_POLISH_STEPS, 1):
         fits = run_batch(rows or Monomials(Z[pilot]), starts, TIED_T, max_iter=max_iter, tol=1e-3)
         is_whole = [len(np.unique(own)) > starts.max() for own in fits.labels]
-        if len(whole := np.flatnonzero(~fits.failed & is_whole)):
+        if whole := np.flatnonzero(~fits.failed & is_whole).tolist():
             if rows is None:
                 # A tiny group gains less than a pilot errs by, so all the rows must judge.
                 return max((fits[at] for at in whole), key=lambda own: own.log_density(Z).sum())
-            return fits[whole[fits.log_likelihoods[whole].argmax()]]
+            return fits[max(whole, key=fits.log_likelihoods.__getitem__)]
     return None
 
 

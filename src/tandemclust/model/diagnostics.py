@@ -65,7 +65,7 @@ class Evidence(Stored):
     rejected: Split | None
 
     def ladder(self) -> "pd.DataFrame":
-        """A row for each rung, indexed by its number of groups; `stability` is the least group's."""
+        """A row for each rung, indexed by k. `stability` is that of its least stable group."""
         import pandas as pd
 
         columns = [

@@ -20,9 +20,9 @@ class Proposal:
     """A partition of the searched rows: how it was started, and the model that finished it.
 
     `build` makes its predictor, and `valleys` tests that predictor's labels for all of the table's
-    `rows`. `columns` are the positions of the prepared columns that it uses, and `markers` finds those
-    that tell its groups apart. The outlier rule sees the rows after `outlier_steps`. `stability`
-    and `usefulness` replace the search's own measures, for a source that those do not suit.
+    `rows`. `columns` are the positions of the prepared columns that it uses, and `markers` finds
+    those that tell its groups apart. The outlier rule sees the rows after `outlier_steps`.
+    `stability` and `usefulness` replace the search's measures, for a source that those do not suit.
     `label_rows` is a quicker way than the predictor to its labels for the table's `rows`.
     """
 
@@ -70,7 +70,7 @@ class Source:
 
 
 class Merits(NamedTuple):
-    """For each labeling: what ranks it, its log-likelihood a row, and the error of its lag in that."""
+    """For each labeling: what ranks it, its log-likelihood a row, and the error of its lag."""
 
     scores: Array
     fits: Array
