@@ -5,7 +5,7 @@ from numbers import Integral
 from typing import Any
 
 import pandas as pd
-from sklearn.utils import Tags, check_random_state
+from sklearn.utils import check_random_state
 
 from tandemclust._core.typing import Seed, TableLike
 from tandemclust.auto import policy
@@ -16,6 +16,7 @@ from tandemclust.model.result import Result
 from tandemclust.preprocessing.sampling import bounded_sample
 from tandemclust.preprocessing.steps import fit_indicators
 from tandemclust.schema.dataset import Dataset
+from tandemclust.schema.validation import checked_rows
 from tandemclust.tandem.table_model import TableModel
 
 
@@ -131,7 +132,7 @@ class AutoTandem(TableModel):
             covariance. One group scores 0, a needless split lowers the score, and higher is better.
         """
         model = self._model()
-        coded = bounded_sample(model.schema.rows(X), None, policy.SAMPLE_ROWS, seed=0)
+        coded = bounded_sample(checked_rows(self, X, model.schema), None, policy.SAMPLE_ROWS, 0)
         filled = model.filled(coded)
         return partition_gain(
             fit_indicators(filled, model.columns).apply(filled), model.labels(coded)
@@ -173,11 +174,6 @@ class AutoTandem(TableModel):
     def _decision(self) -> Decision:
         assert self.result_.decision is not None
         return self.result_.decision
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        return tags
 
     def _fit(self, dataset: Dataset, y: Any) -> Result:
         seed = self.random_state

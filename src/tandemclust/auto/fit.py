@@ -6,7 +6,7 @@ from numbers import Integral
 
 import numpy as np
 
-from tandemclust._core.blocks import sum_blocks
+from tandemclust._core.blocks import is_sparse, sum_blocks
 from tandemclust._core.errors import FitError
 from tandemclust._core.settings import check_count, check_number
 from tandemclust._core.threads import one_blas_thread
@@ -50,8 +50,7 @@ def fit_default(dataset: Dataset, settings: Settings) -> Result:
         most = check_count("max_clusters", settings.max_clusters, least=2)
     check_number("effort", settings.effort, 0.01, 1e4)
     with one_blas_thread(dataset.values):
-        table = search_table(dataset, settings.rows, max(given or 2, 2), settings.seed)
-        ladder = Ladder(table, settings.effort, settings.seed)
+        ladder = _ladder(dataset, settings, least_rows=max(given or 2, 2))
         if given in (None, 1):
             winners = ladder.climb(most)
             outcome = ladder.judge.decide([winner.reading for winner in winners])
@@ -60,6 +59,25 @@ def fit_default(dataset: Dataset, settings: Settings) -> Result:
         else:
             raise FitError("No method could form that many groups from these rows. Ask for fewer.")
         return _result(dataset, settings, ladder, winners, outcome, most)
+
+
+def _ladder(dataset: Dataset, settings: Settings, least_rows: int) -> Ladder:
+    """The ladder that suits the table's shape, or a tall one if only that finds hidden groups."""
+
+    def build(*, as_tall: bool) -> Ladder:
+        table = search_table(dataset, settings.rows, least_rows, settings.seed, as_tall=as_tall)
+        return Ladder(table, settings.effort, settings.seed)
+
+    def first_depth(ladder: Ladder) -> float:
+        return winner.reading.depth if (winner := ladder.rung(2)) else 0.0
+
+    ladder = build(as_tall=False)
+    rows = ladder.table.rows
+    if ladder.table.tall or is_sparse(rows) or not policy.can_hide_groups(*rows.shape):
+        return ladder
+    if first_depth(ladder) >= policy.VALLEY:
+        return ladder
+    return tall if first_depth(tall := build(as_tall=True)) >= policy.DECISIVE else ladder
 
 
 def _result(

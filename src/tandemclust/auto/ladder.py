@@ -92,11 +92,10 @@ class Ladder:
         outcome = vote(np.array([each.labels for each in pool]), self.judge)
         place, reason = outcome.elected, "vote"
         trial = self._reviewed(pool[place])
-        # Hidden groups are found by one start alone, which the others outvote.
-        if outcome.agreement[place, outcome.fittest] < policy.SAME_START:
-            rival = self._reviewed(pool[outcome.fittest])
+        for other in _rivals(outcome, trial):
+            rival = self._reviewed(pool[other])
             if policy.is_clearly_deeper(rival.depth, trial.depth):
-                trial, place, reason = rival, outcome.fittest, "valleys"
+                trial, place, reason = rival, other, "valleys"
         for source in self.sources:
             if challenger := source.challenge(trial.labels, trial.valleys, n_groups):
                 trial, place, reason = self._tried(challenger), len(pool), "cleaner"
@@ -111,6 +110,7 @@ class Ladder:
             trial.valleys.reach,
             float(trial.valleys.depths.max(initial=0)),
             float(stability.min()),
+            int(np.bincount(trial.labels, minlength=n_groups).min()),
             float(outcome.fits[place]),
             self.judge.variance_explained(trial.labels),
             trial.proposal.usefulness,
@@ -142,3 +142,17 @@ class Ladder:
         for source in self.sources if len(trial.valleys.pairs) else ():
             trial = replace(trial, valleys=source.review(trial.labels, trial.valleys))
         return trial
+
+
+def _rivals(outcome: Vote, elected: Trial) -> list[int]:
+    """The candidates that can win by their valleys, against the vote.
+
+    Hidden groups are found by one start alone, which fits best but is outvoted. And the vote can
+    spend a group on scattered rows, which fits well but merges two real ones.
+    """
+    rivals = {outcome.fittest}
+    if elected.depth < policy.VALLEY and policy.is_minor(np.bincount(elected.labels)).any():
+        is_even = [not policy.is_minor(np.bincount(own)).any() for own in outcome.labelings]
+        if any(is_even):
+            rivals.add(int(np.where(is_even, outcome.fits, -np.inf).argmax()))
+    return sorted(at for at in rivals if outcome.agreement[outcome.elected, at] < policy.SAME_START)

@@ -7,50 +7,97 @@ import numpy as np
 from tandemclust._core.typing import Array
 from tandemclust.model.diagnostics import Grade
 
-SAMPLE_ROWS = 20_000
-SAMPLE_CELLS = 20_000_000
-SEARCHED_ROWS = 2000
-MOST_TALL_COLUMNS = 250
-LEAST_GROUP = 5
-LEAST_REAL_GROUP = 10
-COARSE_LEVELS = 10
-MOST_LEVELS_AS_GROUPS = 4
-REPLICATE_CONTRAST = 3
-ROWS_A_COLUMN = 3
-ROWS_A_COLUMN_FOR_LIKELIHOOD = 6
-UNEXPLAINED = 1e-3
-ASSOCIATION_LEVEL = 0.001
-MOST_FREE_COLUMNS = 40
-MOST_CONDITIONED_COLUMNS = 120
+# "Public tables" are 21 labelled numeric ones, and "kinds" are the generated single populations
+# and obvious groups of benchmarks/table_kinds.py.
+
+# Limits of time and memory. None was set by its effect on an answer.
+
+# The evidence is measured on a sample of this many rows or cells, and candidates see fewer.
+SAMPLE_ROWS, SAMPLE_CELLS, SEARCHED_ROWS = 20_000, 20_000_000, 2000
+# The most columns for a covariance of each group, for placing a row by its observed cells, and
+# for one shared covariance.
+MOST_FREE_COLUMNS, MOST_CONDITIONED_COLUMNS, MOST_TALL_COLUMNS = 40, 120, 250
+# The ladder always reaches the first number of groups, and never passes the second unasked.
+LADDER, MOST_CLUSTERS = 10, 50
+# A candidate is polished for this long. Twice the steps scored the same on the public tables.
+EM_STEPS, EM_TOLERANCE = 10, 1e-3
+# In units of the table's variance: a few digits above the rounding of sums of squares.
 LEAST_VARIANCE = 1e-9
-TAIL_FREEDOM = 10.0
-EM_TOLERANCE = 1e-3
-EM_STEPS = 10
-SAME_START = 0.9
-VOTE_POWER = 6
-LADDER = 10
-MOST_CLUSTERS = 50
-TREE_STEP = 1.3
-RIDGE = 0.3
-ALLOWANCE = 0.45
-TUBE = 0.85
-THIN_TAIL = 0.035
-RIPPLE = 0.3
-VALLEY = 1.5
-FIRST_VALLEY = 1.0
-MARGIN = 0.5
-STABLE = 0.5
-STEADY = 0.7
-DECISIVE = 5.0
-GAIN = 2.0
-CREDIT = 3.0
-PAIR_ROWS = 400
+
+# Reading the table. These are conventions, unless a measurement is given.
+
+# The fewest rows that a candidate's group may have, and that always suffice for a real one.
+LEAST_GROUP, LEAST_REAL_GROUP = 5, 10
+# A column with at most this many values is a scale or a code.
+COARSE_LEVELS = 10
+# The values of a table's only column are its groups if they are fewer than a rating scale has.
+MOST_LEVELS_AS_GROUPS = 4
+# The rows for each column that a covariance needs, and that its likelihood needs to rank by.
+ROWS_A_COLUMN, ROWS_A_COLUMN_FOR_LIKELIHOOD = 3, 6
+# A product of columns leaves at most this share of the variance of their logs unexplained.
+UNEXPLAINED = 1e-3
+# The significance level at which a coarse column goes with another.
+ASSOCIATION_LEVEL = 0.001
+# The ratio is about 1.1 in a smooth density. At 3, triplicates in four columns were missed.
+REPLICATE_CONTRAST = 1.8
+# How many times farther off a log's origin is than the one that makes the column symmetric. The
+# public tables scored 0.70 at 1, 0.71 at 4 and 0.72 at 8 and 16.
 LOG_MILDNESS = 15
+# This many of a sample's farthest rows are searched. Without them, a group of 0.5% was lost.
+FAR_ROWS = 30
+
+# The choice among candidates.
+
+# The degrees of freedom of the t components. The public tables scored alike from 10 to 30.
+TAIL_FREEDOM = 10.0
+# Two partitions with this ARI are one, and a group with this share of its rows in a block is that.
+SAME_START = 0.9
+# A vote counts as the candidate's rank to this power. From 3 to 12 scored within 0.01.
+VOTE_POWER = 6
+# A step in Ward's tree that is worth a trial. A grid has about 4, and a smooth table about 1.2.
+TREE_STEP = 1.3
+
+# The valley test.
+
+# The ridge of its second line, as a share of each column's variance. From 0.1 to 1 did alike.
+RIDGE = 0.3
+# In pure noise, the deepest valley that the search finds grows by about this much for each unit
+# of the root of the line's freedom: measured from 2 to 70 columns.
+ALLOWANCE = 0.45
+# The tube between two groups holds this share of the wider one.
+TUBE = 0.85
+# Rows with less than this share in a tail end abruptly, and are allowed a dip this deep. Set on
+# uniform populations in up to 100 columns.
+THIN_TAIL, RIPPLE = 0.035, 0.3
+# A minor group this many times as wide as the largest has to show more than any other.
+CLOUD_WIDTH = 3
+
+# The number of groups. Set together on the public tables, 60 generated overlapping ones, and the
+# kinds, from a grid of two or three values each.
+
+# The one threshold, in standard errors.
+VALLEY = 1.5
+# The deepest valley pays this much more, for the whole search, and a clear grade this much again.
+FIRST_VALLEY, MARGIN = 1.0, 0.5
+# No chance and no fit makes or unmakes a valley this deep.
+DECISIVE = 5.0
+# The least stability of a real group with a decisive valley, and of one without.
+STABLE, STEADY = 0.5, 0.7
+# Halves of one group mostly gain under 1.5 in log-likelihood for each parameter, and true classes
+# over 2.2. Each factor of e from GAIN is worth CREDIT standard errors. A pair counts as at most
+# PAIR_ROWS rows, since with enough rows any shape but the Gaussian fits better in pieces.
+GAIN, CREDIT, PAIR_ROWS = 2.0, 3.0, 400
 
 
 def is_wide(n_rows: int, n_columns: int) -> bool:
+    """Whether the columns are too many for a covariance matrix of them all."""
     has_few_rows = n_columns > MOST_FREE_COLUMNS and n_rows < ROWS_A_COLUMN * n_columns
     return has_few_rows or n_columns > MOST_TALL_COLUMNS
+
+
+def can_hide_groups(n_rows: int, n_columns: int) -> bool:
+    """Whether a wide table is still within pursuit's reach."""
+    return n_columns <= 2 * MOST_TALL_COLUMNS and n_rows >= ROWS_A_COLUMN_FOR_LIKELIHOOD * n_columns
 
 
 def searched_rows(n_columns: int) -> int:
@@ -58,19 +105,27 @@ def searched_rows(n_columns: int) -> int:
 
 
 def least_real_group(n_rows: int) -> float:
+    """Fewer rows than this are strays: 10, or 2% of a small table."""
     return max(min(LEAST_REAL_GROUP, n_rows / 50), LEAST_GROUP)
 
 
+def is_minor(sizes: Array) -> Array:
+    """Which groups have under a fifth of the rows of the largest."""
+    return 5 * sizes < sizes.max()
+
+
 def search_allowance(freedoms: Array) -> Array:
+    """What is taken off the valley along a line that was fitted with this much freedom."""
     return ALLOWANCE * np.maximum(np.sqrt(freedoms) - np.sqrt(2), 0)
 
 
 def valley_depth(depths: Array) -> float:
+    """A partition's evidence: its least valley, once the deepest has paid for the search."""
     return float(min(depths.min(), depths.max() - FIRST_VALLEY)) if len(depths) else 0.0
 
 
 def is_clearly_deeper(depth: float, other: float) -> bool:
-    return depth >= max(other, 0) + 2.5
+    return depth >= max(other, 0) + VALLEY + FIRST_VALLEY
 
 
 def doubtful_pairs(depths: Array) -> Array:
@@ -94,7 +149,7 @@ class Reading(NamedTuple):
     """What the decision knows of one rung.
 
     `depth` is its `valley_depth`, `reach` its least valley with any credit for fit, and `deepest`
-    its greatest valley. `stability` is that of the least stable group.
+    its greatest valley. `stability` is that of the least stable group, and `smallest` the fewest rows.
     """
 
     n_clusters: int
@@ -102,6 +157,7 @@ class Reading(NamedTuple):
     reach: float
     deepest: float
     stability: float
+    smallest: int
     fit: float
     variance_explained: float
     usefulness: float | None
@@ -174,6 +230,8 @@ def _segments(readings: list[Reading]) -> int:
     """Bent groups, or the most that fit apart, or a stable partition that explains much."""
     if bent := [each for each in readings if each.usefulness]:
         return max(bent, key=_usefulness).n_clusters
+    sizeable = [each for each in readings if each.smallest >= LEAST_REAL_GROUP]
+    readings = sizeable or readings[:1]
     if apart := [each for each in readings if each.fits_apart]:
         return apart[-1].n_clusters
     most = max((each.variance_explained for each in readings), default=0) + 1e-300

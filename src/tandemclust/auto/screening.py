@@ -107,5 +107,9 @@ def lone_coarse_columns(X: Array, ties: Ties, origins: Array) -> Array:
     freedom = np.outer(members[own].sum(axis=1), members.sum(axis=1))
     others = judged[:, None] != names
     one_by_one = np.min(chdtrc(freedom, squares), axis=1, where=others, initial=1) * len(names)
-    is_lone = np.isin(origins, judged[one_by_one > policy.ASSOCIATION_LEVEL])
+    # A few rows can show no link, and take few values by their number alone.
+    is_repeated = ties.levels * policy.LEAST_REAL_GROUP <= len(X)
+    is_lone = (is_repeated | ~np.isnan(ties.spikes)) & np.isin(
+        origins, judged[one_by_one > policy.ASSOCIATION_LEVEL]
+    )
     return is_lone if len(np.unique(origins[~is_lone])) > 1 else np.zeros(X.shape[1], bool)

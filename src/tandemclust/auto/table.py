@@ -42,7 +42,9 @@ class SearchTable:
     notes: tuple[Note, ...]
 
 
-def search_table(dataset: Dataset, scaling: str | None, least_rows: int, seed: int) -> SearchTable:
+def search_table(
+    dataset: Dataset, scaling: str | None, least_rows: int, seed: int, *, as_tall: bool = False
+) -> SearchTable:
     """Sample, prepare and thin the rows, but keep at least `least_rows` distinct ones."""
     rng = np.random.RandomState(seed)
     coded, subjects = _canonical_sample(dataset, scaling, rng)
@@ -73,7 +75,8 @@ def search_table(dataset: Dataset, scaling: str | None, least_rows: int, seed: i
         kept[:] = True
     rows, tall = sample[kept], None
     n_numbers = sum(column.kind != "category" for column in prepared.columns)
-    if policy.is_wide(len(rows), n_numbers) or rows.shape[1] > policy.MOST_TALL_COLUMNS:
+    is_wide = policy.is_wide(len(rows), n_numbers) or rows.shape[1] > policy.MOST_TALL_COLUMNS
+    if is_wide and not as_tall:
         rows, twin_notes = _without_twins(sample, sample, kept, least_rows)
         n_searched, notes = min(len(rows), PAIRWISE_ROWS), [*notes, *twin_notes]
     else:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tandemclust._core.errors import InputError
-from tandemclust._core.linalg import name_columns
+from tandemclust._core.linalg import name_columns, squared_norms
 from tandemclust._core.notes import Note
 from tandemclust._core.typing import Array
 from tandemclust.auto import policy, screening
@@ -22,7 +22,7 @@ from tandemclust.preprocessing.steps import Indicators, fit_indicators
 
 @dataclass(frozen=True, eq=False)
 class TallTable:
-    """The `kept` rows of the columns that `indicators` make: numbers, and a 0/1 for each level.
+    """The rows at the positions `kept`, as `indicators` make them: numbers, and a 0/1 a level.
 
     `views` has them plain and, if that differs, logged. The indicators of one category share a
     number in `origins`. `blocks` numbers each row's block of identical rows, or is -1.
@@ -30,6 +30,7 @@ class TallTable:
 
     indicators: Indicators
     kept: Array
+    n_left_out: int
     views: list[View]
     ties: Ties
     origins: Array
@@ -82,18 +83,32 @@ def tall_table(
     kept = _ordinary_rows(make_view(X, NO_LOGS, ties, noise).jittered, loose, notes)
     if screening.constant(X[kept]).any() or len(np.unique(copies(X[kept])[0])) < least_rows:
         kept[:] = True
+    kept = _farthest_first(X, noise, ties, np.flatnonzero(kept))
     X, noise = X[kept], noise[:, kept]
     logs = choose_logs(X[loose[kept]], ties) if loose[kept].any() else NO_LOGS
     readings = [NO_LOGS, logs] if len(logs.columns) else [NO_LOGS]
     return TallTable(
         Indicators(every.sources[columns], every.codes[columns]),
         kept,
+        len(rows) - len(kept),
         [make_view(X, reading, ties, noise) for reading in readings],
         ties,
         np.unique(origins[columns], return_inverse=True)[1],
         block_numbers[kept],
         tuple(notes),
     )
+
+
+def _farthest_first(X: Array, noise: Array, ties: Ties, positions: Array) -> Array:
+    """The positions, with a few of the farthest rows moved among those that are searched.
+
+    They hold the smallest groups, of which a random choice would have too few rows.
+    """
+    if len(positions) <= policy.searched_rows(X.shape[1]):
+        return positions
+    radii = squared_norms(make_view(X[positions], NO_LOGS, ties, noise[:, positions]).whitened)
+    is_near = radii < np.sort(radii)[-policy.FAR_ROWS]
+    return positions[np.argsort(is_near, kind="stable")]
 
 
 def _ordinary_rows(jittered: Array, loose: Array, notes: list[Note]) -> Array:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from tandemclust._core.linalg import squared_norms
 from tandemclust._core.typing import Array
 from tandemclust.auto import policy
 from tandemclust.auto.tall import TallTable
@@ -22,9 +23,9 @@ def tall_valleys(table: TallTable, view: View, labels: Array) -> Valleys:
             space, axes=axes, floor=view.floor, blur=_blurs(table, view), origins=table.origins
         )
     valleys = line_valleys(space, labels)
-    depths = np.maximum(
-        valleys.depths, _block_depths(table.blocks, labels)[valleys.pairs].max(axis=1)
-    )
+    clouds = _are_clouds(space.rows, labels)[valleys.pairs].any(axis=1)
+    depths = valleys.depths - np.where(clouds, policy.VALLEY + policy.FIRST_VALLEY, 0)
+    depths = np.maximum(depths, _block_depths(table.blocks, labels)[valleys.pairs].max(axis=1))
     return Valleys(valleys.pairs, depths, _single_column(table, view, labels))
 
 
@@ -36,6 +37,17 @@ def _blurs(table: TallTable, view: View) -> Array:
     return np.where(
         table.ties.coarse, np.maximum(blurs, view.values.std(axis=0)), blurs * np.sqrt(3)
     )
+
+
+def _are_clouds(rows: Array, labels: Array) -> Array:
+    """Which groups are small and far wider than the largest, as scattered rows would be."""
+    sizes = np.bincount(labels)
+    if (is_cloud := policy.is_minor(sizes)).any():
+        members = labels == np.arange(len(sizes))[:, None]
+        squares = squared_norms(rows - (members @ rows / sizes[:, None])[labels])
+        variances = np.bincount(labels, squares) / sizes
+        is_cloud &= variances > policy.CLOUD_WIDTH**2 * variances[sizes.argmax()]
+    return is_cloud
 
 
 def _block_depths(blocks: Array, labels: Array) -> Array:

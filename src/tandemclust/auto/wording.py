@@ -11,7 +11,7 @@ from tandemclust.model.diagnostics import Split
 
 _REASONS = {
     "vote": "it agrees most with the candidates that fit well",
-    "valleys": "it fits best and its groups are clearly parted, which the others missed",
+    "valleys": "its groups are clearly parted, which the others missed",
     "cleaner": "its boundaries pass through clearly emptier ground than those of the others",
 }
 _DOUBTS = {

@@ -84,6 +84,16 @@ def check_rows(
     return rows if allow_nan else _complete(rows, column_names(estimator))
 
 
+def checked_rows(estimator: Any, X: TableLike, schema: Schema) -> Rows:
+    """New rows as the schema codes them, with scikit-learn's words for a wrong shape."""
+    if not _is_read(X) and not frames.is_lazy_frame(X):
+        _check_width(estimator, X := coding.as_table(X))
+    rows = schema.rows(X)
+    if not is_lazy(rows):
+        _require_rows(rows.shape[0], 1)
+    return rows
+
+
 def answer_rows(
     estimator: Any,
     function: Callable[[Array], Array],
@@ -99,12 +109,7 @@ def answer_rows(
     if not frames.is_lazy_frame(X):
         if schema is None:
             return map_blocks(function, check_rows(estimator, X, reset=False, allow_lazy=True))
-        if not _is_read(X):
-            _check_width(estimator, X := coding.as_table(X))
-        rows = schema.rows(X)
-        if not is_lazy(rows):
-            _require_rows(rows.shape[0], 1)
-        return map_blocks(function, rows)
+        return map_blocks(function, checked_rows(estimator, X, schema))
 
     check_is_fitted(estimator)
     complete = column_names(estimator) if schema is None else None

@@ -127,7 +127,9 @@ class Mixtures(Judge):
         gains = self._gains(view, labels[: self._together.size], valleys.pairs[doubtful])
         changes[doubtful] = policy.fit_credits(gains, valleys.depths.max())
         depths = valleys.depths + np.minimum(changes, 0)
-        return replace(valleys, depths=depths, credits=np.maximum(changes, 0))
+        # Answers on a short scale are never Gaussian, and always fit better in pieces.
+        credits = 0.0 if self.tall.ties.coarse.mean() > 0.5 else np.maximum(changes, 0)
+        return replace(valleys, depths=depths, credits=credits)
 
     def _gains(self, view: View, labels: Array, pairs: Array) -> Array:
         """The log-likelihood that each pair of groups gains by being apart, for each parameter."""

@@ -62,7 +62,9 @@ class Model:
         """What makes the log-likelihoods of models of all the columns comparable."""
         whitening = self.view.whitening
         turned = 0.0 if self.form == "diagonal" else np.log(whitening.spread).sum()
-        return float(self.view.log_slope - np.log(whitening.scale).sum() - turned)
+        # Each logged column has an origin of its own, which costs what a parameter does.
+        price = len(self.view.logs.columns) / self.n_rows
+        return float(self.view.log_slope - price - np.log(whitening.scale).sum() - turned)
 
     @cached_property
     def features(self) -> Monomials:

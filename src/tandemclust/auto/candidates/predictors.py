@@ -15,6 +15,7 @@ from tandemclust.auto.table import SearchTable
 from tandemclust.auto.tall import TallTable
 from tandemclust.auto.view import View
 from tandemclust.kernels.discriminant import discriminant_axes
+from tandemclust.kernels.starts import nearest_centres
 from tandemclust.mixture.density import Mixture
 from tandemclust.mixture.em import Fits, run_em
 from tandemclust.model.components import Prototypes
@@ -29,6 +30,7 @@ class Predictors:
     def __init__(self, table: SearchTable, tall: TallTable) -> None:
         self.table, self.tall = table, tall
         self.columns = np.unique(tall.indicators.sources)
+        self._has_more_rows = len(table.sample) > tall.n_searched + tall.n_left_out
         self.log_notes, self.outlier_steps = cache(self._log_notes), cache(self._outlier_steps)
 
     def steps(self, view: View) -> Steps:
@@ -46,6 +48,8 @@ class Predictors:
         )
         centres = members @ rows / members.sum(axis=1, keepdims=True)
         variance = squared_norms(rows - centres[labels]).sum() / rows.size + policy.LEAST_VARIANCE
+        if self._has_more_rows:
+            centres = self._finished_centres((*self.steps(view), scaling), centres)
         spheres = Mixture(members.mean(axis=1), centres, np.full(centres.shape, variance))
         picture = self.picture(view, discriminant_axes(spheres) / scales[:, None])
         groups = np.arange(len(centres))
@@ -54,7 +58,7 @@ class Predictors:
     def mixture(self, model: Model, fits: Fits, start: int, reference: Model) -> Rung:
         """The polished start, finished on the whole sample, copies and all."""
         mixture = fits[start]
-        if len(self.table.sample) > len(self.tall.kept) or len(model.view.values) > model.n_rows:
+        if self._has_more_rows:
             mixture = self._finished(model, mixture)
         return self.of_mixture(model, mixture, fits.labels[start], reference)
 
@@ -100,6 +104,12 @@ class Predictors:
         except FitError:
             return mixture
 
+    def _finished_centres(self, steps: Steps, centres: Array) -> Array:
+        rows = apply_steps(steps, self.table.sample)
+        members = nearest_centres(rows, centres) == np.arange(len(centres))[:, None]
+        counts = members.sum(axis=1, keepdims=True)
+        return np.where(counts > 0, members @ rows / np.maximum(counts, 1), centres)
+
     def _observed_cells(self, model: Model, labels: Array) -> ObservedCells | None:
         """None where one cell matters so little that filling it is enough."""
         whitening = model.view.whitening
@@ -135,4 +145,13 @@ class Predictors:
     def _log_notes(self, view: View) -> tuple[Note, ...]:
         names = self.table.prepared.names
         logged = name_columns(names, np.isin(np.arange(len(names)), self._logged(view)))
-        return (Note("logged", f"Read on a log scale: {logged}."),) if logged else ()
+        return (
+            (
+                Note(
+                    "logged",
+                    f"Read on a log scale, from an origin below the least value: {logged}.",
+                ),
+            )
+            if logged
+            else ()
+        )
