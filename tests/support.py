@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from sklearn.datasets import load_iris
+from sklearn.utils import estimator_checks
 
 from tandemclust.datasets import load_table
 
@@ -24,3 +25,20 @@ def labelled_table(name):
     table = load_table(name)
     classes = table.pop("class").factorize(sort=True)[0]
     return table.to_numpy(dtype=float), classes
+
+
+def failed_checks(model):
+    """The checks of scikit-learn that an estimator fails, each with its error.
+
+    The checks of sparse input take whatever has `predict_proba` for a classifier, and crash on
+    its tags. They run in full on a copy without that method.
+    """
+    failed = []
+    for result in estimator_checks.check_estimator(model, on_fail=None, on_skip=None):
+        name, error = result["check_name"], result["exception"]
+        if result["status"] == "failed" and "multi_class" in str(error.__cause__):
+            without = type("Labeller", (type(model),), {"predict_proba": property()})
+            getattr(estimator_checks, name)(name, without(**model.get_params(deep=False)))
+        elif result["status"] == "failed":
+            failed.append((name, error))
+    return failed

@@ -19,7 +19,7 @@ from importlib.machinery import PathFinder
 class WithoutExtras(PathFinder):
     @classmethod
     def find_spec(cls, name, *arguments):
-        absent = name in ("dask", "distributed", "pyarrow", "polars", "openpyxl")
+        absent = name in ("dask", "distributed", "pyarrow", "polars", "openpyxl", "pyreadstat")
         return None if absent else super().find_spec(name, *arguments)
 
 sys.meta_path[sys.meta_path.index(PathFinder)] = WithoutExtras
@@ -41,7 +41,8 @@ def imported_packages():
 
 
 def test_the_dependencies_are_the_packages_that_are_imported():
-    requirements = [*PROJECT["dependencies"], *PROJECT["optional-dependencies"]["dask"]]
+    extras = PROJECT["optional-dependencies"]
+    requirements = [*PROJECT["dependencies"], *extras["dask"], *extras["spss"]]
     declared = {re.match(r"[\w-]+", line)[0] for line in requirements}
     outside = set(imported_packages()) - sys.stdlib_module_names - {"tandemclust"} - COME_WITH_DASK
     providers = packages_distributions()
@@ -53,7 +54,8 @@ def test_without_the_extras_a_run_works_and_the_rest_says_what_to_install(tmp_pa
     (tmp_path / "t.parquet").write_bytes(b"PAR1")
     lines = ["cluster example:thyroid -k 3 --method pca", "cluster t.parquet", "cluster parts"]
     command = [sys.executable, "-c", WITHOUT_EXTRAS, *lines]
-    fit, parquet, folder = subprocess.check_output(command, cwd=tmp_path, text=True).splitlines()
+    output = subprocess.check_output(command, cwd=tmp_path, text=True, timeout=120)
+    fit, parquet, folder = output.splitlines()
     assert re.fullmatch("0 Wrote .*report.html to thyroid-clusters", fit)
     assert re.fullmatch(r'2 .*pip install "\.\[parquet\]"', parquet)
     assert re.fullmatch(r'2 .*pip install "\.\[dask\]"', folder)

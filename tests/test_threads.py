@@ -37,7 +37,12 @@ def test_the_limit_is_lifted_afterwards():
     # This process has one thread from its start, so it could not show a limit that stays.
     two = {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "2"}
     run = subprocess.run(
-        [sys.executable, __file__], env=os.environ | two, capture_output=True, text=True, check=True
+        [sys.executable, __file__],
+        env=os.environ | two,
+        capture_output=True,
+        text=True,
+        timeout=60,
+        check=True,
     )
     before, *later = run.stdout.splitlines()
     assert later == [before, before]

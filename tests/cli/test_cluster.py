@@ -27,7 +27,7 @@ def test_help_imports_no_heavy_library():
         "    main([*name, '--help'], standalone_mode=False)\n"
         "print({'sklearn', 'pandas', 'scipy', 'plotly'} & set(sys.modules))"
     )
-    output = subprocess.check_output([sys.executable, "-c", code], text=True)
+    output = subprocess.check_output([sys.executable, "-c", code], text=True, timeout=60)
     assert "--scatters" in output
     assert output.endswith("set()\n")
 
@@ -53,7 +53,8 @@ def test_the_default_run_finds_the_groups_and_writes_its_files(run, sheet):
     np.testing.assert_array_equal(load("t-clusters/model.json").predict(sheet), sheet["kind"])
     assert "Set aside (identifier): id" in output
     assert "Found 3 groups" in output
-    assert "The groups look real" in output
+    assert summary["grade"] == "clear"
+    assert summary["verdict"][0] in output
     assert summary["headline"] not in output
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.utils import estimator_checks
-from support import labelled_table
+from support import failed_checks, labelled_table
 from threadpoolctl import threadpool_limits
 
 from tandemclust import InputError, TandemClustering
@@ -57,8 +57,7 @@ def with_groups(model, k):
 
 @pytest.mark.parametrize("model", DEFAULTS + OTHERS, ids=repr)
 def test_scikit_learns_checks_pass(model):
-    results = estimator_checks.check_estimator(model, on_fail=None, on_skip=None)
-    assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+    assert failed_checks(model) == []
 
 
 @pytest.mark.filterwarnings("ignore:.*feature names")

@@ -5,9 +5,10 @@ import pytest
 from scipy import optimize, stats
 from scipy.special import log_softmax, logsumexp
 
+from tandemclust.io.state import Decoder, Encoder
 from tandemclust.mixture.em import best_of, run_batch, run_em
 from tandemclust.mixture.items import Items
-from tandemclust.mixture.latent import LatentClasses, LatentFamily, random_starts
+from tandemclust.mixture.latent import LatentFamily, random_starts
 from tandemclust.schema.columns import Column
 
 COLUMNS = [
@@ -106,8 +107,10 @@ def test_random_starts_find_the_classes_and_the_model_survives_json():
     starts = random_starts(items, features, 2, 6, np.random.RandomState(0))
     model = best_of(features, starts, LatentFamily(items), tol=1e-8).mixture
     assert abs(np.mean(model.labels(X) == classes) - 0.5) > 0.47
-    saved = json.loads(json.dumps(model.to_dict(), default=np.ndarray.tolist))
-    np.testing.assert_array_equal(LatentClasses.from_dict(saved).log_joint(X), model.log_joint(X))
+    encoder = Encoder()
+    saved = json.loads(json.dumps(encoder.encode(model, "model")))
+    loaded = Decoder(encoder.arrays).decode(saved)
+    np.testing.assert_array_equal(loaded.log_joint(X), model.log_joint(X))
 
 
 def test_an_unseen_answer_counts_as_missing():

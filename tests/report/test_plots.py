@@ -10,7 +10,7 @@ from tandemclust import ICS, CorrelationPCA, InputError, TandemClustering, plots
 from tandemclust.model.diagnostics import Evidence, Split
 from tandemclust.plots.profile import quantiles
 from tandemclust.plots.sample import stratified_rows
-from tandemclust.plots.style import as_text, marker
+from tandemclust.plots.style import marker, plotly_text
 
 
 def test_a_model_and_plain_arrays_draw_the_same_points(blobs, recipe):
@@ -143,8 +143,8 @@ def test_a_stratified_sample_keeps_rare_rows_and_weighs_up_to_the_table():
 
 def test_labels_keep_their_text_and_lose_their_markup(hostile_names):
     for name in hostile_names:
-        assert not set(as_text(name)) & set("<>$%")
-        assert html.unescape(as_text(name)) == name
+        assert not set(plotly_text(name)) & set("<>$%")
+        assert html.unescape(plotly_text(name)) == name
 
 
 def test_many_groups_have_distinct_marks():

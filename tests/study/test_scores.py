@@ -7,8 +7,8 @@ from sklearn.metrics import adjusted_rand_score
 from tandemclust import ICS, AutoTandem, TandemClustering
 from tandemclust.datasets import make_hidden_clusters, make_storms
 from tandemclust.io.filters import heavy_days
-from tandemclust.study.fitting import Fitter, Outcome
-from tandemclust.study.indices import INDICES, Trial, reordered_truth
+from tandemclust.study.fitting import Fitter, Partition
+from tandemclust.study.indices import INDICES, MethodRun, reordered_truth
 from tandemclust.study.methods import Method
 from tandemclust.study.sources import Sample
 
@@ -16,8 +16,8 @@ from tandemclust.study.sources import Sample
 def score(index, labels, truth=None):
     X = np.arange(len(labels), dtype=float)[:, None]
     sample = Sample(X, None if truth is None else np.array(truth))
-    partition = Outcome(np.array(labels), X, 0.0)
-    return INDICES[index](Trial(Method(name="m", clusterer="kmeans"), sample, 0, partition))
+    partition = Partition(np.array(labels), X, 0.0)
+    return INDICES[index](MethodRun(Method(name="m", clusterer="kmeans"), sample, 0, partition))
 
 
 @pytest.mark.parametrize("reducer", [None, "ics(mcd(n_starts=2), cov)", "pca(n_components=0.9)"])
@@ -64,7 +64,7 @@ def test_an_empty_selection_has_no_components_and_ari_0(n_clusters):
         reducer="ics(select=normality(level=1e-9))",
         n_clusters=n_clusters,
     )
-    trial = Trial(method, sample, 0, Fitter(sample, 0).fit(method))
+    trial = MethodRun(method, sample, 0, Fitter(sample, 0).fit(method))
     assert trial.partition.coordinates.shape[1] == 0
     assert INDICES["ari"](trial) == INDICES["ari-reordered"](trial) == 0
     assert INDICES["silhouette"](trial) is INDICES["rand-resampled"](trial) is None

@@ -56,12 +56,15 @@ def add(left: Any, right: Any) -> Any:
 
 
 def sum_blocks(
-    function: Callable[..., T], X: Rows, *aligned: Rows, combine: Callable[[T, T], T] = add
+    function: Callable[..., T], X: Rows, *aligned: Rows | None, combine: Callable[[T, T], T] = add
 ) -> T:
-    """Combine `function(block, *aligned_blocks)` over all row blocks, always in row order."""
+    """Combine `function(block, *aligned_blocks)` over all row blocks, always in row order.
+
+    An aligned argument that is None, as weights often are, is None for every block.
+    """
     if not is_lazy(X):
         pieces = (
-            function(_dense(X[rows]), *(_dense(other[rows]) for other in aligned))
+            function(_dense(X[rows]), *(None if by is None else _dense(by[rows]) for by in aligned))
             for rows in row_slices(*X.shape)
         )
         return reduce(combine, pieces)
@@ -70,9 +73,14 @@ def sum_blocks(
     import dask.array as da
 
     function = snapshot(function)
-    chunked = [X, *(da.asarray(other).rechunk({0: X.chunks[0]}) for other in aligned)]
     filled = np.flatnonzero(X.chunks[0]) if len(X) else [0]
-    chunks = zip(*(rows.to_delayed().ravel()[filled] for rows in chunked), strict=True)
+
+    def chunks_of(rows: Rows | None) -> Any:
+        if rows is None:
+            return [None] * len(filled)
+        return da.asarray(rows).rechunk({0: X.chunks[0]}).to_delayed().ravel()[filled]
+
+    chunks = zip(X.to_delayed().ravel()[filled], *map(chunks_of, aligned), strict=True)
 
     @dask.delayed
     def sum_chunk(*chunk: Array) -> T:
@@ -98,12 +106,6 @@ def map_blocks(function: Callable[[Array], Array], X: Rows) -> Rows:
         chunks=(X.chunks[0], *example.shape[1:]),
         drop_axis=1 if example.ndim == 1 else None,
     )
-
-
-def keep_rows(is_kept: Callable[[Array], Array], X: Rows) -> Rows:
-    """The rows that `is_kept(block)` marks. Lazy if X is, at the cost of a pass to count them."""
-    kept = X[map_blocks(is_kept, X)]
-    return kept.compute_chunk_sizes() if is_lazy(X) else kept
 
 
 def in_memory(X: Rows) -> Array:

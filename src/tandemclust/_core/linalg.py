@@ -102,11 +102,11 @@ def orient(components: Array, X: Rows, mean: Array) -> Array:
 def _lean_of_middle_pair(components: Array, X: Rows, mean: Array) -> Array:
     """With half of the scores on each side of the mean, the two nearest it fix the median."""
 
-    def gaps(block: Array) -> Array:
+    def least_distances(block: Array) -> Array:
         scores = components @ (block - mean).T
         lower = np.min(-scores, axis=1, where=scores < 0, initial=np.inf)
         return np.array([lower, np.min(scores, axis=1, where=scores >= 0, initial=np.inf)])
 
-    nearest: Array = sum_blocks(gaps, X, combine=np.minimum)
+    nearest: Array = sum_blocks(least_distances, X, combine=np.minimum)
     lower, upper = nearest
     return np.where(np.abs(lower - upper) > 1e-9 * (lower + upper), lower - upper, 0.0)

@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from tandemclust._core.errors import InputError
 
-Kind = Literal["scatter", "rule", "reducer", "clusterer"]
+PartKind = Literal["scatter", "rule", "reducer", "clusterer"]
 
 # Each name stands for a class in the package and the settings that differ from its defaults.
-PARTS: dict[Kind, dict[str, tuple[str, dict[str, Any]]]] = {
+PARTS: dict[PartKind, dict[str, tuple[str, dict[str, Any]]]] = {
     "scatter": {
         "cov": ("scatter.Cov", {}),
         "cov4": ("scatter.Cov4", {}),
@@ -59,7 +59,7 @@ PARTS: dict[Kind, dict[str, tuple[str, dict[str, Any]]]] = {
 }
 
 
-def resolve(kind: Kind, part: Any) -> Any:
+def resolve(kind: PartKind, part: Any) -> Any:
     """A new, unfitted part from an object, a name, or a call such as "mcd(alpha=0.75)".
 
     The text is parsed and never run. A name or call among its arguments stays text, for the part
@@ -97,7 +97,7 @@ def inner_parts(part: Any) -> list[Any]:
     return [v for name, v in settings.items() if "__" not in name and hasattr(v, "get_params")]
 
 
-def _look_up(kind: Kind, name: str) -> tuple[Any, dict[str, Any]]:
+def _look_up(kind: PartKind, name: str) -> tuple[Any, dict[str, Any]]:
     if name in PARTS[kind]:
         path, presets = PARTS[kind][name]
         module, class_name = path.split(".")

@@ -118,11 +118,11 @@ def cluster(
     with status_line():
         with importing():
             from tandemclust.cli.results import RESULT_FILES, Outputs, print_summary
-            from tandemclust.cli.source import Source
+            from tandemclust.cli.source import FileArgument
             from tandemclust.io.folder import Folder
 
             supervised = method.needs_known_groups()
-        source = Source(file)
+        source = FileArgument(file)
         if supervised and (source.is_folder or "truth" not in reading):
             raise InputError("The discriminatory rule needs --truth, and a single file.")
         outputs = Outputs(

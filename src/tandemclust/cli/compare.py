@@ -34,10 +34,10 @@ def compare(
     with status_line():
         with importing():
             from tandemclust.cli.comparison import compare_methods
-            from tandemclust.cli.source import Source
+            from tandemclust.cli.source import FileArgument
             from tandemclust.io import csv_text
 
-        source = Source(file)
+        source = FileArgument(file)
         if source.is_folder:
             raise InputError("compare needs one file; give it a sample of a table this large.")
         destination = out and source.destination(out, "comparison", ["comparison.csv"])

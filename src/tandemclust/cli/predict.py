@@ -43,13 +43,13 @@ def predict(
     with status_line():
         with importing():
             from tandemclust.cli.prediction import SavedModel
-            from tandemclust.cli.source import Source
+            from tandemclust.cli.source import FileArgument
             from tandemclust.io.folder import Folder
             from tandemclust.io.labels import write_labels
 
             model_file = model_file / "model.json" if model_file.is_dir() else model_file
             model = SavedModel.read(model_file, n_clusters, names)
-        source = Source(file)
+        source = FileArgument(file)
         destination = source.destination(out, "predictions", ["labels.csv"], (), [model_file])
         if out and (out / "labels.csv").exists() and (out / "summary.json").exists():
             raise InputError(f"{out} holds the labels of a fit. Choose another --out.")

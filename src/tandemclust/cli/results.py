@@ -14,14 +14,14 @@ from tandemclust._core.errors import InputError
 from tandemclust._core.notes import Note, list_names
 from tandemclust.cli.options import check_names
 from tandemclust.cli.recipes import CommandFit
-from tandemclust.cli.source import Source
+from tandemclust.cli.source import FileArgument
 from tandemclust.cli.terminal import print_columns, print_table, say
 from tandemclust.io import Table
 from tandemclust.io.answers import Labeller
 from tandemclust.io.csv_writing import EXCEL_ENCODING, csv_text
 from tandemclust.io.folder import Folder
 from tandemclust.io.labels import Labelled, write_labels
-from tandemclust.io.output import Stage
+from tandemclust.io.output import StagingArea
 from tandemclust.io.workbook_writing import refuse_too_large, workbook_bytes
 from tandemclust.metrics.agreement import adjusted_rand
 from tandemclust.plots.style import percent
@@ -66,7 +66,7 @@ class Outputs:
     def locations(self) -> pd.DataFrame | None:
         if self.locations_file is None:
             return None
-        return Source(str(self.locations_file)).read({"use_categories": False}).to_frame()
+        return FileArgument(str(self.locations_file)).read({"use_categories": False}).to_frame()
 
     def check(self, source: Table | Folder, dataset: Dataset) -> None:
         """Refuse, before the fit, what could not be written after it."""
@@ -78,7 +78,7 @@ class Outputs:
             others = (cells.unique() for _, cells in source.carried.items())
             match_locations(self.locations, [dataset.schema.names, source.row_names, *others])
 
-    def write(self, fit: CommandFit, source: Table | Folder, stage: Stage) -> Summary:
+    def write(self, fit: CommandFit, source: Table | Folder, stage: StagingArea) -> Summary:
         """Write the results of the fit, and return its summary."""
         check_names(self.group_names, Labeller(fit.result).n_described)
         fit = _with_names(fit, self.group_names)

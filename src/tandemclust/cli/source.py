@@ -18,7 +18,7 @@ _EXAMPLE = "example:"
 
 
 @dataclass(frozen=True)
-class Source:
+class FileArgument:
     """The FILE argument as it was typed."""
 
     text: str

@@ -173,10 +173,8 @@ def group_sizes(
     assign: Callable[[Array], Array], rows: Rows, n_groups: int, weights: Array | None = None
 ) -> Array:
     """How many of the rows, or how much of their weight, `assign` gives to each group."""
-    aligned = () if weights is None else (weights,)
-    return sum_blocks(
-        lambda block, own=None: np.bincount(assign(block), own, n_groups), rows, *aligned
-    )
+
+    return sum_blocks(lambda block, own: np.bincount(assign(block), own, n_groups), rows, weights)
 
 
 def weighted_total(losses: Callable[[Array], Array], rows: Rows, weights: Array | None) -> float:

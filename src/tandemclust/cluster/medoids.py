@@ -9,6 +9,7 @@ from tandemclust._core.blocks import sample_rows, sum_blocks
 from tandemclust._core.linalg import squared_norms
 from tandemclust._core.typing import Array, Rows, Seed
 from tandemclust.cluster.base import CentreClusterer
+from tandemclust.kernels.lloyd import lowest
 from tandemclust.metrics.distances import distance_tiles, tile_slices
 
 # The distances among this many rows (32 MB) are the largest square array that is ever held.
@@ -74,11 +75,11 @@ def _pam(rows: Array, n_groups: int) -> list[int]:
     medoids: list[int] = []
     for _ in range(n_groups):
         costs = np.concatenate([np.minimum(tile, nearest) @ ones for _, tile in tiles])
-        medoids.append(_first_least(costs))
+        medoids.append(lowest(costs))
         nearest = np.minimum(nearest, distances[medoids[-1]])
     while True:
         costs = _swap_costs(iter(tiles), distances[medoids])
-        row, group = divmod(_first_least(costs.ravel()), n_groups)
+        row, group = divmod(lowest(costs.ravel()), n_groups)
         if not costs[row, group] < distances[medoids].min(axis=0).sum() * (1 - 1e-10):
             return medoids
         medoids[group] = row
@@ -96,7 +97,7 @@ def _swap_over_all_rows(X: Rows, medoids: Array, candidates: Array) -> Array:
         for group in np.argsort(costs.min(axis=0), kind="stable"):
             if costs[:, group].min() < earlier * (1 - 1e-10):
                 trial = medoids.copy()
-                trial[group] = candidates[_first_least(costs[:, group])]
+                trial[group] = candidates[lowest(costs[:, group])]
                 if (lower := _total_distance(X, trial)) < total:
                     medoids, total = trial, lower
     return medoids
@@ -132,8 +133,3 @@ def _central_rows(pool: Array, medoids: Array, count: int) -> Array:
 
 def _total_distance(X: Rows, medoids: Array) -> float:
     return float(sum_blocks(lambda block: cdist(medoids, block).min(axis=0).sum(), X))
-
-
-def _first_least(costs: Array) -> int:
-    """The first of the costs that equal the least but for rounding."""
-    return int(np.argmax(costs <= costs.min() * (1 + 1e-12)))

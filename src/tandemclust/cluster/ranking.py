@@ -75,9 +75,11 @@ class Ranking:
         """
         n_rows, n_columns = _count(X, weights), X.shape[1]
         count = STRUCTURES[name].n_parameters(self.n_groups, n_columns)
-        count += self.n_groups * (n_columns + 1) - 1 + self.family.estimate_df
-        # The noise has a weight and a volume.
-        count += 2 * (self.family.noise_log_density is not None)
+        count += self.n_groups * (n_columns + 1) - 1
+        if self.family.estimate_df:
+            count += 1
+        if self.family.noise_log_density is not None:
+            count += 2  # Its weight and its volume.
         if isinstance(fit, str):
             self._candidates[name] = MixtureCandidate(name, count, n_rows, failure=fit)
             return

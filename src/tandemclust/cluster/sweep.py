@@ -114,7 +114,9 @@ class Sweep:
         runs = []
         for name in names:
             given_up = self._prunes and self._is_behind(name)
-            others = pool[: int(not n_known)] if given_up else pool
+            others = pool
+            if given_up:
+                others = [] if n_known else pool[:1]
             others = [at for at in others if name not in places or not alike[places[name]][at]]
             runs += [_Run(name, every[index], True) for index in others]
             if name in optima and not given_up and self._is_unfinished(name):

@@ -13,7 +13,7 @@ from tandemclust.io.table import Table
 from tandemclust.model.result import Result
 
 
-class Answers(NamedTuple):
+class RowAnswers(NamedTuple):
     """The `groups` of a table's rows with what belongs to them, and the rows' `coordinates`."""
 
     groups: pd.DataFrame
@@ -22,7 +22,7 @@ class Answers(NamedTuple):
 
 @dataclass(frozen=True)
 class Labeller:
-    """Answers from the rung with `n_clusters` groups, or from the delivered one.
+    """RowAnswers from the rung with `n_clusters` groups, or from the delivered one.
 
     The model's `group_names` go with the partition that has as many groups.
     """
@@ -56,7 +56,7 @@ class Labeller:
         names = self.result.model.group_names
         return names if len(names) == self.n_described else ()
 
-    def __call__(self, table: Table) -> Answers:
+    def __call__(self, table: Table) -> RowAnswers:
         axes = self.result.axis_names(self.n_clusters)
         values, index = table.dataset.values, table.measurements.index
         found = map_blocks(self._of_block, values) if len(values) else np.empty((0, 4 + len(axes)))
@@ -70,7 +70,7 @@ class Labeller:
         if self.names:
             names = np.array(self.names, dtype=object)
             groups[f"{self.described}_name"] = names[groups[self.described]]
-        return Answers(pd.DataFrame(groups, index), pd.DataFrame(found[:, 4:], index, axes))
+        return RowAnswers(pd.DataFrame(groups, index), pd.DataFrame(found[:, 4:], index, axes))
 
     def _of_block(self, block: Array) -> Array:
         model = self.result.model
@@ -84,7 +84,7 @@ class Labeller:
         )
 
 
-def answers_of_clusterer(clusterer: Any, table: Table) -> Answers:
+def answers_of_clusterer(clusterer: Any, table: Table) -> RowAnswers:
     """Those of a single part that was saved from Python, such as a `KMeansClustering`."""
     X, index = table.measurements, table.measurements.index
     if not hasattr(clusterer, "feature_names_in_"):
@@ -100,6 +100,6 @@ def answers_of_clusterer(clusterer: Any, table: Table) -> Answers:
     if hasattr(clusterer, "predict_outliers"):
         groups["outlier"] = np.asarray(clusterer.predict_outliers(X), dtype=bool)
     if not hasattr(clusterer, "transform"):
-        return Answers(groups, groups[[]])
+        return RowAnswers(groups, groups[[]])
     axes = clusterer.get_feature_names_out()
-    return Answers(groups, pd.DataFrame(np.asarray(clusterer.transform(X)), index, axes))
+    return RowAnswers(groups, pd.DataFrame(np.asarray(clusterer.transform(X)), index, axes))

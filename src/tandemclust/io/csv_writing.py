@@ -45,12 +45,12 @@ def csv_text(frame: pd.DataFrame, *, header: bool = True, digits: int | None = N
 
 def _formatted(column: pd.Series, float_format: str) -> tuple[str, list[Any]]:
     form = float_format if column.dtype.kind == "f" else "%s"
-    cells, gaps = column.tolist(), np.flatnonzero(column.isna())
-    if column.dtype.kind in "fiub" and not len(gaps):
+    cells, missing = column.tolist(), np.flatnonzero(column.isna())
+    if column.dtype.kind in "fiub" and not len(missing):
         return form, cells
-    for row in gaps:
+    for row in missing:
         cells[row] = None
-    if len(gaps) or pd.api.types.infer_dtype(column) != "string":
+    if len(missing) or pd.api.types.infer_dtype(column) != "string":
         cells = ["" if cell is None else form % (cell,) for cell in cells]
     if not _NEEDS_CARE.search("".join(cells)):
         return "%s", cells

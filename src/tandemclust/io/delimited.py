@@ -22,7 +22,7 @@ from tandemclust.io.sheet_rows import number_columns
 
 _MANY_COLUMNS = 1000
 _LINE_ENDS = ("\n", "\r\n")
-_COMMON_GAPS = frozenset({"NA", "NaN", "nan"})
+_USUALLY_MISSING = frozenset({"NA", "NaN", "nan"})
 
 
 def read_text(
@@ -81,14 +81,14 @@ def _blanked(text: TextIO, found: Records) -> TextIO:
 
 def _parse(source: TextIO | Path, skipped: int, layout: TextLayout, found: Records) -> pd.DataFrame:
     read = partial(_read_csv, source, skipped, layout)
-    spellings = layout.gaps | _COMMON_GAPS
+    spellings = layout.missing | _USUALLY_MISSING
     positions = layout.texts | found.zero_padded
     if len(layout.names) < _MANY_COLUMNS:
         texts = [layout.names[at] for at in positions]
-        gaps = dict.fromkeys(layout.names, spellings) | dict.fromkeys(texts, frozenset({""}))
-        return read(na_values=gaps, dtype=dict.fromkeys(texts, str) or None)
-    # Runs of rows, and a dictionary of types or of gaps, each cost time for every column. So the
-    # texts are taken aside as they are parsed, before any such as "NA" can become a gap.
+        missing = dict.fromkeys(layout.names, spellings) | dict.fromkeys(texts, frozenset({""}))
+        return read(na_values=missing, dtype=dict.fromkeys(texts, str) or None)
+    # Runs of rows, and a dictionary of types or spellings, each cost time for every column. So the
+    # texts are taken aside as they are parsed, before any such as "NA" can count as missing.
     aside: dict[int, list[str]] = {at: [] for at in positions}
     converters = {layout.names[at]: cells.append for at, cells in aside.items()}
     frame = read(low_memory=False, na_values=spellings, converters=converters)

@@ -161,8 +161,8 @@ def _kind_of_last_row(
 def _is_note(rows: SheetRows, row: int, data: Array) -> bool:
     """A last row with few values is a record, unless its text reads as a remark."""
     texts = rows.texts(row)
-    after_gap = rows.frame.index[row] - rows.frame.index[data[-1]] > 1
-    if rows.filled(row) and not after_gap:
+    after_blank = rows.frame.index[row] - rows.frame.index[data[-1]] > 1
+    if rows.filled(row) and not after_blank:
         return False
     name, text = next(iter(texts.items()), ("", ""))
     if totals.TOTAL.fullmatch(text) and totals.summary_label(rows, row):
@@ -177,4 +177,4 @@ def _is_note(rows: SheetRows, row: int, data: Array) -> bool:
     if shape_of(text) in set(map(shape_of, above)):
         return False
     is_wordier = len(text.split()) > max((len(cell.split()) for cell in above), default=0) + 1
-    return is_wordier or bool(re.search(r":|^\W", text)) or (after_gap and not rows.filled(row))
+    return is_wordier or bool(re.search(r":|^\W", text)) or (after_blank and not rows.filled(row))

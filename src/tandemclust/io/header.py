@@ -146,7 +146,7 @@ class _Body:
         )
 
     def is_units(self, row: Row) -> bool:
-        # Dashes say "no unit", unless the row has a name or other rows have dashes for gaps.
+        # Dashes say "no unit", unless the row has a name or dashes mark missing cells elsewhere.
         is_dashed = set(row) - {""} == {"-"} and not any("-" in other for other in self.rows)
         if is_dashed or self.numbers(row) or not self.words(row):
             return is_dashed
@@ -245,7 +245,7 @@ def _best_names(rows: list[Row], wordy: list[int], body: _Body) -> int:
         cells = [rows[number][at] for at in body.numeric if rows[number][at]]
         return len(cells), len(set(cells))
 
-    # Words below a row of data are a fault in the data, and those above a gap are a title.
+    # Words below a row of data are a fault in the data, and those above a blank row are a title.
     above_data = next((at for at in range(wordy[0], wordy[-1]) if body.is_record(rows[at])), None)
     candidates = [number for number in wordy if above_data is None or number < above_data]
     block = [candidates[-1]]

@@ -12,7 +12,7 @@ import pandas as pd
 
 from tandemclust._core.notes import Note
 from tandemclust._core.typing import Array
-from tandemclust.io.answers import Answers
+from tandemclust.io.answers import RowAnswers
 from tandemclust.io.cells import text_column
 from tandemclust.io.csv_writing import EXCEL_ENCODING, csv_text
 from tandemclust.io.extra_rows import ROWS_LEFT_OUT
@@ -29,7 +29,7 @@ SAMPLE_ROWS = 20_000
 _DIGITS = 6
 _MOST_NOTES = 20
 
-Answering = Callable[[Table], Answers]
+Answering = Callable[[Table], RowAnswers]
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ class TextLayout:
     """What the start of a file shows about all of it.
 
     The columns at the positions in `texts` must keep their spelling. pandas may read the others as
-    numbers, in which `gaps` were seen for missing cells. Most rows have `usual_width` fields.
+    numbers, whose empty cells are spelled as in `missing`. Most rows have `usual_width` fields.
     """
 
     encoding: str
@@ -47,7 +47,7 @@ class TextLayout:
     has_rows: bool
     usual_width: int
     texts: frozenset[int]
-    gaps: frozenset[str]
+    missing: frozenset[str]
     decimal: str | None
     notes: list[Note]
 
@@ -67,7 +67,7 @@ def inspect_text(file: BinaryIO, options: ReadOptions) -> TextLayout:
     header = find_header(rows, options)
     names = distinct_names(_aligned_names(header, rows, dialect.separator, options))
     body = [row for row in rows[header.first_data_row :] if any(row)]
-    texts, gaps = _texts_and_gaps(body, len(names), options)
+    texts, missing = _texts_and_missing(body, len(names), options)
     texts |= _named_as_text(names, options)
     notes = header.notes
     if encoding.lower() == "windows-1252" and not options.encoding:
@@ -83,7 +83,7 @@ def inspect_text(file: BinaryIO, options: ReadOptions) -> TextLayout:
         has_rows=bool(body) or len(lines) >= HEAD_ROWS,
         usual_width=median_low([len(row) for row in body] or [0]),
         texts=frozenset(texts),
-        gaps=frozenset(gaps),
+        missing=frozenset(missing),
         decimal=options.decimal or _decimal_mark(body, texts, dialect.separator),
         notes=notes,
     )
@@ -105,10 +105,12 @@ def _first_lines(text: TextIO) -> list[str]:
     return lines
 
 
-def _texts_and_gaps(body: list[Row], width: int, options: ReadOptions) -> tuple[set[int], set[str]]:
-    """The columns that start with more than plain numbers, and how the others spell a gap."""
+def _texts_and_missing(
+    body: list[Row], width: int, options: ReadOptions
+) -> tuple[set[int], set[str]]:
+    """The columns that start with more than plain numbers, and how the others mark no value."""
     texts: set[int] = set()
-    gaps = {""}
+    missing = {""}
     columns = chain(zip_longest(*body, fillvalue=""), [()] * width)
     for at, cells in enumerate(islice(columns, width)):
         joined = "".join(cells)
@@ -119,10 +121,10 @@ def _texts_and_gaps(body: list[Row], width: int, options: ReadOptions) -> tuple[
             continue
         others = {cell for cell in set(cells) if not _PLAIN_NUMBER.fullmatch(cell)}
         if others != set(cells) and all(is_missing(c) or c in options.missing for c in others):
-            gaps |= others
+            missing |= others
         else:
             texts.add(at)
-    return texts, gaps
+    return texts, missing
 
 
 def _named_as_text(names: list[str], options: ReadOptions) -> set[int]:

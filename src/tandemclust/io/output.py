@@ -21,7 +21,7 @@ _ABANDONED_SECONDS = 24 * 3600
 
 
 @dataclass(frozen=True)
-class Stage:
+class StagingArea:
     """Where the files of a run wait until all are complete."""
 
     folder: Path
@@ -88,7 +88,7 @@ class Destination:
         self._check(next(self._folders()))
 
     @contextmanager
-    def staged(self) -> Iterator[Stage]:
+    def staged(self) -> Iterator[StagingArea]:
         """A stage whose files move into the folder together if the block ends normally."""
         for folder in self._folders():
             with _staged(folder) as stage:
@@ -161,7 +161,7 @@ def _holds_nothing(folder: Path) -> bool:
 
 
 @contextmanager
-def _staged(folder: Path) -> Iterator[Stage]:
+def _staged(folder: Path) -> Iterator[StagingArea]:
     is_new = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     # Not tempfile's folder, whose private permissions the files inherit on Windows.
@@ -173,7 +173,7 @@ def _staged(folder: Path) -> Iterator[Stage]:
         try:
             for part in ("new", "old"):
                 (scratch / part).mkdir(parents=True)
-            yield Stage(folder, scratch)
+            yield StagingArea(folder, scratch)
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
             if is_new and not any(folder.iterdir()):

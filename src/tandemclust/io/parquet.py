@@ -64,9 +64,9 @@ def read_parquet(
         renaming = dict(zip(stored, names, strict=True))
         wanted = [name for name in stored if columns is None or renaming[name] in columns]
         table = parquet.read_row_groups(row_groups, columns=wanted, use_threads=False)
-        # As floats, long identifiers in a column with gaps would lose digits.
-        gappy = {column.type for column in table.columns if column.null_count}
-        exact = {kind: pd.ArrowDtype(kind) for kind in gappy if is_integer(kind)}
+        # As floats, long identifiers in a column with nulls would lose digits.
+        with_nulls = {column.type for column in table.columns if column.null_count}
+        exact = {kind: pd.ArrowDtype(kind) for kind in with_nulls if is_integer(kind)}
         # Without pandas's metadata a stored index is a column like any other.
         frame = table.to_pandas(ignore_metadata=True, types_mapper=exact.get, split_blocks=True)
         frame = _as_saved(frame, parquet.schema_arrow.pandas_metadata or {}, first_row)

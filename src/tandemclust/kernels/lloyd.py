@@ -66,19 +66,19 @@ class Search:
     ) -> tuple[Array, Array]:
         """Iterate over all the rows; return the centres and the groups' sums about `origin`."""
 
-        def block_sums(block: Array, own: Array | None = None) -> tuple[Array, Array]:
+        def block_sums(block: Array, own: Array | None) -> tuple[Array, Array]:
             columns = as_columns(block, self.origin)
             norms = squared_norms(columns[:-1].T)
             return _tally(columns, norms, batch, lambda d: d <= cutoff, own)
 
         # A group's weight must be at least 1, as an empty one's is taken to be.
-        aligned = () if weights is None else (weights / weights[weights > 0].min(),)
+        weights = None if weights is None else weights / weights[weights > 0].min()
         batch, loss = (centres - self.origin)[None], np.inf
         if len(X) == len(self.norms) and weights is None:
             return centres, self.tally(batch)[0]
         for _ in range(_MAX_ITER):
             cutoff = trimming_cutoff(X, batch[0] + self.origin, self.trim) if self.trim else np.inf
-            sums, squares = sum_blocks(block_sums, X, *aligned)
+            sums, squares = sum_blocks(block_sums, X, weights)
             earlier, (batch, (loss,)) = loss, (update or self.update)(sums, squares)
             if earlier - loss <= 1e-7 * abs(loss):
                 break
@@ -134,7 +134,7 @@ class Search:
             if len(seeds) < n_groups:
                 nearest = trials[starts, best]
                 distances = nearest + self.norms
-                counted = distances * self.kept(distances) if self.trim else distances
+                counted = np.where(self.kept(distances), distances, 0) if self.trim else distances
                 drawn = draw_rows(counted, n_draws, self.rng)
         return np.stack(seeds, axis=1)
 
@@ -198,5 +198,5 @@ def _tally(
 
 
 def lowest(losses: Array) -> int:
-    """The first start whose loss is the least but for rounding."""
+    """The position of the first loss that is the least but for rounding."""
     return int(np.argmax(losses <= losses.min() + TIE * abs(losses.min())))

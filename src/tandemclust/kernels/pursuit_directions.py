@@ -19,7 +19,7 @@ _MOMENTUM = 0.75
 
 
 @dataclass(frozen=True)
-class Cut:
+class Hyperplane:
     """The rows of one group whose score on `direction` exceeds `threshold`.
 
     `gain` is the rise in log-likelihood per row of the table, with one shared covariance.
@@ -60,13 +60,13 @@ class GroupSearch:
         starts[: count * 3 // 4] /= 1.01 - self.variance_shares
         return starts @ self.axes.T
 
-    def cuts(self, starts: Array, n_steps: int, keep: int) -> list[Cut]:
+    def cuts(self, starts: Array, n_steps: int, keep: int) -> list[Hyperplane]:
         """The best cuts on up to `keep` distinct directions reached from the starts."""
         directions = self._iterate((starts @ self.axes).astype(np.float32), n_steps)
         scores = np.sort(directions @ self.columns[:-1], axis=1)
         gains = self._gains(scores)
         positions, best = gains.argmax(axis=1), gains.max(axis=1)
-        cuts: list[Cut] = []
+        cuts: list[Hyperplane] = []
         while len(cuts) < keep and np.isfinite(best.max()):
             winner = best.argmax()
             lower, upper = np.split(scores[winner], [positions[winner] + LEAST_GROUP_ROWS])
@@ -74,7 +74,7 @@ class GroupSearch:
             near = np.abs(scores[winner] - threshold) < (upper.mean() - lower.mean()) / 6
             clear = bool(near.sum() < 0.1 * min(len(lower), len(upper)))
             direction = self.axes @ directions[winner]
-            cuts.append(Cut(self.group, direction, threshold, float(best[winner]), clear))
+            cuts.append(Hyperplane(self.group, direction, threshold, float(best[winner]), clear))
             best[np.abs(directions @ directions[winner]) > 0.9] = -np.inf
             best[winner] = -np.inf
         return cuts

@@ -9,7 +9,7 @@ import numpy as np
 from tandemclust._core.linalg import squared_norms
 from tandemclust._core.typing import Array
 from tandemclust.kernels.discriminant import discriminant_axes
-from tandemclust.kernels.pursuit_directions import LEAST_GROUP_ROWS, Cut, GroupSearch
+from tandemclust.kernels.pursuit_directions import LEAST_GROUP_ROWS, GroupSearch, Hyperplane
 from tandemclust.kernels.starts import kmeans_start, pilot_rows
 from tandemclust.mixture.density import Mixture
 from tandemclust.mixture.em import Family, Monomials, run_batch, run_em
@@ -106,7 +106,7 @@ def _subsample(residuals: Array, rng: np.random.RandomState) -> Array:
 
 def _best_cuts(
     rows: Array, labels: Array, rng: np.random.RandomState, effort: float, hints: Array | None
-) -> list[Cut]:
+) -> list[Hyperplane]:
     """Search the groups in batches, the most spread first, and stop at a cut that is clear."""
     sizes = np.bincount(labels)
     groups = np.argsort(-np.bincount(labels, squared_norms(rows)), kind="stable")

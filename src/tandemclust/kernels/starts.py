@@ -29,7 +29,7 @@ def kmeans_centres(rows: Array, rng: np.random.RandomState, n_groups: int, n_sta
 
 
 def nearest_centres(rows: Array, centres: Array) -> Array:
-    return _squared_distances(rows, centres).argmin(axis=1)
+    return (rows @ (-2 * centres.T) + squared_norms(centres)).argmin(axis=1)
 
 
 def pilot_rows(labels: Array, size: int) -> Array:
@@ -40,8 +40,3 @@ def pilot_rows(labels: Array, size: int) -> Array:
         step = min(len(labels) // size, len(members) // _PILOT_ROWS_A_GROUP)
         chosen[members[:: max(step, 1)]] = True
     return chosen
-
-
-def _squared_distances(rows: Array, others: Array) -> Array:
-    """Less each row's own squared length, which does not change which is nearest."""
-    return rows @ (-2 * others.T) + squared_norms(others)

@@ -1,12 +1,13 @@
 """The parameters of a Gaussian or t mixture, and the densities that they give."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import lgamma, log, pi
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
+from tandemclust._core.stored import Stored
 from tandemclust._core.typing import Array
 from tandemclust.mixture.monomials import Monomials
 
@@ -51,15 +52,13 @@ class Parameters:
 
 
 @dataclass(frozen=True)
-class Mixture(Parameters):
+class Mixture(Parameters, Stored):
     """k components, Gaussian or t with `df` degrees of freedom, and perhaps uniform noise.
 
     `covariances` is (k, p) if diagonal, (1, p, p) if tied and (k, p, p) otherwise; for t
     components it holds the scale matrices. `weights` and `noise_weight` together sum to 1. In a
     batch, `df` and `noise_weight` are one number for all or an array with one for each.
     """
-
-    kind: ClassVar[str] = "mixture"
 
     means: Array
     covariances: Array
@@ -89,16 +88,6 @@ class Mixture(Parameters):
         if self.is_diagonal:
             return self.covariances[..., None] * np.eye(n_columns)
         return np.broadcast_to(self.covariances, (*self.means.shape, n_columns)).copy()
-
-    def to_dict(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> "Mixture":
-        arrays = (np.asarray(saved[name], float) for name in ("weights", "means", "covariances"))
-        weights, means, covariances = arrays
-        rest = (saved["df"], saved["noise_weight"], saved["noise_log_density"])
-        return cls(weights, means, covariances, *rest)
 
     @property
     def is_diagonal(self) -> bool:

@@ -1,13 +1,14 @@
 """The columns of a latent class model, and the features that its log-likelihood is linear in."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from math import lgamma
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from tandemclust._core.stored import Stored
 from tandemclust._core.typing import Array
 from tandemclust.schema.columns import Column
 
@@ -44,7 +45,7 @@ class Parts(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Items:
+class Items(Stored):
     """How each column is modelled: by its levels, as a Poisson count or as a Gaussian.
 
     Level j is the value `level_values[j]` in column `level_columns[j]`. Limit j is the stored cell
@@ -93,19 +94,9 @@ class Items:
                 measured.append((index, values[len(values) // 2], _least_variance(values)))
         tables = (np.reshape(table, (-1, 3)).T for table in (levels, measured, limits))
         by_level, by_measurement, by_limit = tables
-        return cls._typed([*by_level, counts, *by_measurement, *by_limit])
-
-    @classmethod
-    def _typed(cls, arrays: list[Any]) -> Self:
+        arrays = [*by_level, counts, *by_measurement, *by_limit]
         dtypes = (int, float, bool, int, int, float, float, int, float, float)
         return cls(*(np.asarray(*pair) for pair in zip(arrays, dtypes, strict=True)))
-
-    def to_dict(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
-
-    @classmethod
-    def from_dict(cls, saved: dict[str, Any]) -> Self:
-        return cls._typed([saved[field.name] for field in fields(cls)])
 
     def features(self, block: Array, dtype: Any = np.float64) -> Features:
         """A missing cell, or a level that the fit did not see, has all its features at 0."""

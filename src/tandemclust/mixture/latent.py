@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from math import log, pi
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,7 +14,6 @@ from tandemclust.mixture.family import Sums, check_counts
 from tandemclust.mixture.items import Features, Items, Parts
 from tandemclust.mixture.monomials import stacked_product
 
-_ARRAYS = ("weights", "probabilities", "rates", "means", "variances")
 # Keeps a level that a class never shows, or a column that it never fills, from giving log 0.
 _TRACE = 1e-9
 _FIRST_ORDINAL_STEPS = 5
@@ -27,8 +26,6 @@ class LatentClasses(Parameters):
     The methods take coded rows. A missing cell drops out of its row's likelihood, and a reading
     past a limit has the probability of that tail.
     """
-
-    kind: ClassVar[str] = "latent-classes"
 
     probabilities: Array
     rates: Array
@@ -48,10 +45,8 @@ class LatentClasses(Parameters):
 
     @classmethod
     def from_dict(cls, saved: dict[str, Any]) -> Self:
-        shape = (len(saved["weights"]), -1)
-        weights, *rest = (np.asarray(saved[name], float) for name in _ARRAYS)
-        probabilities, rates, means, variances = (own.reshape(shape) for own in rest)
-        return cls(weights, probabilities, rates, means, variances, Items.from_dict(saved["items"]))
+        content: dict[str, Any] = saved | {"items": Items.from_dict(saved["items"])}
+        return cls(**content)
 
     @cached_property
     def coefficients(self) -> Array:

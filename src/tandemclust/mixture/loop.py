@@ -64,13 +64,12 @@ class Passes:
         """The sum of function(features, *aligned, weights); the rows are on the last axes."""
         if self.X is None:
             return function(self.features, *aligned, self.weights)
-        encode, absent = self.encode, [None] * (self.weights is None)
-        aligned = aligned if absent else (*aligned, self.weights)
-        return sum_blocks(
-            lambda block, *others: function(encode(block), *(own.T for own in others), *absent),
-            self.X,
-            *(own.T for own in aligned),
-        )
+        encode = self.encode
+
+        def of_block(block: Array, *others: Any) -> Any:
+            return function(encode(block), *map(_turned, others))
+
+        return sum_blocks(of_block, self.X, *map(_turned, (*aligned, self.weights)))
 
     def first_sums(self, starts: Array, n_groups: int) -> Sums:
         family = self.family
@@ -211,3 +210,7 @@ def _weighted(responsibilities: Array, weights: Array | None) -> Array:
     if weights is None:
         return responsibilities
     return np.multiply(responsibilities, weights[..., None, :], dtype=responsibilities.dtype)
+
+
+def _turned(rows: Any) -> Any:
+    return None if rows is None else rows.T

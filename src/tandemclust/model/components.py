@@ -9,7 +9,7 @@ from tandemclust._core.stored import Stored
 from tandemclust._core.typing import Array
 
 
-class Components(Protocol):
+class ComponentDensities(Protocol):
     """m fitted components."""
 
     def log_joint(self, block: Array) -> Array:
@@ -44,7 +44,7 @@ class BorrowedOdds(Stored):
     """
 
     assigner: Assigner
-    odds: Components
+    odds: ComponentDensities
 
     def log_joint(self, block: Array) -> Array:
         joint, every = self.odds.log_joint(block), np.arange(len(block))
@@ -61,7 +61,7 @@ class IndependentBlocks(Stored):
     """Blocks of columns that are independent within each component. All `parts` hold `weights`."""
 
     weights: Array
-    parts: tuple[Components, ...]
+    parts: tuple[ComponentDensities, ...]
 
     def log_joint(self, block: Array) -> Array:
         log_weights = np.log(self.weights)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tandemclust._core.blocks import sum_blocks
+from tandemclust._core.blocks import is_sparse, sum_blocks
 from tandemclust._core.notes import Note
 from tandemclust._core.typing import Array
 from tandemclust.model.fitted import FittedModel
@@ -108,7 +108,7 @@ def _missing_notes(dataset: Dataset, prepared: Prepared) -> list[Note]:
         return np.array([missing.sum(), missing.any(axis=1).sum(), missing.all(axis=1).sum()])
 
     steps, values = prepared.steps, dataset.values
-    if hasattr(values, "nnz") and not steps and not np.isnan(values.data).any():
+    if is_sparse(values) and not steps and not np.isnan(values.data).any():
         return []
     cells, rows, empty = sum_blocks(count, values)
     notes = []

@@ -72,7 +72,7 @@ def fit_outlier_rule(
     groups = [rows / scale for rows in groups]
     # No answer on a scale is an error, however rare it is in its group.
     is_rating = np.array([bool(columns) and columns[at].kind == "ordered" for at in judged])
-    floor = (np.ptp(together, axis=0) / scale / 2) ** 2 * is_rating if is_rating.any() else 0.0
+    floor = np.where(is_rating, (np.ptp(together, axis=0) / scale / 2) ** 2, 0.0)
 
     enough = 3 * n_columns + 20 if n_columns <= _MOST_FULL_COLUMNS else np.inf
     if bent:

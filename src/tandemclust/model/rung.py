@@ -11,7 +11,8 @@ import numpy as np
 from tandemclust._core.blocks import row_slices
 from tandemclust._core.stored import Stored
 from tandemclust._core.typing import Array
-from tandemclust.model.components import BorrowedOdds, Components, Prototypes
+from tandemclust.mixture.density import Mixture
+from tandemclust.model.components import BorrowedOdds, ComponentDensities, Prototypes
 from tandemclust.model.observed_cells import ObservedCells, far_distance
 from tandemclust.preprocessing.steps import ColumnSelection, Steps, apply_steps
 
@@ -27,7 +28,7 @@ class Rung(Stored):
     """
 
     steps: Steps
-    components: Components
+    components: ComponentDensities
     groups: Array
     picture: Steps
     observed_cells: ObservedCells | None = None
@@ -89,7 +90,7 @@ class Rung(Stored):
             return joint
         missing = np.isnan(block)
         odd = missing.any(axis=1) if missing.any() else np.zeros(len(block), dtype=bool)
-        if hasattr(self.components, "squared_distances"):
+        if isinstance(self.components, Mixture):
             nearest = self.components.squared_distances(scores).min(axis=1)
             odd |= nearest > far_distance(scores.shape[1])
         if (rows := np.flatnonzero(odd)).size:

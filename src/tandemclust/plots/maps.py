@@ -11,9 +11,9 @@ from tandemclust.plots.style import (
     LOW_TO_HIGH,
     MUTED,
     Chart,
-    as_text,
     colour_bar,
     marker,
+    plotly_text,
     styled,
 )
 
@@ -68,7 +68,7 @@ def _points(sites: Sites, chosen: Array, mark: dict[str, Any]) -> dict[str, Any]
         "x": sites.east[chosen],
         "y": sites.north[chosen],
         "marker": mark,
-        "text": [as_text(name) for name in sites.names[chosen]],
+        "text": [plotly_text(name) for name in sites.names[chosen]],
         "hoverinfo": "text",
     }
 
@@ -80,7 +80,7 @@ def _map(sites: Sites, traces: list[dict[str, Any]], title: str) -> Chart:
     return styled(
         traces,
         _HEIGHT,
-        title={"text": as_text(title), "font": {"size": 15}, "x": 0.5},
+        title={"text": plotly_text(title), "font": {"size": 15}, "x": 0.5},
         showlegend=False,
         xaxis=axis,
         yaxis=axis | {"scaleanchor": "x", "scaleratio": stretch},

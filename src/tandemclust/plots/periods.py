@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from tandemclust._core.typing import Array
-from tandemclust.plots.style import Chart, as_text, colour, marker, styled, titled
+from tandemclust.plots.style import Chart, colour, marker, plotly_text, styled, titled
 
 
 def period_chart(
@@ -16,7 +16,7 @@ def period_chart(
             "mode": "lines+markers",
             "x": list(periods),
             "y": shares[group],
-            "name": as_text(names[group]),
+            "name": plotly_text(names[group]),
             "marker": marker(group, len(periods)),
             "line": {"width": 1.5, "color": colour(group)},
             "hovertemplate": "%{x}: %{y:.0%}",

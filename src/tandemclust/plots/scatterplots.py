@@ -17,10 +17,10 @@ from tandemclust.plots.style import (
     FEW_GROUPS,
     OUTLIER_MARK,
     Chart,
-    as_text,
     colour,
     marker,
     named_axis,
+    plotly_text,
     styled,
     titled,
     upright_line,
@@ -145,7 +145,7 @@ def pairs(
     for place, axis in enumerate(shown):
         curves = _density_traces(sample, scores[place], legend=side == 1)
         figure.add_traces(curves, rows=place + 1, cols=place + 1)
-        name = as_text(sample.axes[axis], 24)
+        name = plotly_text(sample.axes[axis], 24)
         _panel(figure, place, place).yaxis.showticklabels = False
         _panel(figure, side - 1, place).xaxis.title.text = name
         _panel(figure, place, 0).yaxis.title.text = name if place else "density"
@@ -170,7 +170,7 @@ def strip_chart(
     places = np.zeros(len(sample.group_names))
     places[order] = np.arange(len(order))
     heights = places[sample.labels] + np.random.default_rng(0).uniform(-0.3, 0.3, len(sample))
-    names = named_axis([as_text(sample.group_names[group], 24) for group in order])
+    names = named_axis([plotly_text(sample.group_names[group], 24) for group in order])
     low, high = frame_of(sample, scores)
     # Pulled in past the threshold, an outlier would seem to lie on the wrong side.
     if threshold is None or low < threshold < high:
@@ -190,7 +190,7 @@ def quartile_chart(sample: RowSample, axes: list[int], groups: list[int]) -> Cha
     for group in groups:
         rows = sample.labels == group
         quartiles = quantiles(sample.coordinates[rows][:, axes], sample.weights[rows], QUARTILES)
-        name = as_text(sample.group_names[group])
+        name = plotly_text(sample.group_names[group])
         trace: dict[str, Any] = {"type": "scatter", "mode": "markers", "name": name, "y": [name]}
         for side, (lower, median, upper) in zip("xy", quartiles.T[:, :, None], strict=False):
             bars = {"array": upper - median, "arrayminus": median - lower, "color": colour(group)}
@@ -235,8 +235,8 @@ def _shown_axes(
 def _point_traces(
     sample: RowSample, x: Array, y: Array, legend: bool = True, crowd: int = 1
 ) -> list[dict[str, Any]]:
-    names = [as_text(name) for name in sample.group_names]
-    hover = np.array([as_text(name) for name in sample.names], dtype=object)
+    names = [plotly_text(name) for name in sample.group_names]
+    hover = np.array([plotly_text(name) for name in sample.names], dtype=object)
 
     def trace(rows: Array, name: str, mark: dict[str, Any]) -> dict[str, Any]:
         return {
@@ -269,7 +269,7 @@ def _centre_labels(sample: RowSample, x: Array, y: Array) -> list[dict[str, Any]
         {
             "x": np.median(x[sample.labels == group]),
             "y": np.median(y[sample.labels == group]),
-            "text": as_text(sample.group_names[group].removeprefix("Group "), 16),
+            "text": plotly_text(sample.group_names[group].removeprefix("Group "), 16),
             "showarrow": False,
             "bgcolor": "rgba(255, 255, 255, 0.85)",
             "bordercolor": colour(group),
@@ -291,7 +291,7 @@ def _density_traces(sample: RowSample, scores: Array, legend: bool) -> list[dict
         rows = sample.labels == group
         mass = np.histogram(scores[rows], edges, weights=sample.weights[rows])[0]
         bandwidth = max(0.9 * scores[rows].std() * rows.sum() ** -0.2, step)
-        name = as_text(sample.group_names[group])
+        name = plotly_text(sample.group_names[group])
         traces.append(
             {
                 "type": "scatter",

@@ -19,10 +19,10 @@ from tandemclust.plots.style import (
     INK,
     LOW_TO_HIGH,
     Chart,
-    as_text,
     colour,
     colour_bar,
     named_axis,
+    plotly_text,
     styled,
     titled,
     upright_line,
@@ -66,21 +66,21 @@ def profiles(source: Any, data: Any = None, /, *, n_variables: int = 20) -> Figu
     profile, present = profile_of(sample), sample.present
     shown = profile.ranking[:n_variables]
     lines = [line for column in shown for line in profile.main_lines(column, _LEVELS_SHOWN)]
-    names = [as_text(sample.group_names[group], 24) for group in present]
+    names = [plotly_text(sample.group_names[group], 24) for group in present]
     variables, few = list(map(profile.label, lines)), len(names) <= FEW_GROUPS
     heatmap = {
         "type": "heatmap",
         "z": profile.standardised[np.ix_(present, lines)].T,
-        "text": [[as_text(texts[g]) for g in present] for texts in map(profile.texts, lines)],
+        "text": [[plotly_text(texts[g]) for g in present] for texts in map(profile.texts, lines)],
         "texttemplate": "%{text}" if few else None,
         "textfont": {"color": INK, "size": 12},
-        "hovertext": [[f"{as_text(line)}<br>{name}" for name in names] for line in variables],
+        "hovertext": [[f"{plotly_text(line)}<br>{name}" for name in names] for line in variables],
         "hovertemplate": "%{hovertext}: %{text}<extra></extra>",
         "xgap": 2,
         "ygap": 2,
     } | _low_to_high(3)
     across = named_axis(names if few else [name.removeprefix("Group ") for name in names])
-    down = named_axis([as_text(name, 36) for name in variables])
+    down = named_axis([plotly_text(name, 36) for name in variables])
     return styled(
         [heatmap],
         120 + 26 * len(lines),
@@ -132,7 +132,7 @@ def strips(
     index = names.index(column) if isinstance(column, str) else column
     figure = strip_chart(sample, sample.values[:, index], names[index], threshold).figure()
     if levels := sample.columns[index].levels:
-        figure.update_xaxes(named_axis([as_text(level, 24) for level in levels]))
+        figure.update_xaxes(named_axis([plotly_text(level, 24) for level in levels]))
     return figure
 
 
@@ -162,7 +162,7 @@ def silhouettes(source: Any, data: Any = None, /) -> Figure:
 
 def silhouette_chart(sample: RowSample, widths: Array) -> Chart:
     start, middles, traces = 0.0, [], []
-    names = [as_text(sample.group_names[group], 24) for group in sample.present]
+    names = [plotly_text(sample.group_names[group], 24) for group in sample.present]
     for group, name in zip(sample.present, names, strict=True):
         ordered = np.sort(widths[sample.labels == group])[::-1]
         # A small group is drawn thicker than its share, so that it can be seen.
@@ -211,8 +211,8 @@ def marker_heatmap(sample: RowSample) -> Chart:
         "z": scores[:, order].T.round(1),
         "hovertemplate": "%{z} standard deviations from the mean<extra></extra>",
     } | _low_to_high(2)
-    groups = named_axis([as_text(sample.group_names[group], 24) for group in sample.present])
-    columns = named_axis([as_text(sample.columns[at].name, 24) for at in order])
+    groups = named_axis([plotly_text(sample.group_names[group], 24) for group in sample.present])
+    columns = named_axis([plotly_text(sample.columns[at].name, 24) for at in order])
     return styled(
         [heatmap],
         110 + 16 * len(order),

@@ -60,7 +60,7 @@ class Chart:
         return Figure(self.data, self.layout)
 
 
-def as_text(value: object, most: int = 60) -> str:
+def plotly_text(value: object, most: int = 60) -> str:
     """Make a value into a plotly label that shows it literally.
 
     Parameters
@@ -77,8 +77,8 @@ def as_text(value: object, most: int = 60) -> str:
 
     Examples
     --------
-    >>> from tandemclust.plots.style import as_text
-    >>> as_text("<b>")
+    >>> from tandemclust.plots.style import plotly_text
+    >>> plotly_text("<b>")
     '&#60;b&#62;'
     """
     return shortened(value, most).translate(_ENTITIES)
@@ -116,7 +116,8 @@ def marker(index: int, n_points: int) -> dict[str, Any]:
     """The mark of a group, smaller and fainter in a crowd."""
     size, opacity = (7, 0.8) if n_points <= 1000 else (5, 0.6)
     symbol = SYMBOLS[index % len(SYMBOLS)]
-    size += 2 * (symbol not in ("circle", "square"))  # Plotly draws the others smaller.
+    if symbol not in ("circle", "square"):
+        size += 2  # Plotly draws the others smaller.
     return {"color": colour(index), "symbol": symbol, "size": size, "opacity": opacity}
 
 
@@ -128,7 +129,7 @@ def styled(traces: list[dict[str, Any]], height: int, **layout: Any) -> Chart:
 def titled(title: str, **settings: Any) -> dict[str, Any]:
     """An axis with a title, which is shown literally in lines that fit a phone."""
     lines = wrap(shortened(title, 3 * _TITLE_WIDTH), _TITLE_WIDTH)
-    return {"title": {"text": "<br>".join(map(as_text, lines))}, **settings}
+    return {"title": {"text": "<br>".join(map(plotly_text, lines))}, **settings}
 
 
 def colour_bar(ticks: list[float], names: list[str]) -> dict[str, Any]:

@@ -61,6 +61,5 @@ def fit_adjustment(sample: Array, columns: Sequence[Column]) -> Adjustment:
         X = X - location
         squares = (X**2).T @ observed - (X.T @ observed) ** 2 / counts
         effects = X.T @ centred / np.where(squares > 0, squares, np.inf)
-    return Adjustment(
-        design, location, effects * np.array(list(map(is_adjusted, columns)))[kept], kept
-    )
+    adjusted = [is_adjusted(columns[at]) for at in kept.tolist()]
+    return Adjustment(design, location, np.where(adjusted, effects, 0.0), kept)

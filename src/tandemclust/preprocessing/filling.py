@@ -34,7 +34,7 @@ class ConstantFilling(Stored):
 
 
 @dataclass(frozen=True)
-class _ModelFilling(Stored):
+class ModelFilling(Stored):
     """Filling of `columns` by a model of (cells - mean) / scale. Other columns stay as they are."""
 
     columns: Array
@@ -71,7 +71,7 @@ class _ModelFilling(Stored):
 
 
 @dataclass(frozen=True)
-class Filling(_ModelFilling):
+class Filling(ModelFilling):
     """The model is one Gaussian, with this `precision` matrix."""
 
     precision: Array
@@ -85,7 +85,7 @@ class Filling(_ModelFilling):
 
 
 @dataclass(frozen=True)
-class FactorFilling(_ModelFilling):
+class FactorFilling(ModelFilling):
     """The model of a wide table: a few standard normal factors @ `loadings`, plus unit noise.
 
     `smoothness` is the correlation of the noise in adjacent columns, as in a spectrum.

@@ -52,15 +52,14 @@ def fit_mixed_coding(rows: Rows, columns: tuple[Column, ...], weights: Rows | No
     firsts = sample[(~np.isnan(sample)).argmax(axis=0), np.arange(len(columns))]
     origin = np.where(is_level, 0.0, np.nan_to_num(firsts)[indicators.sources])
 
-    def block_sums(block: Array, own: Array | None = None) -> tuple[Array, ...]:
+    def block_sums(block: Array, own: Array | None) -> tuple[Array, ...]:
         own = np.ones(len(block)) if own is None else own
         cells, missing = indicators.apply(block) - origin, np.isnan(block)
         if missing.any():
             cells[missing[:, indicators.sources]] = 0.0
         return own.sum(), own @ ~missing, own @ cells, own @ cells[:, ~is_level] ** 2
 
-    aligned = () if weights is None else (weights,)
-    total, observed, sums, squares = sum_blocks(block_sums, rows, *aligned)
+    total, observed, sums, squares = sum_blocks(block_sums, rows, weights)
     offset = sums / np.maximum(observed, 1e-300)[indicators.sources]
     mean, scale = origin + offset, np.sqrt(np.abs(offset))
     scale[~is_level] = scale_from(mean[~is_level], (squares - (sums * offset)[~is_level]) / total)

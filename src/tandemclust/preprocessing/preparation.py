@@ -11,7 +11,7 @@ from tandemclust._core.notes import Note
 from tandemclust._core.typing import Array
 from tandemclust.preprocessing.adjustment import fit_adjustment, is_adjusted
 from tandemclust.preprocessing.censoring import Censoring, fit_censoring
-from tandemclust.preprocessing.filling import ConstantFilling, fit_filling, has_values
+from tandemclust.preprocessing.filling import ConstantFilling, ModelFilling, fit_filling, has_values
 from tandemclust.preprocessing.rows import constant_sum_notes, fit_row_scaling
 from tandemclust.preprocessing.sampling import bounded_sample
 from tandemclust.preprocessing.steps import Step, Steps, apply_steps
@@ -62,7 +62,7 @@ class Prepared:
             return block
         drawn = block.copy()
         for step in self.filling:
-            drawn = step.drawn(drawn, rng) if hasattr(step, "drawn") else step.apply(drawn)
+            drawn = step.drawn(drawn, rng) if isinstance(step, ModelFilling) else step.apply(drawn)
         for at in np.flatnonzero(missing.any(axis=0) & ~missing.all(axis=0)):
             lost = missing[:, at]
             seen = block[~lost, at]

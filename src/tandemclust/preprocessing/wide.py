@@ -13,7 +13,6 @@ from tandemclust._core.typing import Array
 class Arcsinh(Stored):
     """arcsinh(x / unit) of every cell: like a logarithm, but defined at and below zero."""
 
-    kind = "arcsinh"
     unit: float
 
     def apply(self, block: Array) -> Array:
@@ -24,7 +23,6 @@ class Arcsinh(Stored):
 class UnitRows(Stored):
     """Each row at unit length, less its own mean if `centred`. A row of zeros stays one."""
 
-    kind = "unit-rows"
     centred: bool
 
     def apply(self, block: Array) -> Array:

@@ -172,10 +172,10 @@ def _principal_axes(
             f"{size:,}. Leave out the columns with the most levels."
         )
     steps = (*coding.steps, Linear(coding.mean, factors))
-    aligned = () if weights is None else (weights,)
+
     total = n_rows if weights is None else float(weights.sum())
 
-    def scaled(block: Array, own: Array | None = None) -> Array:
+    def scaled(block: Array, own: Array | None) -> Array:
         cells = apply_steps(steps, block)
         return cells if own is None else cells * np.sqrt(own)[:, None]
 
@@ -183,8 +183,8 @@ def _principal_axes(
         cells = scaled(*block)
         return cells.T @ cells
 
-    wide = scaled(*map(in_memory, (rows, *aligned))) if n_rows < size else None
-    matrix = sum_blocks(products, rows, *aligned) if wide is None else wide @ wide.T
+    wide = scaled(in_memory(rows), in_memory(weights)) if n_rows < size else None
+    matrix = sum_blocks(products, rows, weights) if wide is None else wide @ wide.T
     squares, vectors = np.linalg.eigh(matrix)
     if not squares[-1] > 0:
         raise InputError("Every column is constant, so there is nothing to cluster.")

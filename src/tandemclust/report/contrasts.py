@@ -58,7 +58,7 @@ class _Formula:
 
 
 @dataclass(frozen=True)
-class _Cut:
+class _Threshold:
     formula: _Formula
     threshold: float
     first_above: bool
@@ -192,7 +192,7 @@ def _contrast(
     groups_on_side = np.where(in_first, len(first), len(second))
     weights = 0.5 / (groups_on_side * np.bincount(labels)[labels])
 
-    cuts: list[_Cut] = []
+    cuts: list[_Threshold] = []
     for formulas in filter(None, _proposals(values, is_amount, in_first, weights)):
         options = (_best_cut(formula, values, in_first, weights) for formula in formulas)
         cut = min(options, key=lambda option: option.error)
@@ -245,7 +245,7 @@ def _proposals(
     ]
 
 
-def _best_cut(formula: _Formula, values: Array, first: Array, weights: Array) -> _Cut:
+def _best_cut(formula: _Formula, values: Array, first: Array, weights: Array) -> _Threshold:
     scores = formula.scores(values)
     order = np.argsort(scores)
     ordered = scores[order]
@@ -254,7 +254,7 @@ def _best_cut(formula: _Formula, values: Array, first: Array, weights: Array) ->
     lead[np.diff(ordered) == 0] = 0
     best = int(np.abs(lead).argmax())
     threshold = _round_between(ordered[best], ordered[best + 1])
-    return _Cut(formula, threshold, bool(lead[best] < 0), 0.5 - abs(lead[best]))
+    return _Threshold(formula, threshold, bool(lead[best] < 0), 0.5 - abs(lead[best]))
 
 
 def _round_between(low: float, high: float) -> float:
@@ -265,7 +265,7 @@ def _round_between(low: float, high: float) -> float:
 
 
 def _rule(
-    cut: _Cut, sample: RowSample, sources: list[str], sides: tuple[list[int], list[int]]
+    cut: _Threshold, sample: RowSample, sources: list[str], sides: tuple[list[int], list[int]]
 ) -> tuple[ThresholdRule, Array]:
     """The rule with its success on the sample, and every row's score."""
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -7,6 +7,7 @@ import pandas as pd
 
 from tandemclust._core.blocks import in_memory
 from tandemclust.model.diagnostics import Decision
+from tandemclust.model.result import Result
 from tandemclust.plots.rows import as_series
 from tandemclust.plots.sample import stratified_rows
 from tandemclust.plots.sampling import ClusteredTable
@@ -39,7 +40,7 @@ def measure_stability(
     `model` is the estimator to refit. `truth` is for a recipe that is fitted with known classes.
     """
     result = table.result
-    can_refit = hasattr(model, "fit") and n_groups == result.model.n_clusters
+    can_refit = not isinstance(model, Result) and n_groups == result.model.n_clusters
     if result.decision and not (n_resamples and can_refit):
         return _from_the_search(result.decision, n_groups)
     if n_resamples == 0 or not can_refit or (result.supervised and truth is None):

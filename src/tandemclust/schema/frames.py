@@ -72,17 +72,16 @@ def from_polars(frame: Any) -> pd.DataFrame:
 
 
 def _polars_cells(column: Any) -> Any:
-    import polars as pl
-
     dtype = column.dtype
-    if dtype.is_nested() or dtype == pl.Null:
+    kind = dtype.base_type().__name__
+    if dtype.is_nested() or kind == "Null":
         return pd.Series(column.to_list(), dtype=object)
-    if dtype == pl.Enum:
+    if kind == "Enum":
         return pd.Categorical(column.to_numpy(), dtype.categories.to_list(), ordered=True)
-    if dtype == pl.Categorical:
+    if kind == "Categorical":
         return pd.Categorical(column.to_numpy())
     # NumPy has no such types, and as floats long identifiers would lose digits.
-    if dtype.is_decimal() or str(dtype).endswith("Int128"):
+    if dtype.is_decimal() or kind.endswith("Int128"):
         return pd.Series(column.to_list(), dtype=object).map(str, na_action="ignore")
     if dtype.is_integer() and column.null_count():
         return pd.arrays.IntegerArray(column.fill_null(0).to_numpy(), column.is_null().to_numpy())

@@ -32,8 +32,8 @@ class Ranges:
         """The ranges of dense, sparse or lazy rows."""
         if is_sparse(rows):
             return cls._of_sparse(rows)
-        aligned = () if weights is None else (weights,)
-        return sum_blocks(cls._of_block, rows, *aligned, combine=cls.merge)
+
+        return sum_blocks(cls._of_block, rows, weights, combine=cls.merge)
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
@@ -78,7 +78,7 @@ class Ranges:
         return bool(np.mean((self.low == 0) & (self.high > _LONGEST_SCALE)) > 0.1)
 
     @classmethod
-    def _of_block(cls, block: Array, weights: Array | None = None) -> Self:
+    def _of_block(cls, block: Array, weights: Array | None) -> Self:
         low = np.fmin.reduce(block, initial=np.inf)
         high = np.fmax.reduce(block, initial=-np.inf)
         least_positive = np.where(low > 0, low, np.inf)

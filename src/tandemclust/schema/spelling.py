@@ -1,4 +1,4 @@
-"""How numbers and gaps are spelled in a cell."""
+"""How numbers and missing values are spelled in a cell."""
 
 import re
 

@@ -17,7 +17,7 @@ from tandemclust.tandem.fitting import RecipeFitter
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Partition:
     """A method's answer. `seconds` includes `reducer_seconds`, whoever else shared that step."""
 
     labels: Array
@@ -47,25 +47,25 @@ class Fitter:
     sample: Sample
     seed: int
 
-    def fit(self, method: Method) -> Outcome:
+    def fit(self, method: Method) -> Partition:
         method = _with_count(method, self.sample)
         if method.clusterer == AUTO:
             start = perf_counter()
             model = fit_model(method, self.sample, self.seed)
             seconds = perf_counter() - start
-            return Outcome(model.labels_, model.transform(self.sample.dataset), seconds)
+            return Partition(model.labels_, model.transform(self.sample.dataset), seconds)
         recipes, start = self._recipes, perf_counter()
         try:
             fit = recipes.fit(method)
         except NoComponentsError:
             n_rows, seconds = len(self.sample.X), perf_counter() - start
-            return Outcome(np.zeros(n_rows, dtype=int), np.empty((n_rows, 0)), seconds, seconds)
+            return Partition(np.zeros(n_rows, dtype=int), np.empty((n_rows, 0)), seconds, seconds)
         seconds, shared = perf_counter() - start, None
         if method.n_clusters != "auto":
             shared = fit.reduction.seconds
             seconds = shared + fit.seconds
         # Pursuit and reduced k-means find a subspace as they cluster, and that is the one to judge.
-        return Outcome(recipes.labels(fit), recipes.coordinates(fit, own=True), seconds, shared)
+        return Partition(recipes.labels(fit), recipes.coordinates(fit, own=True), seconds, shared)
 
     @cached_property
     def _recipes(self) -> RecipeFitter:

@@ -10,7 +10,7 @@ from scipy.special import entr
 from tandemclust import metrics
 from tandemclust._core.typing import Array
 from tandemclust.metrics.agreement import adjusted_rand_of_labels
-from tandemclust.study.fitting import Fitter, Outcome
+from tandemclust.study.fitting import Fitter, Partition
 from tandemclust.study.methods import Method
 from tandemclust.study.sources import Sample
 
@@ -19,13 +19,13 @@ _Measure = Callable[[Array, Array], float]
 
 
 @dataclass
-class Trial:
+class MethodRun:
     """One method's partition of one sample."""
 
     method: Method
     sample: Sample
     seed: int
-    partition: Outcome
+    partition: Partition
 
     @cached_property
     def resampled(self) -> tuple[Array, Array]:
@@ -49,39 +49,39 @@ def reordered_truth(truth: Array) -> Array:
     return labels
 
 
-def _against_truth(measure: _Measure, trial: Trial) -> float | None:
-    truth = trial.sample.truth
+def _against_truth(measure: _Measure, run: MethodRun) -> float | None:
+    truth = run.sample.truth
     if truth is None:
         return None
-    return measure(truth[truth >= 0], trial.partition.labels[truth >= 0])
+    return measure(truth[truth >= 0], run.partition.labels[truth >= 0])
 
 
 def _reordered_ari(truth: Array, labels: Array) -> float:
     return adjusted_rand_of_labels(reordered_truth(truth), labels)
 
 
-def _against_refit(measure: _Measure, trial: Trial) -> float | None:
-    return measure(*trial.resampled) if len(trial.partition.sizes) > 1 else None
+def _against_refit(measure: _Measure, run: MethodRun) -> float | None:
+    return measure(*run.resampled) if len(run.partition.sizes) > 1 else None
 
 
-def _in_coordinates(measure: _Measure, trial: Trial) -> float | None:
-    partition = trial.partition
+def _in_coordinates(measure: _Measure, run: MethodRun) -> float | None:
+    partition = run.partition
     if not 1 < len(partition.sizes) < len(partition.labels):
         return None
     return measure(partition.coordinates, partition.labels)
 
 
-def _balance(trial: Trial) -> float:
-    sizes = trial.partition.sizes
+def _balance(run: MethodRun) -> float:
+    sizes = run.partition.sizes
     return entr(sizes / sizes.sum()).sum() / np.log(len(sizes)) if len(sizes) > 1 else 0.0
 
 
-def _largest_share(trial: Trial) -> float:
-    return trial.partition.sizes.max() / len(trial.partition.labels)
+def _largest_share(run: MethodRun) -> float:
+    return run.partition.sizes.max() / len(run.partition.labels)
 
 
 # Each gives None where it is not defined.
-INDICES: dict[str, Callable[[Trial], float | None]] = {
+INDICES: dict[str, Callable[[MethodRun], float | None]] = {
     "ari": partial(_against_truth, adjusted_rand_of_labels),
     "rand": partial(_against_truth, metrics.rand_score),
     "ari-reordered": partial(_against_truth, _reordered_ari),

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from tandemclust._core.errors import InputError
-from tandemclust._core.parts import Kind, resolve
+from tandemclust._core.parts import PartKind, resolve
 from tandemclust._core.settings import check_count
 from tandemclust.study._checks import KeyTypes, as_list, check_name, check_table
 from tandemclust.study.grid import Grid, Labels, check_where, matches
@@ -24,7 +24,7 @@ _SETTINGS: KeyTypes = {
 }
 _METHOD_KEYS: KeyTypes = {"name": str, "clusterer": str | list, **_SETTINGS, "exceptions": list}
 _EXCEPTION_KEYS: KeyTypes = {"where": dict, **_SETTINGS}
-_NESTED_PARTS: dict[str, Kind] = {
+_NESTED_PARTS: dict[str, PartKind] = {
     "scatter1": "scatter",
     "scatter2": "scatter",
     "correlation": "scatter",

@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 
 from tandemclust import plots
 from tandemclust._core.errors import FitError, InputError
-from tandemclust.plots.style import MUTED, as_text, colour, named_axis, styled
+from tandemclust.plots.style import MUTED, colour, named_axis, plotly_text, styled
 from tandemclust.report import Details, Section, Table, render_page
 from tandemclust.report.blocks import Gallery
 from tandemclust.study._checks import as_list
@@ -66,7 +66,7 @@ def _range_blocks(results: StudyResults, index: str) -> list[Any]:
             20 * len(labels) + 70 + 16 * len(axes),
             title={"text": _panel_title(rows, axes), "font": {"size": 13}, "x": 0.5},
             xaxis={"range": [low - margin, high + margin]},
-            yaxis=named_axis([as_text(label, 30) for label in labels])
+            yaxis=named_axis([plotly_text(label, 30) for label in labels])
             | {"range": [len(labels) - 0.5, -0.5]},
             margin={"t": 20 + 16 * len(axes), "b": 30},
         )
@@ -83,7 +83,7 @@ def _range_blocks(results: StudyResults, index: str) -> list[Any]:
 
 
 def _panel_title(rows: pd.DataFrame, axes: list[str]) -> str:
-    return "<br>".join(as_text(cell_name({axis: rows[axis].iloc[0]}), 40) for axis in axes)
+    return "<br>".join(plotly_text(cell_name({axis: rows[axis].iloc[0]}), 40) for axis in axes)
 
 
 def _range_trace(
@@ -97,7 +97,7 @@ def _range_trace(
         "y": [labels.index(label) for label in rows["label"]],
         "error_x": {"array": high - mean, "arrayminus": mean - low, "color": MUTED, "width": 3},
         "marker": {"size": 9, "color": [shades[name] for name in rows["clusterer"]]},
-        "text": [as_text(label) for label in rows["label"]],
+        "text": [plotly_text(label) for label in rows["label"]],
         "hovertemplate": "%{text}: %{x:.4f}<extra></extra>",
     }
 

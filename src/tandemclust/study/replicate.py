@@ -10,9 +10,9 @@ from threadpoolctl import ThreadpoolController
 import tandemclust
 from tandemclust._core.errors import FitError, InputError
 from tandemclust.study.fitting import Fitter
-from tandemclust.study.indices import INDICES, Trial, column_of
+from tandemclust.study.indices import INDICES, MethodRun, column_of
 from tandemclust.study.methods import Method
-from tandemclust.study.sources import Source
+from tandemclust.study.sources import DataSource
 
 # One row of the results, with the position of its cell in the grid in place of the labels.
 Record = dict[str, Any]
@@ -40,7 +40,7 @@ class Task:
     cell: int
     replicate: int
     seed: int
-    source: Source
+    source: DataSource
     methods: tuple[Method, ...]
     indices: tuple[str, ...]
 
@@ -79,8 +79,8 @@ def run_task(task: Task) -> list[Record]:
 
 def _measure(fitter: Fitter, method: Method, indices: tuple[str, ...]) -> Record:
     partition = fitter.fit(method)
-    trial = Trial(method, fitter.sample, fitter.seed, partition)
-    values = {column_of(index): INDICES[index](trial) for index in indices}
+    run = MethodRun(method, fitter.sample, fitter.seed, partition)
+    values = {column_of(index): INDICES[index](run) for index in indices}
     return {
         **{column: float(value) for column, value in values.items() if value is not None},
         "n_rows": len(partition.labels),

@@ -58,7 +58,7 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Source:
+class DataSource:
     """A generator with its settings, or a table that every replicate shares."""
 
     settings: Mapping[str, Any]
@@ -95,7 +95,7 @@ def data_keys(settings: Mapping[str, Any]) -> list[str]:
     return [*common, *(name for name in parameters if name != "random_state")]
 
 
-def make_source(settings: Mapping[str, Any], folder: Path) -> Source:
+def make_source(settings: Mapping[str, Any], folder: Path) -> DataSource:
     """Check the settings, and read the table if they name one. Paths start from `folder`."""
     for key in settings:
         check_name(key, data_keys(settings), "key in [data]")
@@ -103,8 +103,8 @@ def make_source(settings: Mapping[str, Any], folder: Path) -> Source:
     if sum(origin in settings for origin in ORIGINS) != 1:
         raise InputError("[data] needs exactly one of generator, table and file.")
     if "generator" not in settings:
-        return Source(settings, _prepare(_read(settings, folder), settings))
-    source = Source(settings)
+        return DataSource(settings, _prepare(_read(settings, folder), settings))
+    source = DataSource(settings)
     source.draw(seed=0)  # The generator refuses its own bad settings.
     return source
 

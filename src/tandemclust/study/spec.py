@@ -16,7 +16,7 @@ from tandemclust.study.grid import Grid, Labels, check_where, grid_cells, read_g
 from tandemclust.study.indices import INDICES
 from tandemclust.study.methods import Method, cell_methods, check_method_tables, placeholders
 from tandemclust.study.replicate import RESERVED_COLUMNS
-from tandemclust.study.sources import DATA_KEYS, ORIGINS, Source, data_keys, make_source
+from tandemclust.study.sources import DATA_KEYS, ORIGINS, DataSource, data_keys, make_source
 
 FILE_FORMAT = 1
 FIGURE_KINDS = ("clusters", "groups", "variance", "silhouette")
@@ -39,7 +39,7 @@ class Cell:
     """One combination of the grid's levels, with its data and its methods."""
 
     labels: Labels
-    source: Source
+    source: DataSource
     methods: tuple[Method, ...]
 
 
@@ -194,7 +194,7 @@ def _lay_out(document: dict[str, Any], folder: Path) -> Study:
 
 def _cells(document: dict[str, Any], grid: Grid, folder: Path) -> Iterable[Cell]:
     for_methods = placeholders(document["methods"])
-    sources: dict[str, Source] = {}
+    sources: dict[str, DataSource] = {}
     for labels, settings in grid_cells(grid):
         known = data_keys(document["data"] | settings)
         for key in settings.keys() - for_methods:

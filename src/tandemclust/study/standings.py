@@ -41,12 +41,12 @@ def standings(results: StudyResults) -> Verdict | None:
     lead = abs(overall[best] - overall[second])
     error = _standard_error((scores[best] - scores[second]).loc[means.index])
     meaning = f"Its mean {scope} is {score}, against {overall[second]:.4f} for {second}."
-    grounds = _grounds(results, sign * means, best, error)
+    details = _details(results, sign * means, best, error)
     if lead < 5e-5:
         return Verdict(f"{best} and {second} tie", f"The mean {scope} of each is {score}.")
     if lead <= _CLEAR_LEAD * error:
-        return Verdict(f"{best} leads by {lead:.4f}, which could be chance", meaning, grounds)
-    return Verdict(f"{best} won, by {lead:.4f}", meaning, grounds, "good")
+        return Verdict(f"{best} leads by {lead:.4f}, which could be chance", meaning, details)
+    return Verdict(f"{best} won, by {lead:.4f}", meaning, details, "good")
 
 
 def _standard_error(differences: pd.Series) -> float:
@@ -55,7 +55,7 @@ def _standard_error(differences: pd.Series) -> float:
     return float(np.sqrt(np.sum(errors**2)) / len(errors))
 
 
-def _grounds(results: StudyResults, merits: pd.DataFrame, best: str, error: float) -> str:
+def _details(results: StudyResults, merits: pd.DataFrame, best: str, error: float) -> str:
     sentences = [
         "With one replicate, the lead has no standard error."
         if np.isnan(error)

@@ -14,7 +14,7 @@ from tandemclust._core.errors import FitError, InputError
 from tandemclust._core.notes import Note
 from tandemclust._core.typing import Array, Rows, Seed
 from tandemclust.kernels.distinct import check_distinct_rows, count_distinct_rows
-from tandemclust.model.components import BorrowedOdds, Components
+from tandemclust.model.components import BorrowedOdds, ComponentDensities
 from tandemclust.model.finishing import finish
 from tandemclust.model.outliers import Trimming
 from tandemclust.model.result import Result
@@ -260,5 +260,5 @@ def _with_odds(assigner: Any, n_groups: int, stage: Stage, steps: Steps = ()) ->
     """The assigner's labels, with the probabilities of spherical groups after its `steps`."""
     rows: Array = map_blocks(lambda block: apply_steps(steps, block), stage.sample(_SPREAD_ROWS))
     assigner = replace(assigner, steps=()) if steps else assigner
-    odds: Components = parts.spheres(rows, map_blocks(assigner.labels, rows), n_groups)
+    odds: ComponentDensities = parts.spheres(rows, map_blocks(assigner.labels, rows), n_groups)
     return Rung(steps, BorrowedOdds(assigner, odds), np.arange(n_groups), ())

@@ -14,6 +14,8 @@ from tandemclust.mixture.density import Mixture
 from tandemclust.model.result import Spectrum
 from tandemclust.preprocessing.steps import Steps
 from tandemclust.reduce import ICS, DiscriminatoryRule
+from tandemclust.reduce.famd import FAMD
+from tandemclust.reduce.pca import CorrelationPCA
 
 
 @dataclass(frozen=True)
@@ -90,10 +92,10 @@ def uses_known_groups(reducer: Any) -> bool:
 
 def spectrum_of(reducer: Any) -> Spectrum | None:
     """What a fitted ICS or PCA measured of its components."""
-    if hasattr(reducer, "kurtosis_"):
+    if isinstance(reducer, ICS):
         values, kept = reducer.kurtosis_.tolist(), reducer.selected_.tolist()
         return Spectrum("kurtosis", tuple(values), tuple(kept))
-    if hasattr(reducer, "eigenvalues_") and hasattr(reducer, "components_"):
+    if isinstance(reducer, CorrelationPCA | FAMD):
         values, kept = reducer.eigenvalues_.tolist(), range(len(reducer.components_))
         return Spectrum("variance", tuple(values), tuple(kept))
     return None
