@@ -181,6 +181,7 @@ def _decision(
         splits,
         None if column is None else names[column],
         is_capped=not asked and outcome.n_clusters == most,
+        of_classes=shown is not None and shown.trial.valleys.of_classes,
     )
     return Decision(
         outcome.grade,

@@ -321,3 +321,15 @@ CLEANER = 0.7
 def boundary_depth(score: float, step: float) -> float:
     """With these weights, 3% of single populations, most of them curved, pass 2.5."""
     return float(score + 1.5 * step - 0.5)
+
+
+# Tables of items.
+
+# The log-likelihood that a further class or trait must gain for each parameter (AIC3). Of 72 tables
+# of classes, one true class gained less, and the first spurious one at most 1.3.
+CLASS_PRICE = 1.5
+# Fewer yes/no items than this cannot identify three classes (Goodman 1974).
+LEAST_ITEMS = 5
+# A trait with bumps this many standard deviations from its middle dips to 27%, and to 64%. Of 24
+# tables of sharp normal traits, none fitted better with the first, and 4 with the second.
+CLEAR_BUMPS, SLIGHT_BUMPS = 2.0, 1.5

@@ -46,6 +46,16 @@ class TallTable:
         """Whether each column marks a level of a category, or a yes."""
         return self.ties.levels == 2
 
+    @property
+    def is_item(self) -> Array:
+        """Whether each column is a level, a yes or a rating."""
+        return self.ties.levels <= policy.COARSE_LEVELS
+
+    @property
+    def is_mostly_items(self) -> bool:
+        least = max(policy.LEAST_ITEMS, (self.origins.max() + 1) / 2)
+        return len(np.unique(self.origins[self.is_item])) >= least
+
 
 def tall_table(
     rows: Array, prepared: Prepared, least_rows: int, rng: np.random.RandomState

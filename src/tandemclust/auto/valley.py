@@ -34,12 +34,14 @@ class Valleys:
 
     `column` is the position of the one prepared column that the groups rest on, if they do.
     `credits` is what each pair earns beyond its valley by fitting far better apart than together.
+    If `of_classes`, the depths are the lead of latent classes over continuous traits.
     """
 
     pairs: Array
     depths: Array
     column: int | None = None
     credits: Array | float = 0.0
+    of_classes: bool = False
 
     @property
     def reach(self) -> float:

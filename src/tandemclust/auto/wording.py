@@ -37,6 +37,7 @@ class Findings:
     splits: dict[int, Split]
     column: str | None
     is_capped: bool
+    of_classes: bool = False
 
     def headline(self) -> str:
         grade, count = self.outcome.grade, self.n_clusters
@@ -55,7 +56,8 @@ class Findings:
         if not self.splits:
             return "No groups found: there are too few rows to test for any."
         split = self.splits[outcome.suggested_k]
-        sentences = [self._opening(split), _valley(split), _DOUBTS.get(outcome.reason, "")]
+        evidence = _lead_of_classes(split) if self.of_classes else _valley(split)
+        sentences = [self._opening(split), evidence, _DOUBTS.get(outcome.reason, "")]
         if self.column is not None:
             kind = "groups" if outcome.n_clusters > 1 else "segments"
             if outcome.reason == "chance-column" and split.n_clusters > 2:
@@ -122,6 +124,14 @@ def empty_group_notes(split: Split | None) -> list[Note]:
 
 def _groups(count: int) -> str:
     return f"{count} groups" if count > 1 else "no distinct groups"
+
+
+def _lead_of_classes(split: Split) -> str:
+    return (
+        "Separate classes fit the answers better than gradual differences do: by "
+        f"{np.floor(10 * split.gap) / 10:.1f} standard errors, where {policy.VALLEY:.1f} are "
+        "needed."
+    )
 
 
 def _valley(split: Split) -> str:

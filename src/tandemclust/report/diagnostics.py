@@ -45,6 +45,7 @@ def evidence(summary: Summary, rungs: HeldRungs) -> Section | None:
             "Distinct groups have a valley between them, where fewer rows lie. For each number of "
             "groups, this is how deep the valley is between the closest two, in standard "
             f"errors. One below the threshold of {summary.evidence.gap_needed:.1f} could be chance."
+            " In a table of answers, a lead of classes over gradual differences counts too."
         )
         header = ("Groups", "Valley", "Supported", "Least stability", "Variance explained", "Sizes")
         table = TableBlock(header, list(map(_rung_line, summary.evidence.splits)), left=(2, 5))

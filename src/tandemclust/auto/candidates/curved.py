@@ -43,7 +43,8 @@ class Curves(Source):
         tall = table.tall
         if tall is None or np.count_nonzero(~tall.is_level) < 2 or tall.n_searched <= 2 * N_LINKS:
             return None
-        space = cls.find_space(tall)
+        # The floors and ceilings of many scales bend one population into a horseshoe with full ends.
+        space = None if tall.is_mostly_items else cls.find_space(tall)
         return None if space is None else cls(table, tall, space)
 
     def review(self, labels: Array, valleys: Valleys) -> Valleys:

@@ -128,7 +128,7 @@ class MixedColumns(Mixtures):
             centres = Search(components, rng, update).from_seeds(n_groups, 4, 1)
             yield name, nearest_centres(components, centres)
         if self.numbers:
-            alone = self._category_components[:, :n_groups]
+            alone = self.answers.components[:, :n_groups]
             yield "k-means on the categories alone", kmeans_start(alone, rng, n_groups)
             for name, labels in self.numbers.starts.labels(n_groups, rng).items():
                 yield f"{name} (numbers alone)", labels
@@ -137,13 +137,9 @@ class MixedColumns(Mixtures):
     def _components(self) -> Array:
         """Those of factor analysis of mixed data."""
         if not self.numbers:
-            return self._category_components
+            return self.answers.components
         numbers = self.numbers.starts.scaled(STANDARDISED)
         return principal_components(np.c_[self.answers.scores, numbers - numbers.mean(axis=0)])
-
-    @cached_property
-    def _category_components(self) -> Array:
-        return principal_components(self.answers.scores)
 
     def _fit(self, model: Model | None, labelings: Array, max_iter: int) -> Fits:
         run = partial(run_batch, max_iter=max_iter, tol=policy.EM_TOLERANCE / 2)

@@ -43,6 +43,10 @@ class Answers:
         residuals = self.marks.T - answered * (counts / totals)
         return residuals / np.sqrt((counts + policy.LEAST_GROUP) / totals)
 
+    @cached_property
+    def components(self) -> Array:
+        return principal_components(self.scores)
+
     def rung(self, classes: LatentClasses, picture: Steps) -> Rung:
         return Rung((self.selection,), classes, np.arange(len(classes.weights)), picture)
 
