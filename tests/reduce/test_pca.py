@@ -6,7 +6,8 @@ from scipy.stats import median_abs_deviation, zscore
 from sklearn.decomposition import PCA
 from support import labelled_table, reference
 
-from tandemclust import CorrelationPCA, InputError
+from tandemclust import CorrelationPCA, InputError, TandemClustering, load, save
+from tandemclust.metrics import adjusted_rand_score
 from tandemclust.scatter import Biweight
 
 VEHICLE = labelled_table("vehicle")[0]
@@ -96,3 +97,16 @@ def test_dask_rows_give_the_same_lazy_scores(correlation):
     model = CorrelationPCA(correlation, 0.9, random_state=0)
     found = model.fit_transform(da.from_array(VEHICLE, chunks=(200, 18))).compute()
     np.testing.assert_allclose(found, model.fit_transform(VEHICLE), atol=1e-9)
+
+
+def test_wild_cells_of_a_wide_table_do_not_take_a_group(tmp_path):
+    rng = np.random.default_rng(0)
+    groups = np.arange(24) % 3
+    X = rng.normal(size=(3, 80))[groups] + rng.normal(0, 0.7, (24, 80))
+    X[np.arange(24), rng.choice(80, 24)] += rng.uniform(20, 200, 24)
+    model = TandemClustering(3, CorrelationPCA("biweight"), random_state=0).fit(X)
+    assert adjusted_rand_score(groups, model.labels_) == 1
+    assert model.n_components_ < len(X)
+    save(model, tmp_path / "model.json")
+    scores = load(tmp_path / "model.json").transform(X)
+    np.testing.assert_allclose(scores, CorrelationPCA("biweight").fit_transform(X), atol=1e-9)

@@ -21,6 +21,7 @@ KINDS = {
     "borrowed-odds": "model.components.BorrowedOdds",
     "candidate": "model.diagnostics.Candidate",
     "censoring": "preprocessing.censoring.Censoring",
+    "clipping": "preprocessing.steps.Clipping",
     "columns": "preprocessing.steps.ColumnSelection",
     "constant-filling": "preprocessing.filling.ConstantFilling",
     "decision": "model.diagnostics.Decision",

@@ -50,6 +50,17 @@ class Linear(Stored):
 
 
 @dataclass(frozen=True)
+class Clipping(Stored):
+    """A cell beyond its column's `low` or `high` limit counts as that limit."""
+
+    low: Array
+    high: Array
+
+    def apply(self, block: Array) -> Array:
+        return block.clip(self.low, self.high)
+
+
+@dataclass(frozen=True)
 class Indicators(Stored):
     """Each category becomes, in its place, a 0/1 column for each level. NaN stays NaN.
 

@@ -14,6 +14,7 @@ from tandemclust._core.threads import one_blas_thread
 from tandemclust._core.typing import Array, Rows, Seed, TableLike
 from tandemclust._core.whitening import WELL_CONDITIONED, principal_axes
 from tandemclust.preprocessing.sampling import bounded_sample, counted_weights
+from tandemclust.preprocessing.steps import Clipping, Steps
 from tandemclust.reduce.projection import Projection
 from tandemclust.scatter import Biweight
 from tandemclust.scatter.biweight import pearson_correlation
@@ -21,6 +22,7 @@ from tandemclust.schema.dataset import checked_weights
 from tandemclust.schema.validation import check_rows, column_names
 
 _MOST_COPIES = 200_000
+_CLIPPED_AT = 3.0
 
 
 class CorrelationPCA(Projection):
@@ -30,7 +32,8 @@ class CorrelationPCA(Projection):
     ----------
     correlation : str or Biweight, default="pearson"
         "pearson" uses means and standard deviations. "biweight", "biweight(breakdown=0.2)" or a
-        `Biweight` uses medians and MADs.
+        `Biweight` uses medians and MADs. With more columns than rows, the biweight's scores take
+        no cell as further than 3 scaled MADs from its median.
     n_components : int, float, "kaiser" or None, default=None
         A count, which the rank caps; a share of variance to reach, below 1; "kaiser" for the
         eigenvalues above 1, one at least; or None for all.
@@ -53,6 +56,8 @@ class CorrelationPCA(Projection):
         Their eigenvalues, and their shares of the total.
     location_, scale_ : ndarray of shape (p,)
         What standardises the columns.
+    clipping_ : Clipping or None
+        Those limits, as `low` and `high`, where they apply.
     n_components_ : int
         How many components were kept.
     notes_ : list of str
@@ -72,6 +77,7 @@ class CorrelationPCA(Projection):
     """
 
     _prefix = "PC"
+    clipping_: Clipping | None = None
 
     def __init__(
         self,
@@ -123,6 +129,13 @@ class CorrelationPCA(Projection):
             self._fit_biweight(biweight, X, names)
             mean = sum_blocks(column_sums, X) / len(X)
         self.n_components_ = count = self._count()
+        self.clipping_ = None
+        if biweight is not None and len(X) < len(names):
+            # Among so many cells every row has wild ones, which would decide its scores.
+            reach = _CLIPPED_AT * self.scale_
+            self.clipping_ = Clipping(self.location_ - reach, self.location_ + reach)
+            # Correlations taken pair by pair have more positive eigenvalues than the rows' rank.
+            self.n_components_ = count = min(count, len(X) - 1)
         self.selected_ = np.arange(count)
         self.explained_variance_ = self.eigenvalues_[:count]
         self.explained_variance_ratio_ = self.explained_variance_ / self.eigenvalues_.sum()
@@ -132,6 +145,11 @@ class CorrelationPCA(Projection):
         self.weights_ = weights.T / spread
         self.mixing_ = self.components_ * self.scale_ * spread[:, None]
         return self
+
+    def as_steps(self) -> Steps:
+        """`transform` as steps that need no scikit-learn, for a recipe's model."""
+        linear = super().as_steps()
+        return linear if self.clipping_ is None else (self.clipping_, *linear)
 
     @property
     def correlation_(self) -> Array:

@@ -1,5 +1,6 @@
 """What ICS and PCA share once fitted: a linear map and its inverse."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from sklearn.utils.validation import check_array, check_is_fitted
 from tandemclust._core.blocks import as_lazy_rows, is_lazy, map_blocks
 from tandemclust._core.errors import InputError
 from tandemclust._core.typing import Array, Rows, TableLike
-from tandemclust.preprocessing.steps import Linear, Steps
+from tandemclust.preprocessing.steps import Linear, Steps, apply_steps
 from tandemclust.schema.validation import answer_rows
 
 
@@ -28,9 +29,8 @@ class Projection(TransformerMixin, BaseEstimator):
     def transform(self, X: TableLike) -> Rows:
         """The scores of the kept components; lazy if X is."""
         check_is_fitted(self)
-        location, weights = self.location_, self.weights_
         names = self.get_feature_names_out() if is_lazy(X) else None
-        return answer_rows(self, lambda block: (block - location) @ weights, X, columns=names)
+        return answer_rows(self, partial(apply_steps, self.as_steps()), X, columns=names)
 
     def as_steps(self) -> Steps:
         """`transform` as steps that need no scikit-learn, for a recipe's model."""
