@@ -60,6 +60,24 @@ def test_comparisons_that_are_refused(where, message):
         read_table(PEOPLE, where=where)
 
 
+@pytest.mark.parametrize("layout", ["%d/%m/%Y", "%m/%d/%Y %H:%M", "%d.%m.%Y", "%Y/%m/%d"])
+def test_dates_are_compared_however_they_are_written(layout):
+    days = pd.Series(pd.to_datetime(["2023-12-31", "2024-01-02", None, "2024-02-01"]))
+    people = PEOPLE.assign(date=days.dt.strftime(layout))
+    for where, kept in {
+        "date>=2024": [2, 4],
+        "date=2024-01": [2],
+        "date<2024-01-31": [1, 2],
+    }.items():
+        assert read_table(people, where=where).measurements.index.tolist() == kept
+
+
+def test_dates_that_do_not_show_the_day_are_not_compared():
+    people = PEOPLE.assign(date=["01/02/2024", "02/01/2024", "03/01/2024", "01/03/2024"])
+    with pytest.raises(InputError, match="more than one way"):
+        read_table(people, where="date!=2024-01")
+
+
 def test_a_code_for_a_missing_cell_meets_no_limit(sheet):
     sheet.loc[:9, "a"] = -999
     assert len(read_table(sheet, where="a<100").measurements) == 110

@@ -15,6 +15,7 @@ from tandemclust._core.notes import Note
 from tandemclust._core.settings import check_number
 from tandemclust._core.typing import Array
 from tandemclust.io.cells import text_column
+from tandemclust.schema.dates import as_dates
 from tandemclust.schema.frames import tidy_name
 from tandemclust.schema.names import match_names
 from tandemclust.schema.numbers import Notation
@@ -35,6 +36,7 @@ _SIGN = re.compile("|".join(_OPERATORS))
 # At most 15 digits: longer numbers are identifiers, which floats would round together.
 _NUMBER = re.compile(r"(?!.*(?<![.\d])\d{16})[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 _ISO_DATE = r"\d{4}-\d\d(?:-\d\d(?:[ T]\d\d:.*)?)?"
+_WRITTEN_DATE = r"\d\d?([-/.])\d\d?\1\d{2,4}\b"
 
 
 def heavy_days(rain: Array, above: float, share: float) -> Array:
@@ -88,6 +90,8 @@ class Comparison:
         texts = pd.Series(distinct, dtype=object).str.strip()
         filled = texts != ""
         is_date = re.fullmatch(rf"\d{{4}}|{_ISO_DATE}", self.value)
+        if is_date and not texts[filled].str.fullmatch(_ISO_DATE).all():
+            texts = self._in_iso_form(texts)
         if is_date and texts[filled].str.fullmatch(_ISO_DATE).all():
             # Dates in this form sort as text, and the first digits of one are its year or month.
             starts = texts.str.replace("T", " ").str[: len(self.value)]
@@ -97,10 +101,25 @@ class Comparison:
         else:
             raise InputError(
                 f"--where {str(self)!r}: {self.sign} compares a column of numbers with one such as "
-                "2.5, or a column of dates written as 2024-01-31 with such a date. Compare text "
-                "with = or !=."
+                "2.5, or a column of dates with one written as 2024-01-31. Compare text with = "
+                "or !=."
             )
         return met.to_numpy(dtype=bool)[codes]
+
+    def _in_iso_form(self, texts: pd.Series) -> pd.Series:
+        """Dates such as 31/01/2024 as 2024-01-31, with their time. Other text stays."""
+        filled = texts[texts != ""]
+        if (dates := as_dates(filled)) is not None:
+            times = filled.str.replace(r"^[^ T]*", "", regex=True)
+            times = times.str.replace(r"(?<=^.)(?=\d:)", "0", regex=True)
+            if len(self.value) <= len("2024-01-31") or not times.str.contains("(?i)[ap]m").any():
+                return (dates.dt.strftime("%Y-%m-%d") + times).reindex(texts.index, fill_value="")
+        if filled.str.match(_WRITTEN_DATE).all():
+            raise InputError(
+                f"--where {str(self)!r}: dates such as {filled.iloc[0]} in {self.column} can be "
+                "read in more than one way. Write them as 2024-01-31, with any time as 18:30."
+            )
+        return texts
 
 
 @dataclass(frozen=True)

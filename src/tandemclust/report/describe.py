@@ -23,10 +23,11 @@ from tandemclust.report.crosstabs import code_other_columns, truth_table
 from tandemclust.report.outliers import oddest_rows
 from tandemclust.report.places import ColumnPlaces, RowPlaces, find_places
 from tandemclust.report.portraits import Portrait, Purpose, with_exact_sizes
-from tandemclust.report.seasons import Seasons, as_dates, find_seasons
+from tandemclust.report.seasons import Seasons, find_seasons
 from tandemclust.report.stability import measure_stability
 from tandemclust.report.summary import Contrast, Group, KeptComponents, Summary, Variable
 from tandemclust.schema.columns import Column
+from tandemclust.schema.dates import as_dates
 
 logger = logging.getLogger(__name__)
 

@@ -1,7 +1,6 @@
 """When each group's rows fall: its season, and its trend over the years."""
 
 import calendar
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,8 +11,6 @@ from tandemclust._core.typing import Array
 from tandemclust.plots.sample import RowSample
 from tandemclust.plots.style import percent
 
-_LOOKS_LIKE_A_DATE = re.compile(r"\d{4}[-/]\d\d?\b|\d\d?[-/.]\d\d?[-/.]\d{4}\b")
-_DAY_OR_MONTH_FIRST = [f"%{a}{mark}%{b}{mark}%Y" for a, b in ("dm", "md") for mark in "/.-"]
 _SEASON_MONTHS = 3
 _LEAST_YEARS = 5
 # A difference of fewer standard errors is put down to chance. A season is the best of twelve.
@@ -31,23 +28,6 @@ class Seasons:
     by_year: Array
     seasons: tuple[str, ...]
     trends: tuple[str, ...]
-
-
-def as_dates(cells: pd.Series) -> pd.Series | None:
-    """The cells as dates, or None if they are none, or if day and month cannot be told apart."""
-    if cells.dtype.kind == "M":
-        return cells
-    text = cells.dropna().head(1).astype(str)
-    if text.empty or not _LOOKS_LIKE_A_DATE.match(text.iloc[0]):
-        return None
-    # The day as it was written: a time and its zone do not move it.
-    days = cells.astype("string").str.replace(r"[ T].*", "", regex=True)
-    for layouts in (["ISO8601"], _DAY_OR_MONTH_FIRST):
-        readings = (pd.to_datetime(days, format=layout, errors="coerce") for layout in layouts)
-        whole = [dates for dates in readings if dates.count() == days.count()]
-        if len(whole) == 1:
-            return whole[0]
-    return None
 
 
 def find_seasons(dates: pd.Series, sample: RowSample) -> Seasons | None:

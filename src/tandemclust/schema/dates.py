@@ -3,6 +3,7 @@
 import re
 
 import numpy as np
+import pandas as pd
 
 from tandemclust._core.typing import Array
 
@@ -10,6 +11,8 @@ DATE_LIKE = re.compile(
     r"(?:19|20)\d\d-[01]\d$|"
     r"\d{1,4}([-/.])\d\d?\1\d{1,4}\b|\d\d?:\d\d|\d\d?[- ]\w{3,9}[- ]\d{2,4}$"
 )
+_LOOKS_LIKE_A_DATE = re.compile(r"\d{4}[-/]\d\d?\b|\d\d?[-/.]\d\d?[-/.]\d{4}\b")
+_DAY_OR_MONTH_FIRST = [f"%{a}{mark}%{b}{mark}%Y" for a, b in ("dm", "md") for mark in "/.-"]
 CALENDAR_RANGES = {"year": (1000, 2200), "month": (1, 12), "day": (1, 31)}
 _DATE_WORDS = {"date", "datum", "datetime", "timestamp"}
 _MOMENT_WORDS = {"time", "ts", "at", "epoch", "created", "updated"}
@@ -17,6 +20,23 @@ _DURATION_WORDS = {"elapsed", "cpu", "wall", "run", "response", "execution", "to
 # 1982 to 2050 as a spreadsheet's day numbers, and 2001 to 2049 as Unix seconds.
 _FIRST_DAY, _LAST_DAY = 30_000, 55_000
 _FIRST_SECOND, _LAST_SECOND = 1e9, 2.5e9
+
+
+def as_dates(cells: pd.Series) -> pd.Series | None:
+    """The cells as dates, or None if they are none, or if day and month cannot be told apart."""
+    if cells.dtype.kind == "M":
+        return cells
+    text = cells.dropna().head(1).astype(str)
+    if text.empty or not _LOOKS_LIKE_A_DATE.match(text.iloc[0]):
+        return None
+    # The day as it was written: a time and its zone do not move it.
+    days = cells.astype("string").str.replace(r"[ T].*", "", regex=True)
+    for layouts in (["ISO8601"], _DAY_OR_MONTH_FIRST):
+        readings = (pd.to_datetime(days, format=layout, errors="coerce") for layout in layouts)
+        whole = [dates for dates in readings if dates.count() == days.count()]
+        if len(whole) == 1:
+            return whole[0]
+    return None
 
 
 def are_dates(words: list[str], values: Array) -> bool:
