@@ -196,3 +196,9 @@ def test_rings_are_told_apart_by_their_spread():
     labels, angles = np.arange(400) % 2, np.random.default_rng(0).uniform(0, 2 * np.pi, 400)
     values = (1 + 2 * labels)[:, None] * np.c_[np.cos(angles), np.sin(angles)]
     assert [text.split()[0] for text in described(values, labels)] == ["narrow", "wide"]
+
+
+def test_a_group_of_zeros_has_a_mean_of_zero():
+    labels = np.repeat([0, 1], 100)
+    values = np.random.default_rng(0).uniform(500, 900, (200, 1)) * (1 - labels[:, None])
+    assert described(values, labels)[1].startswith("low x0 (on average 0, against")

@@ -120,7 +120,9 @@ class RowSample:
         with np.errstate(invalid="ignore", divide="ignore"):
             means = members @ centred / totals
             squares = members @ np.square(centred, out=centred) / totals
-        return origin + means, np.maximum(squares - means**2, 0)
+        variances, means = np.maximum(squares - means**2, 0), origin + means
+        # All that is left of the origin in a mean of zeros is rounding error.
+        return np.where(np.abs(means) < 1e-11 * np.abs(origin), 0.0, means), variances
 
     def explained(self, values: Array) -> Array:
         """The share of each column's variance that lies between the groups, outliers aside."""
