@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
+from tandemclust.auto.finding import GAP_FOR_GROUPS
 
 from tandemclust import AutoTandem, ClusterPursuit, FitError
-from tandemclust.auto.finding import GAP_FOR_GROUPS
 from tandemclust.auto.wording import verdict
 from tandemclust.metrics import cluster_stability
 from tandemclust.model.diagnostics import Evidence, Split

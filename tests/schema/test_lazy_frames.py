@@ -5,7 +5,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tandemclust import CorrelationPCA, TandemClustering, TrimmedKMeans
+from tandemclust import (
+    FAMD,
+    CorrelationPCA,
+    RowScaler,
+    SpectralReducer,
+    TandemClustering,
+    TrimmedKMeans,
+)
 from tandemclust.io import read_table
 from tandemclust.io.folder import open_folder
 from tandemclust.metrics import adjusted_rand_score
@@ -106,3 +113,11 @@ def test_columns_that_only_later_files_have_are_named(tmp_path):
     FRAME.assign(depth=1.5).to_parquet(tmp_path / "2.parquet")
     (note,) = open_folder(tmp_path).first.notes
     assert (note.code, "depth" in note) == ("left-out-columns", True)
+
+
+@pytest.mark.parametrize("reducer", [RowScaler("standardise"), SpectralReducer(), FAMD()], ids=repr)
+def test_a_reducer_keeps_the_index_and_names_its_columns(reducer):
+    frame = FRAME[["a", "b"]].assign(c=1.5 * GROUPS).set_axis(3 * FRAME.index + 7)
+    scores = reducer.fit(frame).transform(dd.from_pandas(frame, 3)).compute()
+    expected = pd.DataFrame(reducer.transform(frame), frame.index, reducer.get_feature_names_out())
+    pd.testing.assert_frame_equal(scores, expected, check_column_type=False)

@@ -4,6 +4,7 @@ from typing import Any, Self
 
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from tandemclust._core.blocks import map_blocks
 from tandemclust._core.typing import Rows, TableLike
@@ -12,7 +13,8 @@ from tandemclust.preprocessing.rows import fit_row_scaling
 from tandemclust.preprocessing.sampling import bounded_sample
 from tandemclust.preprocessing.steps import Steps
 from tandemclust.schema.columns import Column
-from tandemclust.schema.validation import check_rows, column_names
+from tandemclust.schema.frames import is_lazy_frame
+from tandemclust.schema.validation import answer_rows, check_rows, column_names, fitted_schema
 
 
 class RowScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
@@ -53,6 +55,9 @@ class RowScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X: TableLike) -> Rows:
         """The rescaled rows. Lazy if X is."""
+        if is_lazy_frame(X):
+            check_is_fitted(self)
+            return answer_rows(self, self.step_.apply, X, fitted_schema(self), column_names(self))
         rows = check_rows(self, X, reset=False, allow_nan=True, allow_lazy=True)
         return map_blocks(self.step_.apply, rows)
 

@@ -107,7 +107,7 @@ class SpectralReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
     def transform(self, X: TableLike) -> Rows:
         """The coordinates of each row; lazy if X is."""
         check_is_fitted(self)
-        return answer_rows(self, self.interpolation_.apply, X)
+        return answer_rows(self, self.interpolation_.apply, X, columns=self.get_feature_names_out())
 
     def as_steps(self) -> Steps:
         """The fitted map as steps that need no scikit-learn, for a recipe's model."""

@@ -138,7 +138,10 @@ def array_as_frame(X: TableLike, names: list[str]) -> TableLike:
 
         return dd.from_dask_array(as_lazy_rows(X, count_rows=True), columns=names)
     if is_sparse(X):
-        raise InputError("The columns of a sparse matrix are all numbers: pass a data frame.")
+        raise InputError(
+            "Every column of a sparse matrix is used as it is. To choose, type or adjust columns, "
+            "pass a dense array or a data frame."
+        )
     return pd.DataFrame(X.astype(str) if X.dtype.kind == "S" else X, columns=names).infer_objects()
 
 

@@ -76,7 +76,7 @@ def check_rows(
         record_columns(estimator, Schema.of_measurements(names, is_named))
     else:
         _check_width(estimator, X)
-    rows = _fitted_schema(estimator).rows(X)
+    rows = fitted_schema(estimator).rows(X)
     if reset and is_lazy(rows):
         rows = as_lazy_rows(rows, count_rows=True)
     if reset or not is_lazy(rows):
@@ -113,7 +113,7 @@ def answer_rows(
 
     check_is_fitted(estimator)
     complete = column_names(estimator) if schema is None else None
-    schema = schema or _fitted_schema(estimator)
+    schema = schema or fitted_schema(estimator)
     read, function = coding.frame_reader(schema, X), snapshot(function)
     nothing = function(np.ones((1, len(schema.columns))))[:0]
 
@@ -153,7 +153,8 @@ def _is_read(X: TableLike) -> bool:
     return isinstance(X, Dataset) or hasattr(type(X), "read_again")
 
 
-def _fitted_schema(estimator: Any) -> Schema:
+def fitted_schema(estimator: Any) -> Schema:
+    """The schema of an estimator that takes every column as a measurement."""
     return Schema.of_measurements(column_names(estimator), hasattr(estimator, "feature_names_in_"))
 
 
