@@ -7,3 +7,6 @@ class InputError(ValueError):
 
 class FitError(ValueError):
     """The input is valid, but this method cannot work on it; the message says what to try."""
+
+
+ALL_CONSTANT = "Every column is constant, so there is nothing to cluster."

@@ -9,7 +9,7 @@ from scipy.linalg import qr
 from scipy.linalg.lapack import dpotrf, dtrtri
 
 from tandemclust._core.blocks import in_memory, map_blocks, sum_blocks
-from tandemclust._core.errors import InputError
+from tandemclust._core.errors import ALL_CONSTANT, InputError
 from tandemclust._core.linalg import (
     EPS,
     centred_products,
@@ -20,6 +20,7 @@ from tandemclust._core.linalg import (
     scale_from,
     squared_norms,
 )
+from tandemclust._core.notes import Note
 from tandemclust._core.typing import Array, Rows
 
 # Above this ratio of extreme eigenvalues, one pass over the rows whitens to about 1e-10.
@@ -66,17 +67,21 @@ class Whitening:
             kept[columns[pivots[: len(columns) - self.rank]]] = False
         return kept
 
-    def dropped(self, names: Sequence[str], *, dependent: bool = True) -> list[str]:
-        """One sentence for each kind of direction that has no spread, naming its columns."""
+    def dropped(self, names: Sequence[str], *, dependent: bool = True) -> list[Note]:
+        """A note for each kind of direction that has no spread, naming its columns."""
         varying = self.scale > 0
         notes = []
         if not varying.all():
-            notes.append(f"Constant, so left out: {name_columns(names, ~varying)}.")
+            notes.append(
+                Note("constant-columns", f"Constant, so left out: {name_columns(names, ~varying)}.")
+            )
         if dependent and (lost := int(varying.sum()) - self.rank):
             explained = np.einsum("jr,rj->j", self.matrix, self.inverse)
             tied = name_columns(names, varying & (explained < 1 - 1e-6))
             directions = "one direction was" if lost == 1 else f"{lost} directions were"
-            notes.append(f"Linearly dependent, so {directions} left out: {tied}.")
+            notes.append(
+                Note("dependent-columns", f"Linearly dependent, so {directions} left out: {tied}.")
+            )
         return notes
 
 
@@ -209,7 +214,7 @@ def _refined_axes(root: Array, variances: Array, rows: Array) -> tuple[Array, Ar
 
 def _real_part(X: Rows, mean: Array, scale: Array, spread: Array, axes: Array) -> PrincipalAxes:
     if not (real := spread > _rounding_spread(X, mean, scale, axes)).any():
-        raise InputError("Every column is constant, so there is nothing to cluster.")
+        raise InputError(ALL_CONSTANT)
     if not real.all():
         spread, axes = spread[real], axes[:, real]
     return PrincipalAxes(mean, scale, spread, axes)

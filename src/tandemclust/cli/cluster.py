@@ -117,7 +117,8 @@ def cluster(
         check_names(names, method.n_clusters)
     with status_line():
         with importing():
-            from tandemclust.cli.results import RESULT_FILES, Outputs, print_summary
+            from tandemclust.cli.findings import print_summary
+            from tandemclust.cli.results import RESULT_FILES, Outputs
             from tandemclust.cli.source import FileArgument
             from tandemclust.io.folder import Folder
 

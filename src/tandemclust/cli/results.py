@@ -1,4 +1,4 @@
-"""The files that `cluster` writes, and its summary in the terminal."""
+"""The files that `cluster` writes."""
 
 import json
 import logging
@@ -11,11 +11,10 @@ from typing import Any
 import pandas as pd
 
 from tandemclust._core.errors import InputError
-from tandemclust._core.notes import Note, list_names
+from tandemclust._core.notes import Note
 from tandemclust.cli.options import check_names
 from tandemclust.cli.recipes import CommandFit
 from tandemclust.cli.source import FileArgument
-from tandemclust.cli.terminal import print_columns, print_table, say
 from tandemclust.io import Table
 from tandemclust.io.answers import Labeller
 from tandemclust.io.csv_writing import EXCEL_ENCODING, csv_text
@@ -24,7 +23,6 @@ from tandemclust.io.labels import Labelled, write_labels
 from tandemclust.io.output import StagingArea
 from tandemclust.io.workbook_writing import refuse_too_large, workbook_bytes
 from tandemclust.metrics.agreement import adjusted_rand
-from tandemclust.plots.style import percent
 from tandemclust.report import Summary, render_html, summarize
 from tandemclust.report.places import match_locations
 from tandemclust.schema.dataset import Dataset
@@ -181,38 +179,3 @@ def _fewer_components(model: Any) -> list[Note]:
         return []
     text = f"The method kept {model.n_components_} of the {asked} components asked for."
     return [Note("fewer-components", text)]
-
-
-def print_summary(summary: Summary) -> None:
-    print_columns(summary.n_rows, summary.columns_used, summary.set_aside, summary.notes)
-    used = set(summary.columns_used)
-    if others := [one.name for one in summary.result.model.columns if one.name not in used]:
-        say(f"Read, but not in the final model ({len(others):,}): {list_names(others)}")
-    say()
-    for position, sentence in enumerate(summary.verdict):
-        say(sentence, bold=not position)
-    if len(summary.described) > 1:
-        say()
-        if summary.segments:
-            say("The suggested segmentation, in the column segment of labels.csv:")
-        named = bool(summary.result.model.group_names)
-        rows = [
-            (
-                f"{group.label} {group.name}" if named else group.label,
-                group.description,
-                f"{group.size:,}",
-                percent(group.share),
-            )
-            for group in summary.described
-        ]
-        header = ("Segment" if summary.segments else "Group", "What marks it", "Rows", "Share")
-        print_table(header, rows, n_left=2)
-        say()
-        for contrast in summary.contrasts[:2]:
-            say(contrast.sentence)
-    if summary.n_outliers:
-        oddest = ", ".join(str(odd.name) for odd in summary.outliers[:5])
-        remark = f" (oddest: {oddest})" if oddest else ""
-        say(f"Rows that fit no group: {summary.n_outliers:,}{remark}")
-    if summary.ari is not None:
-        say(f"Agreement with the known groups (ARI): {summary.ari:.3f}")

@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from tandemclust._core.blocks import in_memory, is_lazy, is_sparse
-from tandemclust._core.errors import InputError
+from tandemclust._core.errors import ALL_CONSTANT, InputError
 from tandemclust._core.notes import list_names
 from tandemclust._core.settings import check_count, check_number
 from tandemclust._core.threads import one_blas_thread
@@ -236,7 +236,7 @@ class LatentClass(Clusterer):
         ]
         items = Items.of(patterns, self.schema_.columns, counts, declared)
         if not len(items.columns):
-            raise InputError("Every column is constant, so there is nothing to cluster.")
+            raise InputError(ALL_CONSTANT)
         family = LatentFamily(items, self.prior_rows, self.ordinal)
         fit = self._search(family, patterns, counts, n_groups, rng)
         if sampled:

@@ -11,6 +11,7 @@ from scipy.special import chdtri, fdtri
 from tandemclust._core.blocks import map_blocks, sample_rows
 from tandemclust._core.errors import FitError, InputError
 from tandemclust._core.linalg import name_columns
+from tandemclust._core.notes import Note
 from tandemclust._core.settings import check_count
 from tandemclust._core.typing import Array, Rows, Seed, TableLike
 from tandemclust._core.whitening import whiten
@@ -30,13 +31,15 @@ _SEARCH_ROWS = 3000
 _NEXT_SAMPLE = 10
 _FIRST_DF = 10.0
 _OUTLIER_RATE = 0.001
-_NOISE_LEFT_OUT = (
+_NOISE_LEFT_OUT = Note(
+    "noise-left-out",
     "Beside the noise component the groups collapsed, as they do when the rows are spread evenly "
-    "and hold no groups. The mixture was fitted without it."
+    "and hold no groups. The mixture was fitted without it.",
 )
-_TAILS_LEFT_OUT = (
+_TAILS_LEFT_OUT = Note(
+    "tails-left-out",
     "The t components collapsed, as they do when many rows are equal. The mixture was fitted with "
-    "Gaussian components."
+    "Gaussian components.",
 )
 
 
@@ -160,7 +163,12 @@ class MixtureClustering(WeightedClusterer):
         self.columns_used_ = np.flatnonzero(independent)
         self.notes_ = []
         if left_out := name_columns(column_names(self), ~independent):
-            self.notes_.append(f"Constant or fixed by other columns, so left out: {left_out}.")
+            self.notes_.append(
+                Note(
+                    "dependent-columns",
+                    f"Constant or fixed by other columns, so left out: {left_out}.",
+                )
+            )
         used = map_blocks(self._used, rows) if left_out else rows
         sample = sample_rows(rows, max(_SEARCH_ROWS, 200 * n_groups, 20 * len(independent)), rng)
         views, sample = start_views(sample, whitening), self._used(sample)

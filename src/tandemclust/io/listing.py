@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tandemclust._core.errors import InputError
-from tandemclust.io.parquet import is_parquet
+from tandemclust.io.parquet import PARQUET_SUFFIXES, is_parquet
 from tandemclust.io.provenance import CHECKSUMS, written_by_a_run
 from tandemclust.io.reading import DECOMPRESSORS
 
 _TEXT_SUFFIXES = (".csv", ".tsv")
-_TABLE_SUFFIXES = (*_TEXT_SUFFIXES, ".parquet", ".pq", ".parq")
+_TABLE_SUFFIXES = (*_TEXT_SUFFIXES, *PARQUET_SUFFIXES)
 _PACKED_SUFFIXES = (*DECOMPRESSORS, ".zip", ".zst")
 # These formats keep deleted rows in their files, and a log of which files still count.
 _LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi", "metadata/*.metadata.json": "Iceberg"}

@@ -19,12 +19,13 @@ from tandemclust.io.options import (
 )
 
 SIGNATURE = b"PAR1"
+PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
 
 
 def is_parquet(file: Path) -> bool:
     """Whether the file is Parquet or, though it may be damaged, is named as such."""
     with file.open("rb") as stream:
-        return stream.read(4) == SIGNATURE or file.suffix.lower() in (".parquet", ".pq", ".parq")
+        return stream.read(4) == SIGNATURE or file.suffix.lower() in PARQUET_SUFFIXES
 
 
 @contextmanager

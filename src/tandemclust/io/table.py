@@ -15,6 +15,7 @@ from tandemclust.io.options import MAX_COLUMNS, ReadOptions, refuse_above
 from tandemclust.schema.coding import code, match_columns, notes_on_parts
 from tandemclust.schema.columns import Schema
 from tandemclust.schema.dataset import Dataset
+from tandemclust.schema.inputs import ReadTable
 from tandemclust.schema.names import is_unnamed
 from tandemclust.schema.numbers import Notation
 from tandemclust.schema.parsing import Parsed, parse
@@ -25,7 +26,7 @@ _ON_THE_NAME = re.compile(r"\s*name\s*[<=>!]")
 
 
 @dataclass(frozen=True)
-class Table:
+class Table(ReadTable):
     """A table as `read_table` understood it. `AutoTandem` and `TandemClustering` take it whole.
 
     The frames are indexed by the row numbers that a spreadsheet shows.

@@ -17,8 +17,8 @@ from tandemclust.plots.rows import check_lengths, given_names, name_rows, other_
 from tandemclust.plots.sample import RowSample, stratified_rows
 from tandemclust.preprocessing.rows import RowScaling
 from tandemclust.preprocessing.steps import apply_steps
-from tandemclust.schema.columns import Column, Schema
-from tandemclust.schema.dataset import Dataset, as_dataset
+from tandemclust.schema.columns import Column, Schema, numbered_names
+from tandemclust.schema.dataset import Dataset, as_dataset, checked_weights
 from tandemclust.schema.frames import as_pandas, is_frame
 from tandemclust.schema.roles import WEIGHTS
 
@@ -74,7 +74,7 @@ class ClusteredTable:
         if not coded.shape[0]:
             raise InputError("The table has no rows.")
         if sample_weight is not None:
-            dataset = replace(dataset, weights=_checked_weights(sample_weight))
+            dataset = replace(dataset, weights=checked_weights(sample_weight, coded))
         labels = np.asarray(map_blocks(fitted.labels, coded) if labels is None else labels, np.intp)
         if labels.min() < 0 or labels.max() >= fitted.n_clusters:
             raise InputError(f"`labels` must be the model's groups, 0 to {fitted.n_clusters - 1}.")
@@ -224,13 +224,6 @@ def _row_budget(n_columns: int) -> int:
     return int(np.clip(_MOST_CELLS // n_columns, _FEWEST_ROWS, _MOST_ROWS))
 
 
-def _checked_weights(sample_weight: Any) -> Array:
-    weights = np.asarray(sample_weight, dtype=float)
-    if weights.ndim != 1 or not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
-        raise InputError("`sample_weight` must be finite numbers, none negative and not all zero.")
-    return weights
-
-
 def _sample_of_table(
     table: TableLike,
     labels: Any,
@@ -248,9 +241,7 @@ def _sample_of_table(
     values = np.asarray(take(table, rows), dtype=float).reshape(len(rows), -1)
     if not np.isfinite(values).all():
         raise InputError("The table has missing or infinite values. Pass `model.fill(X)` instead.")
-    schema = Schema.of_measurements(
-        map(str, getattr(table, "columns", [f"x{j}" for j in range(width)]))
-    )
+    schema = Schema.of_measurements(map(str, getattr(table, "columns", numbered_names(width))))
     prefix = "Group " if given.dtype.kind in "iu" else ""
     return RowSample(
         columns=schema.columns,

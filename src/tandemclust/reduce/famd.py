@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from tandemclust._core.blocks import in_memory, map_blocks, sum_blocks
-from tandemclust._core.errors import InputError
+from tandemclust._core.errors import ALL_CONSTANT, InputError
 from tandemclust._core.linalg import reciprocal
 from tandemclust._core.settings import check_count
 from tandemclust._core.threads import one_blas_thread
@@ -187,7 +187,7 @@ def _principal_axes(
     matrix = sum_blocks(products, rows, weights) if wide is None else wide @ wide.T
     squares, vectors = np.linalg.eigh(matrix)
     if not squares[-1] > 0:
-        raise InputError("Every column is constant, so there is nothing to cluster.")
+        raise InputError(ALL_CONSTANT)
     real = np.flatnonzero(squares > 1e-12 * squares[-1])[::-1]
     squares, axes = squares[real], vectors.T[real]
     return squares / total, axes if wide is None else axes @ wide / np.sqrt(squares)[:, None]

@@ -14,6 +14,7 @@ from tandemclust._core.typing import Array, Rows, Seed, TableLike
 from tandemclust.reduce.ics import ICS
 from tandemclust.scatter.subsets import batches
 from tandemclust.scatter.ties import sorted_median
+from tandemclust.schema.columns import numbered_names
 from tandemclust.schema.validation import answer_rows, check_rows, column_names
 
 # Longer tables are simulated at this size, where chance extremes are if anything larger.
@@ -134,7 +135,7 @@ class ICSOutliers(BaseEstimator):
         generator = np.random.default_rng(rng.randint(2**31))
         n_rows, rank = shape
         n_kept = min(int(1000 / (self.level * self.n_simulations)) + 1, n_rows)
-        names = [f"x{column}" for column in range(rank)]
+        names = numbered_names(rank)
         tails = np.empty((self.n_simulations, rank))
         fitted, new = np.empty((2, self.n_simulations, n_kept, rank), dtype=np.float32)
         for batch in batches(np.arange(self.n_simulations), n_rows * rank):

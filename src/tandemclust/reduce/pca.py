@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 
 from tandemclust._core.blocks import in_memory, sum_blocks
-from tandemclust._core.errors import InputError
+from tandemclust._core.errors import ALL_CONSTANT, InputError
 from tandemclust._core.linalg import column_sums, name_columns, orient, reciprocal
+from tandemclust._core.notes import Note
 from tandemclust._core.parts import offer, resolve
 from tandemclust._core.settings import check_count
 from tandemclust._core.threads import one_blas_thread
@@ -186,9 +187,11 @@ class CorrelationPCA(Projection):
         self.notes_ = biweight.notes_
         varying = self.scale_ > 0
         if not varying.any():
-            raise InputError("Every column is constant, so there is nothing to cluster.")
+            raise InputError(ALL_CONSTANT)
         if not varying.all():
-            self.notes_.append(f"Constant, so left out: {name_columns(names, ~varying)}.")
+            self.notes_.append(
+                Note("constant-columns", f"Constant, so left out: {name_columns(names, ~varying)}.")
+            )
         eigenvalues, axes = np.linalg.eigh(biweight.correlation_ * varying)
         positive = np.flatnonzero(eigenvalues > 1e-12 * eigenvalues[-1])[::-1]
         self.eigenvalues_, self.axes_ = eigenvalues[positive], axes.T[positive]

@@ -11,6 +11,7 @@ from sklearn.utils import check_random_state
 from tandemclust._core.blocks import sample_rows, sum_blocks
 from tandemclust._core.errors import FitError
 from tandemclust._core.linalg import name_columns, project
+from tandemclust._core.notes import Note
 from tandemclust._core.threads import one_blas_thread
 from tandemclust._core.typing import Array, Rows, Seed, TableLike
 from tandemclust._core.whitening import Whitening, whiten
@@ -80,7 +81,7 @@ class Estimate:
     whitening: Whitening
     scatter: Array
     location: Array | None = None
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
     def scatter_in(self, other: Whitening) -> Array:
         """The scatter in the coordinates of another whitening of the same columns."""

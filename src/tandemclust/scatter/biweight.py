@@ -9,6 +9,7 @@ from sklearn.utils import check_random_state
 from tandemclust._core.blocks import sample_rows
 from tandemclust._core.errors import FitError
 from tandemclust._core.linalg import name_columns, reciprocal
+from tandemclust._core.notes import Note
 from tandemclust._core.settings import check_count, check_number
 from tandemclust._core.threads import one_blas_thread
 from tandemclust._core.typing import Array, Rows, Seed, TableLike
@@ -88,7 +89,7 @@ class Biweight(BaseEstimator):
         """`fit` for rows that the caller has checked already."""
         check_number("breakdown", self.breakdown, 0, 0.5)
         check_count("max_rows", self.max_rows, least=3)
-        self.notes_: list[str] = []
+        self.notes_: list[Note] = []
         if self.breakdown == 0:
             whitening = whiten(X, principal=False)
             self.location_, self.scale_ = whitening.location, whitening.scale
@@ -110,14 +111,21 @@ class Biweight(BaseEstimator):
         breakdowns = np.where(untied > 0.5, self.breakdown, np.minimum(self.breakdown, untied / 2))
         if (tied := (untied <= 0.5) & (untied > 0)).any():
             self.notes_.append(
-                "Half of the values or more are tied, so the biweight resists fewer outliers in: "
-                f"{name_columns(names, tied)}."
+                Note(
+                    "tied-values",
+                    "Half of the values or more are tied, so the biweight resists fewer outliers "
+                    f"in: {name_columns(names, tied)}.",
+                )
             )
         pairwise = biweight_correlation((X - self.location_) * reciprocal(self.scale_), breakdowns)
         self.correlation_, least = repair_correlation(pairwise)
         if least < 0:
             self.notes_.append(
-                f"The biweight correlations had an eigenvalue of {least:.2g} and were repaired."
+                Note(
+                    "correlations-repaired",
+                    f"The biweight correlations had an eigenvalue of {least:.2g} "
+                    "and were repaired.",
+                )
             )
 
 

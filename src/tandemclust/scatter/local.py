@@ -4,6 +4,7 @@ import numpy as np
 
 from tandemclust._core.errors import InputError
 from tandemclust._core.linalg import squared_norms
+from tandemclust._core.notes import Note
 from tandemclust._core.settings import check_count, check_number
 from tandemclust._core.typing import Array, Seed
 from tandemclust.scatter.base import Estimate, Scatter, WhitenedRows
@@ -72,9 +73,19 @@ class LCov(Scatter):
         scatter *= np.exp(np.clip(log_factor - 2 * power * log_volume, -250, 250))
         notes = []
         if asked <= rank:
-            notes.append(f"LCov's neighbourhoods were widened from {asked} to {rank + 1} rows.")
+            notes.append(
+                Note(
+                    "neighbourhoods-widened",
+                    f"LCov's neighbourhoods were widened from {asked} to {rank + 1} rows.",
+                )
+            )
         if n_flat:
-            notes.append(f"{n_flat} of LCov's {len(Z)} neighbourhoods were singular and filled in.")
+            notes.append(
+                Note(
+                    "singular-neighbourhoods",
+                    f"{n_flat} of LCov's {len(Z)} neighbourhoods were singular and filled in.",
+                )
+            )
         return Estimate(whitening, scatter, notes=tuple(notes))
 
 

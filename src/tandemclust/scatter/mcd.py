@@ -5,6 +5,7 @@ from scipy.special import chdtri
 from sklearn.utils import check_random_state
 
 from tandemclust._core.errors import InputError
+from tandemclust._core.notes import Note
 from tandemclust._core.settings import check_count, check_number
 from tandemclust._core.typing import Array, Seed
 from tandemclust.scatter.base import Estimate, Scatter, WhitenedRows
@@ -99,9 +100,10 @@ class MCD(Scatter):
         scatter, flat = fill_flat(scatter)
         if not flat.size:
             return Estimate(rows.whitening, scatter, location)
-        note = (
+        note = Note(
+            "tied-values",
             f"The {len(subset)} rows that the MCD keeps are tied in {rows.columns_along(flat)}, "
-            "so it took its spread there from all the rows."
+            "so it took its spread there from all the rows.",
         )
         return Estimate(rows.whitening, scatter, location, (note,))
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from tandemclust._core.errors import FitError
 from tandemclust._core.linalg import squared_norms
+from tandemclust._core.notes import Note
 from tandemclust._core.settings import check_count, check_number
 from tandemclust._core.typing import Array, Seed
 from tandemclust.scatter.base import Estimate, Scatter, WhitenedRows
@@ -74,10 +75,11 @@ class TCov(Scatter):
             scatter, self.effective_pairs_ = pairwise_scatter(Z, self.beta_)
         if self.effective_pairs_ >= too_few:
             return Estimate(rows.whitening, scatter)
-        collapse = (
+        collapse = Note(
+            "few-pairs",
             f"With beta={self.beta_:g}, TCov's weight falls on about {self.effective_pairs_:.0f} "
             f"pairs of distinct rows, too few for {rank} columns. "
-            "Try beta='auto', a smaller beta or fewer columns."
+            "Try beta='auto', a smaller beta or fewer columns.",
         )
         if not self.effective_pairs_:
             raise FitError(collapse)

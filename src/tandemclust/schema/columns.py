@@ -111,13 +111,13 @@ class Schema:
 
     def rows(self, X: TableLike) -> Rows:
         """New rows, matched by name and coded as in the fit. An unseen level is NaN."""
-        from tandemclust.schema.coding import coded_rows
+        from tandemclust.schema.new_rows import coded_rows
 
         return coded_rows(self, X)
 
     def notes_on(self, X: TableLike) -> list[Note]:
         """What `rows` counts as missing in X: unseen levels and empty columns."""
-        from tandemclust.schema.coding import notes_on_rows
+        from tandemclust.schema.new_rows import notes_on_rows
 
         return notes_on_rows(self, X)
 
@@ -136,3 +136,8 @@ class Schema:
         columns = tuple(map(Column.from_dict, saved["columns"]))
         codes = tuple(map(float, saved.get("missing_codes", ())))
         return cls(columns, dict(saved["set_aside"]), bool(saved["named"]), codes)
+
+
+def numbered_names(count: int) -> list[str]:
+    """The names of an array's columns."""
+    return [f"x{at}" for at in range(count)]

@@ -12,8 +12,8 @@ from tandemclust._core.blocks import in_memory, is_lazy
 from tandemclust._core.errors import InputError
 from tandemclust._core.notes import Note
 from tandemclust._core.typing import Array, Rows, TableLike
-from tandemclust.schema import coding, frames
-from tandemclust.schema.columns import Column, Schema
+from tandemclust.schema import coding, frames, inputs
+from tandemclust.schema.columns import Column, Schema, numbered_names
 from tandemclust.schema.inference import infer_schema
 from tandemclust.schema.parsing import parse
 from tandemclust.schema.ranges import Ranges
@@ -75,19 +75,19 @@ def as_dataset(
     choices = Choices(use_categories, column_types, adjust=adjust)
     if isinstance(sample_weight, str):
         choices, sample_weight = replace(choices, weights=sample_weight), None
-    if hasattr(type(X), "read_again"):
+    if isinstance(X, inputs.ReadTable):
         X = X.dataset if choices == Choices() else X.read_again(choices).dataset
     if isinstance(X, Dataset):
         return _weighted(X, sample_weight)
-    X = coding.as_table(X)
-    coding.require_columns(X)
+    X = inputs.as_table(X)
+    inputs.require_columns(X)
     if frames.is_frame(X):
         return _from_frame(X, choices, sample_weight)
-    names = [f"x{column}" for column in range(X.shape[1])]
-    if coding.holds_text(X) or replace(choices, use_categories="auto") != Choices():
+    names = numbered_names(X.shape[1])
+    if inputs.holds_text(X) or replace(choices, use_categories="auto") != Choices():
         choices = _by_position(choices, names)
-        return _from_frame(coding.array_as_frame(X, names), choices, sample_weight, named=False)
-    rows = coding.float_rows(X, names, count_rows=True)
+        return _from_frame(inputs.array_as_frame(X, names), choices, sample_weight, named=False)
+    rows = inputs.float_rows(X, names, count_rows=True)
     weights = checked_weights(sample_weight, rows)
     schema = Schema(tuple(map(Column, names, Ranges.of(rows, weights).kinds())), named=False)
     return Dataset(rows, schema, weights, notes=tuple(notes_on_schema(schema, [])))

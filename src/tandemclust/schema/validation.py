@@ -19,9 +19,10 @@ from tandemclust._core.blocks import (
 )
 from tandemclust._core.errors import InputError
 from tandemclust._core.typing import Array, Rows, TableLike
-from tandemclust.schema import coding, frames
-from tandemclust.schema.columns import Schema
+from tandemclust.schema import frames, inputs
+from tandemclust.schema.columns import Schema, numbered_names
 from tandemclust.schema.dataset import Dataset, as_dataset
+from tandemclust.schema.new_rows import frame_reader
 
 
 def fit_dataset(estimator: Any, X: TableLike, **options: Any) -> Dataset:
@@ -63,16 +64,16 @@ def check_rows(
         check_is_fitted(estimator)
     if _is_read(X):
         raise InputError("X is the whole result of read_table: pass its .measurements.")
-    X = coding.as_table(X)
+    X = inputs.as_table(X)
     if is_sparse(X) and not allow_sparse:
         name = type(estimator).__name__
         raise TypeError(f"{name} does not take sparse data: pass X.toarray(), or use AutoTandem.")
     if is_lazy(X) and not allow_lazy:
-        X = coding.as_table(in_memory(X))
+        X = inputs.as_table(in_memory(X))
     if reset:
-        coding.require_columns(X)
+        inputs.require_columns(X)
         is_named = frames.is_frame(X)
-        names = frames.text_names(X) if is_named else [f"x{j}" for j in range(X.shape[1])]
+        names = frames.text_names(X) if is_named else numbered_names(X.shape[1])
         record_columns(estimator, Schema.of_measurements(names, is_named))
     else:
         _check_width(estimator, X)
@@ -87,7 +88,7 @@ def check_rows(
 def checked_rows(estimator: Any, X: TableLike, schema: Schema) -> Rows:
     """New rows as the schema codes them, with scikit-learn's words for a wrong shape."""
     if not _is_read(X) and not frames.is_lazy_frame(X):
-        _check_width(estimator, X := coding.as_table(X))
+        _check_width(estimator, X := inputs.as_table(X))
     rows = schema.rows(X)
     if not is_lazy(rows):
         _require_rows(rows.shape[0], 1)
@@ -114,7 +115,7 @@ def answer_rows(
     check_is_fitted(estimator)
     complete = column_names(estimator) if schema is None else None
     schema = schema or fitted_schema(estimator)
-    read, function = coding.frame_reader(schema, X), snapshot(function)
+    read, function = frame_reader(schema, X), snapshot(function)
     nothing = function(np.ones((1, len(schema.columns))))[:0]
 
     # The index and the answers come from one task, since a shuffle has no fixed order of rows.
@@ -146,11 +147,11 @@ def column_names(estimator: Any) -> list[str]:
     """The names of the columns that an estimator was fitted on; x0, x1, ... for an array."""
     if hasattr(estimator, "feature_names_in_"):
         return list(estimator.feature_names_in_)
-    return [f"x{column}" for column in range(estimator.n_features_in_)]
+    return numbered_names(estimator.n_features_in_)
 
 
 def _is_read(X: TableLike) -> bool:
-    return isinstance(X, Dataset) or hasattr(type(X), "read_again")
+    return isinstance(X, Dataset | inputs.ReadTable)
 
 
 def fitted_schema(estimator: Any) -> Schema:
@@ -199,5 +200,5 @@ def _complete(rows: Rows, names: list[str]) -> Rows:
 def _complete_block(names: list[str], starts: Array, block: Array, block_id: Any = None) -> Array:
     if (missing := np.isnan(block)).any():
         row, column = np.argwhere(missing)[0]
-        raise coding.cell_error(coding.row_in_chunk(row, starts, block_id), names[column], np.nan)
+        raise inputs.cell_error(inputs.row_in_chunk(row, starts, block_id), names[column], np.nan)
     return block

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from tandemclust._core.errors import InputError
+from tandemclust._core.notes import Note
 from tandemclust._core.settings import check_number
 from tandemclust._core.typing import Array
 from tandemclust.datasets import load_table, make_hidden_clusters, make_storms
@@ -47,7 +48,7 @@ class Sample:
     truth: Array | None
     schema: Schema | None = None
     group_names: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
     @property
     def dataset(self) -> Dataset:
@@ -125,7 +126,10 @@ def _read(settings: Mapping[str, Any], folder: Path) -> Sample:
     unused = table.set_aside.keys() - {table.truth_column}
     notes = (
         *table.notes,
-        *(f"Set aside {name}: {table.set_aside[name]}." for name in sorted(unused)),
+        *(
+            Note("set-aside", f"Set aside {name}: {table.set_aside[name]}.")
+            for name in sorted(unused)
+        ),
     )
     codes, names = (None, ()) if table.truth is None else table.truth.factorize(sort=True)
     # One memory layout, whether the rows stay here or travel to a worker, means one rounding.
@@ -135,7 +139,9 @@ def _read(settings: Mapping[str, Any], folder: Path) -> Sample:
 
 def _prepare(sample: Sample, settings: Mapping[str, Any]) -> Sample:
     if not (used := has_values(sample.X)).all():
-        note = f"Rows with no value at all are left out: {np.count_nonzero(~used):,}."
+        note = Note(
+            "empty-rows", f"Rows with no value at all are left out: {np.count_nonzero(~used):,}."
+        )
         sample = replace(sample.take(used), notes=(*sample.notes, note))
     if settings.get("categories") and (settings.get("log") or "heavy_above" in settings):
         raise InputError("log and heavy_above are for tables of numbers: leave categories out.")
@@ -149,7 +155,10 @@ def _prepare(sample: Sample, settings: Mapping[str, Any]) -> Sample:
         )
         if heavy.sum() < _FEWEST_ROWS:
             raise InputError(f"Only {count}. Lower heavy_above.")
-        sample = replace(sample.take(heavy), notes=(*sample.notes, f"{count}; these are used."))
+        sample = replace(
+            sample.take(heavy),
+            notes=(*sample.notes, Note("rows-filtered", f"{count}; these are used.")),
+        )
     if settings.get("log"):
         names = sample.dataset.schema.names
         if (not_positive := np.flatnonzero((sample.X <= 0).any(axis=0))).size:
