@@ -189,7 +189,7 @@ def test_the_command_survives_a_shell(hostile_summary, hostile_names):
         ({"row_names": ["only"]}, "`row_names` has 1 entries, but there are 300 rows"),
         ({"labels": np.full(300, 3)}, "groups, 0 to 2"),
         ({"sizes": [1, 2]}, "groups, 0 to 2"),
-        ({"sample_weight": np.full(300, -1)}, "none negative"),
+        ({"sample_weight": np.full(300, -1)}, "must be 0 or more"),
         ({"dates": ["soon"] * 300}, "must be dates"),
     ],
 )
