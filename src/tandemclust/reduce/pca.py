@@ -23,7 +23,7 @@ from tandemclust.schema.dataset import checked_weights
 from tandemclust.schema.validation import check_rows, column_names
 
 _MOST_COPIES = 200_000
-_CLIPPED_AT = 3.0
+_CLIPPED_AT = 2.0
 
 
 class CorrelationPCA(Projection):
@@ -34,7 +34,7 @@ class CorrelationPCA(Projection):
     correlation : str or Biweight, default="pearson"
         "pearson" uses means and standard deviations. "biweight", "biweight(breakdown=0.2)" or a
         `Biweight` uses medians and MADs. With more columns than rows, the biweight's scores take
-        no cell as further than 3 scaled MADs from its median.
+        no cell as further than 2 scaled MADs from its median.
     n_components : int, float, "kaiser" or None, default=None
         A count, which the rank caps; a share of variance to reach, below 1; "kaiser" for the
         eigenvalues above 1, one at least; or None for all.
