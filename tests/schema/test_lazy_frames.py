@@ -1,5 +1,7 @@
 """Dask frames as they come out of read_parquet, merge and shuffle."""
 
+import pickle
+
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
@@ -121,3 +123,10 @@ def test_a_reducer_keeps_the_index_and_names_its_columns(reducer):
     scores = reducer.fit(frame).transform(dd.from_pandas(frame, 3)).compute()
     expected = pd.DataFrame(reducer.transform(frame), frame.index, reducer.get_feature_names_out())
     pd.testing.assert_frame_equal(scores, expected, check_column_type=False)
+
+
+@pytest.mark.parametrize("model", [TandemClustering(3, "pca"), TrimmedKMeans(3)], ids=repr)
+def test_a_model_of_a_lazy_frame_pickles(model):
+    frame = FRAME[["a", "b"]]
+    labels = model.fit(dd.from_pandas(frame, 3)).labels_.compute()
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(frame), labels)

@@ -133,6 +133,14 @@ def sample_rows(X: Rows, size: int, rng: np.random.RandomState) -> Array:
     return in_memory(X if X.shape[0] <= size else X[sample_positions(X.shape[0], size, rng)])
 
 
+class PickledWithoutLazyRows:
+    """An estimator whose pickle leaves out lazy results, which hold the training table's graph."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        state: Any = super().__getstate__()
+        return {name: value for name, value in state.items() if not is_lazy(value)}
+
+
 def _dense(block: Any) -> Array:
     return block.toarray() if is_sparse(block) else block
 

@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state
 
-from tandemclust._core.blocks import in_memory, map_blocks, sum_blocks
+from tandemclust._core.blocks import PickledWithoutLazyRows, in_memory, map_blocks, sum_blocks
 from tandemclust._core.settings import check_count
 from tandemclust._core.threads import one_blas_thread
 from tandemclust._core.typing import Array, Rows, Seed, TableLike
@@ -27,7 +27,7 @@ _MOST_COPIES = 200_000
 _SORTED_ROWS = 1000
 
 
-class Clusterer(ClusterMixin, BaseEstimator):
+class Clusterer(PickledWithoutLazyRows, ClusterMixin, BaseEstimator):
     """A clusterer whose `labels_` are its predictions, numbered by decreasing size."""
 
     n_clusters: int | None

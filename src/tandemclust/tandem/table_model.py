@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClusterMixin, OneToOneFeatureMixin, Tran
 from sklearn.utils import Tags, estimator_html_repr
 from sklearn.utils.validation import check_is_fitted
 
-from tandemclust._core.blocks import map_blocks
+from tandemclust._core.blocks import PickledWithoutLazyRows, map_blocks
 from tandemclust._core.threads import one_blas_thread
 from tandemclust._core.typing import Array, Rows, TableLike
 from tandemclust.model.fitted import FittedModel
@@ -20,7 +20,7 @@ from tandemclust.schema.frames import is_lazy_frame
 from tandemclust.schema.validation import answer_rows, fit_dataset, record_columns
 
 
-class TableModel(ClusterMixin, TransformerMixin, BaseEstimator):
+class TableModel(PickledWithoutLazyRows, ClusterMixin, TransformerMixin, BaseEstimator):
     """A subclass has the settings below, and turns a `Dataset` into a `Result` in `_fit`."""
 
     use_categories: bool | str
