@@ -202,3 +202,10 @@ def test_a_group_of_zeros_has_a_mean_of_zero():
     labels = np.repeat([0, 1], 100)
     values = np.random.default_rng(0).uniform(500, 900, (200, 1)) * (1 - labels[:, None])
     assert described(values, labels)[1].startswith("low x0 (on average 0, against")
+
+
+def test_the_middle_slice_of_one_cloud_is_called_middle():
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(600, 1)) + rng.normal(0, 0.7, (600, 4))
+    labels = np.digitize(values.mean(axis=1), [-0.6, 0.6])
+    assert all(claim.startswith("middle") for claim in described(values, labels)[1].split("; "))

@@ -34,6 +34,7 @@ _PREFERENCES = {
     "spread": 0.45,
     "rare": 0.0,
 }
+_FORMULA_PREFERENCE = 0.4
 _PLAIN = ("high", "low", "common")
 
 
@@ -44,6 +45,7 @@ class _Claims:
     lines: Array
     words: Array
     strengths: Array
+    is_formula: Array
 
 
 def describe_groups(sample: RowSample, profile: Profile, is_formula: Array) -> list[str]:
@@ -86,10 +88,10 @@ def _possible_claims(
     conditions = {
         "common": is_share & (own > typical[-1]),
         "rare": is_share,
+        "middle": above_some & below_some & central,
         "": computed,
         "high": (own > usual[1]) & ~below_some & (own >= highest - third),
         "low": (own < usual[0]) & ~above_some & (own <= lowest + third),
-        "middle": above_some & below_some & central,
         "usual": (usual[0] <= own) & (own <= usual[1]) & near,
     }
     words = np.select(list(conditions.values()), list(conditions), "")
@@ -103,12 +105,14 @@ def _possible_claims(
         np.concatenate([np.arange(len(own)), ranged]),
         np.concatenate([words, np.full(len(ranged), "spread")]),
         strengths,
+        np.concatenate([computed, computed[ranged]]),
     )
 
 
 def _description(profile: Profile, group: int, claims: _Claims) -> str:
     """Each claim in turn is the one that does most against the groups that are still close."""
     preferences = np.array([_PREFERENCES[word] for word in claims.words.tolist()])
+    preferences = np.where(claims.is_formula, _FORMULA_PREFERENCE, preferences)
     unused = (preferences > 0) & ~np.isnan(profile.typical[group, claims.lines])
     if not unused.any() or not len(claims.strengths):
         return "no column stands out"
