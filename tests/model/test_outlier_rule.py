@@ -104,3 +104,11 @@ def test_a_wide_table_gets_no_square_matrix_and_keeps_the_rate(n_factors):
     assert rule.precisions.shape == (1, 250)
     assert rule.flag(X).mean() < 0.003
     assert rule.flag(X[:1] + 80 * np.eye(1, 250))[0]
+
+
+@pytest.mark.parametrize("n_columns", [3, 500])
+def test_many_small_groups_are_not_all_strays(n_columns):
+    rng = np.random.default_rng(0)
+    labels = np.r_[np.arange(5).repeat(6), 5 + np.arange(30).repeat(2)]
+    X = rng.normal(size=(35, n_columns))[labels] + rng.normal(0, 0.2, (90, n_columns))
+    assert rule_for(X, labels).flag(X).sum() <= 2

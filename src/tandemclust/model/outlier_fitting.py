@@ -61,7 +61,9 @@ def fit_outlier_rule(
     X = X if n_columns == X.shape[1] else X[:, judged]
     members = [np.flatnonzero(labels == group) for group in np.flatnonzero(np.bincount(labels))]
     least = min(_LEAST_GROUP, _LEAST_SHARE * len(X))
-    members = [rows for rows in members if len(rows) >= least] or [np.arange(len(X))]
+    members = [rows for rows in members if len(rows) >= least]
+    if sum(map(len, members)) < _CORE_SHARE * len(X):  # Too many for strays: k is just large.
+        members = [np.arange(len(X))]
     most = _ROWS_A_GROUP if n_columns <= _MOST_FULL_COLUMNS else _ROWS_A_WIDE_GROUP
     groups = [thinned(X[rows], most) for rows in members]
     together = np.concatenate(groups)
