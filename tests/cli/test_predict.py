@@ -101,3 +101,13 @@ def test_rows_from_the_same_population_rarely_count_as_shifted(n_new):
         return shifted_columns(schema, baseline, draw(n_new))
 
     assert sum(bool(shifts()) for _ in range(30)) <= 1
+
+
+def test_the_fitted_rows_have_not_shifted_however_they_were_weighted(run, sheet):
+    sheet.assign(w=np.where(sheet["a"] > 56, 0.5, 20.5)).to_csv("t.csv", index=False)
+    run("cluster t.csv -k 3 --method none --truth kind --weights w --no-report --out o")
+    output = run("predict o t.csv")
+    assert "No column has clearly shifted" in output
+    shares = re.findall(r"([\d.]+)% +([\d.]+)%", output)
+    assert len(shares) == 3
+    assert all(now == before for now, before in shares)

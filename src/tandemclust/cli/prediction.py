@@ -75,8 +75,6 @@ class SavedModel:
             counts = sorted(labelled.counts.items())
             rows = ((group, f"{n:,}") for (column, group), n in counts if column == "cluster")
             print_table(("Group", "Rows"), rows)
-        if weights := self.stored.get("weights"):
-            say(f"The fit's figures are weighted by {weights}, and the new ones are not.")
         if "outlier" in labelled.rows.groups:
             say(f"Rows that fit no group: {labelled.n_outliers:,}")
             if 2 * labelled.n_outliers > n_rows > 2:
@@ -103,7 +101,9 @@ def _print_groups(labeller: Labeller, labelled: Labelled) -> None:
 
 def _shares_in_the_fit(labeller: Labeller) -> list[float]:
     result, n_groups = labeller.result, labeller.n_described
-    if result.baseline and n_groups == result.model.n_clusters:
+    if result.baseline is None:  # Release 0.2.0 kept the sizes of another partition.
+        return []
+    if n_groups == result.model.n_clusters:
         return result.baseline.shares.tolist()
     for split in result.decision.evidence.splits if result.decision else ():
         if split.n_clusters == n_groups:

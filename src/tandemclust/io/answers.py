@@ -38,7 +38,8 @@ class Labeller:
             return None
         if decision.grade != "none" and self.result.model.n_clusters > 1:
             return None
-        return decision.suggested_k if decision.suggested_k in self.result.model.rungs else None
+        count = decision.suggested_k
+        return count if count > 1 and count in self.result.model.rungs else None
 
     @property
     def described(self) -> str:

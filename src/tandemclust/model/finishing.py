@@ -42,13 +42,15 @@ def finish(
     The outlier rule sees the prepared rows after `outlier_steps`, each of which selects columns or
     maps every cell on its own, and keeps NaN. `diagnostics` are further fields of `Result`.
     """
-    rung, rows = rungs[n_clusters], prepared.apply(prepared.sample)
+    rung, unweighted = rungs[n_clusters], prepared.sample
+    if dataset.weights is not None:
+        unweighted = bounded_sample(dataset.values, None, SAMPLE_ROWS, prepared.seed)
+    rows = prepared.apply(unweighted)
     labels = rung.labels(rows)
-    coded, groups = prepared.sample, labels
-    if dataset.weights is not None and not are_whole(dataset.weights):
-        # Copies of a row would pass for more evidence about a group's shape than there is.
-        coded = bounded_sample(dataset.values, None, SAMPLE_ROWS, prepared.seed)
-        groups = rung.labels(prepared.apply(coded))
+    coded, groups = unweighted, labels
+    # Only whole weights count as evidence about a group's shape.
+    if dataset.weights is not None and are_whole(dataset.weights):
+        coded, groups = prepared.sample, rung.labels(prepared.apply(prepared.sample))
     complete, kept = _completed(prepared, coded)
     rule = fit_outlier_rule(
         apply_steps(outlier_steps, complete),
@@ -75,7 +77,7 @@ def finish(
         asked,
         tuple(dict.fromkeys(every_note)),
         tuple(prepared.names if columns_used is None else columns_used),
-        baseline=_baseline(dataset, prepared.sample, shares, float(rule.flag(rows).mean())),
+        baseline=_baseline(dataset, unweighted, shares, float(rule.flag(rows).mean())),
         **diagnostics,
     )
 
@@ -114,8 +116,8 @@ def _missing_notes(dataset: Dataset, prepared: Prepared) -> list[Note]:
     notes = []
     if cells:
         text = (
-            f"Missing cells were filled from the rest of their row: {cells:,} in all, "
-            f"affecting {rows:,} of the {values.shape[0]:,} rows."
+            f"Missing cells: {cells:,} in all, affecting {rows:,} of the {values.shape[0]:,} rows. "
+            "A row is placed by the cells that it has."
         )
         notes.append(Note("cells-filled", text))
     if empty:

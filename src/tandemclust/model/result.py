@@ -17,6 +17,7 @@ from tandemclust.model.fitted import FittedModel
 class Baseline(Stored):
     """The fitted rows in brief, to compare new ones with. Of a long table it describes a sample.
 
+    Each row counts once, whatever its weight, as the new ones do.
     `shares` are those of the delivered groups. `means`, `spreads` (standard deviations) and
     `missing` (shares of the cells) have an entry for each of the schema's columns. `levels` maps
     the position of a worded column to the shares of its levels.
