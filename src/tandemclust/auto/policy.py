@@ -43,6 +43,9 @@ REPLICATE_CONTRAST = 1.8
 # How many times farther off a log's origin is than the one that makes the column symmetric. The
 # public tables scored 0.70 at 1, 0.71 at 4 and 0.72 at 8 and 16.
 LOG_MILDNESS = 15
+# Pursuit needs linear columns, so the starts are logged only for this gain a row and a column.
+# Lognormal columns gain several times as much, and groups of unequal size less.
+LOG_MARGIN = 0.03
 # This many of a sample's farthest rows are searched. Without them, a group of 0.5% was lost.
 FAR_ROWS = 30
 

@@ -81,7 +81,9 @@ def search_table(
         n_searched, notes = min(len(rows), PAIRWISE_ROWS), [*notes, *twin_notes]
     else:
         complete = _drawn(coded[kept], dataset, prepared, scaling, rng)
-        tall = tall_table(complete, prepared, least_rows, rng)
+        answers = {each.name for each in dataset.schema.columns if each.kind == "ordered"}
+        shifted = [each.name in answers and each.kind != "ordered" for each in prepared.columns]
+        tall = tall_table(complete, prepared, np.array(shifted) & (scaling is None), least_rows, rng)
         rows, n_searched, notes = rows[tall.kept], tall.n_searched, [*notes, *tall.notes]
     return SearchTable(prepared, rows, sample, n_searched, tall, tuple(notes))
 

@@ -58,9 +58,12 @@ class TallTable:
 
 
 def tall_table(
-    rows: Array, prepared: Prepared, least_rows: int, rng: np.random.RandomState
+    rows: Array, prepared: Prepared, shifted: Array, least_rows: int, rng: np.random.RandomState
 ) -> TallTable:
-    """Leave out the columns that add nothing, then scattered rows and replicates."""
+    """Leave out the columns that add nothing, then scattered rows and replicates.
+
+    `shifted` marks the columns that held whole-number answers until a nuisance was removed.
+    """
     every = fit_indicators(rows, prepared.columns)
     X, notes = every.apply(rows), []
     columns = canonical_order(X)[1]
@@ -84,6 +87,7 @@ def tall_table(
     block_numbers = blocks(X[:, columns]) if alone[columns].all() else np.full(len(X), -1)
     loose = block_numbers < 0
     ties = find_ties(X[loose][:, columns]) if loose.any() else Ties.none(len(columns))
+    ties = ties.as_answers(shifted[every.sources[columns]])
     lone = screening.lone_coarse_columns(X[:, columns], ties, origins[columns])
     columns = leave_out(lone, "lone-columns", "Takes few values and goes with no other column")
     X, ties = X[:, columns], ties.of(~lone)

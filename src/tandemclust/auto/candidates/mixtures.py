@@ -36,7 +36,7 @@ class Mixtures(Judge):
         self.model = cache(partial(Model, n_rows=table.n_searched))
         self._together = np.zeros((1, table.n_searched), np.intp)
         self._loose = tall.blocks[: table.n_searched] < 0
-        self.starts = Starts(tall, self.best_view(self._together), effort, seed)
+        self.starts = Starts(tall, self.best_view(self._together, policy.LOG_MARGIN), effort, seed)
 
     @classmethod
     def for_table(cls, table: SearchTable, effort: float, seed: int) -> Self | None:
@@ -132,19 +132,18 @@ class Mixtures(Judge):
         return replace(valleys, depths=depths, credits=credits)
 
     def _gains(self, view: View, labels: Array, pairs: Array) -> Array:
-        """The log-likelihood that each pair of groups gains by being apart, for each parameter."""
+        """The log-likelihood that each pair's rows gain by being apart, for each parameter."""
         first, second = np.sort(pairs).T[:, :, None]
         merged = np.where(labels == second, first, labels - (labels > second))
-        apart, together = (self._loose_fits(view, each) for each in (labels[None], merged))
-        sizes = np.bincount(labels, minlength=pairs.max() + 1)[pairs].sum(axis=1)
+        apart, together = (self._log_densities(view, each) for each in (labels[None], merged))
+        in_pair = (merged == first) & self._loose
         with np.errstate(invalid="ignore"):
-            gains = np.nan_to_num(apart - together, nan=0, posinf=0, neginf=0)
-        gains *= np.minimum(policy.PAIR_ROWS / np.maximum(sizes, 1), 1)
+            gains = np.nan_to_num(np.sum(apart - together, axis=1, where=in_pair), posinf=0, neginf=0)
+        sizes = np.maximum(in_pair.sum(axis=1), 1)
+        gains *= np.minimum(policy.PAIR_ROWS / sizes, 1)
+        # The search could have cut any of the other groups instead.
+        gains -= 2 * np.log(labels.max())
         return gains / self.reference(view).n_group_parameters(sizes / 2)
-
-    def _loose_fits(self, view: View, labelings: Array) -> Array:
-        """The log-likelihoods without any blocks of identical rows, whose density is arbitrary."""
-        return self._log_densities(view, labelings)[:, self._loose].sum(axis=1)
 
     def models(self, view: View, n_groups: int) -> list[Model]:
         rank, leading = view.whitening.rank, view.n_leading(n_groups)
@@ -156,11 +155,17 @@ class Mixtures(Judge):
         forms.append(("tied", rank if view.tall else leading))
         return [self.model(view, *form) for form in forms]
 
-    def best_view(self, labelings: Array) -> View:
-        views = self.tall.views
-        if len(views) == 1:
-            return views[0]
-        return max(views, key=lambda view: self._loose_fits(view, labelings).max())
+    def best_view(self, labelings: Array, margin: float = 0.0) -> View:
+        """The logged view if it fits better, by this margin a row for each logged column."""
+        plain, logged = self.tall.views[0], self.tall.views[-1]
+        if plain is logged:
+            return plain
+        # The density of a block of identical rows is arbitrary.
+        first, second = (
+            self._log_densities(view, labelings)[:, self._loose].mean(axis=1).max()
+            for view in (plain, logged)
+        )
+        return logged if second > first + margin * len(logged.logs.columns) else plain
 
     def _log_densities(self, view: View, labelings: Array) -> Array:
         model = self.reference(view)
