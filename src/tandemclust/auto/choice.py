@@ -30,6 +30,12 @@ class Vote:
     def fittest(self) -> int:
         return int(self.fits.round(9).argmax())
 
+    def differ(self, first: int, second: int) -> bool:
+        """Whether two candidates are far apart in all, or in any one group."""
+        if self.agreement[first, second] < policy.SAME_START:
+            return True
+        return overlaps(self.labelings[first], self.labelings[[second]]).min() < policy.STEADY
+
     def stability(self, winner: int, labels: Array) -> Array:
         """Each group's mean overlap with its best match, in candidates that fit about as well."""
         is_rival = self.fits >= self.fits[winner] - 2 * np.maximum(self.errors, self.errors[winner])
@@ -60,21 +66,30 @@ def overlaps(labels: Array, others: Array) -> Array:
 
 
 def distinct_labelings(labelings: Array, alike: float) -> tuple[Array, Array]:
-    """One of each set of labelings that agree this well, and each labeling's place among those."""
-    distinct, places = _distinct(agreements(labelings), alike)
+    """One of each set of labelings that are alike, and each labeling's place among those.
+
+    Two are alike if every group, however small, keeps this share of its rows.
+    """
+    shared = _shared_rows(labelings)
+    kept = (shared.max(axis=3) / np.maximum(shared.sum(axis=3), 1)).min(axis=1)
+    distinct, places = _distinct(np.minimum(kept, kept.T), alike)
     return labelings[distinct], places
 
 
 def agreements(labelings: Array) -> Array:
     """The adjusted Rand index of every two labelings, from one matrix product."""
-    members = _members(labelings)
-    count, n_groups, n_rows = members.shape
-    shared = members.reshape(-1, n_rows) @ members.reshape(-1, n_rows).T
-    shared = shared.astype(np.float64).reshape(count, n_groups, count, n_groups)
+    shared, n_rows = _shared_rows(labelings), labelings.shape[1]
     together = (shared * (shared - 1)).sum(axis=(1, 3))
     own = together.diagonal()
     expected = np.outer(own, own) / (n_rows * (n_rows - 1))
     return (together - expected + 1e-9) / ((own[:, None] + own) / 2 - expected + 1e-9)
+
+
+def _shared_rows(labelings: Array) -> Array:
+    """At [a, g, b, h], the rows in both group g of labeling a and group h of labeling b."""
+    members = _members(labelings)
+    flat = members.reshape(-1, members.shape[2])
+    return (flat @ flat.T).astype(np.float64).reshape(*members.shape[:2], *members.shape[:2])
 
 
 def _distinct(agreement: Array, alike: float) -> tuple[Array, Array]:

@@ -98,9 +98,12 @@ class Ladder:
                 trial, place, reason = rival, other, "valleys"
         for source in self.sources:
             if challenger := source.challenge(trial.labels, trial.valleys, n_groups):
-                trial, place, reason = self._tried(challenger), len(pool), "cleaner"
-                pool = [*pool, challenger]
+                pool, cleaner = [*pool, challenger], self._tried(challenger)
                 outcome = vote(np.array([each.labels for each in pool]), self.judge)
+                # The same groups with a tidier boundary keep the evidence that they had.
+                if trial.depth > cleaner.depth and not outcome.differ(place, len(pool) - 1):
+                    cleaner = replace(cleaner, valleys=trial.valleys)
+                trial, place, reason = cleaner, len(pool) - 1, "cleaner"
         stability = trial.proposal.stability
         if stability is None:
             stability = outcome.stability(place, trial.proposal.labels)
@@ -155,4 +158,4 @@ def _rivals(outcome: Vote, elected: Trial) -> list[int]:
         is_even = [not policy.is_minor(np.bincount(own)).any() for own in outcome.labelings]
         if any(is_even):
             rivals.add(int(np.where(is_even, outcome.fits, -np.inf).argmax()))
-    return sorted(at for at in rivals if outcome.agreement[outcome.elected, at] < policy.SAME_START)
+    return sorted(at for at in rivals if outcome.differ(outcome.elected, at))

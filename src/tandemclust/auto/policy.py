@@ -87,9 +87,9 @@ DECISIVE = 5.0
 # The least stability of a real group with a decisive valley, and of one without.
 STABLE, STEADY = 0.5, 0.7
 # Halves of one group mostly gain under 1.5 in log-likelihood for each parameter, and true classes
-# over 2.2. Each factor of e from GAIN is worth CREDIT standard errors. A pair counts as at most
+# over 2. Each factor of e from GAIN is worth CREDIT standard errors. A pair counts as at most
 # PAIR_ROWS rows, since with enough rows any shape but the Gaussian fits better in pieces.
-GAIN, CREDIT, PAIR_ROWS = 2.0, 3.0, 400
+GAIN, CREDIT, PAIR_ROWS = 1.8, 3.0, 400
 
 
 def is_wide(n_rows: int, n_columns: int) -> bool:
