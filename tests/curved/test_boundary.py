@@ -58,3 +58,8 @@ def test_a_dense_group_does_not_hide_the_valley_beside_a_sparse_one():
     dense, sparse = rng.uniform(size=(1500, 2)), rng.uniform(size=(150, 2))
     assert Landscape(np.r_[dense, sparse + np.array([1.12, 0])]).valleys(2).depths[0] > 3
     assert Landscape(np.r_[dense, sparse + np.array([1.0, 0])]).valleys(2).depths[0] < 2.5
+
+
+def test_the_lower_and_upper_turn_of_a_helix_are_bridged():
+    rows, _ = helix(np.random.default_rng(5))
+    assert Landscape(rows).is_bridged((rows[:, 2] > np.pi / 2).astype(int))

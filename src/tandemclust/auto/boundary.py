@@ -96,6 +96,15 @@ class Landscape:
         counts = {2, labels.max() + 1} if labels.max() < self.hierarchy.n_leaves else set()
         return all(self.valleys(count).depths.min() < policy.VALLEY for count in counts)
 
+    def is_one_curve(self, labels: Array) -> bool:
+        """Whether three or more of the groups lie along a bend, with no valley between them."""
+        saddles = find_saddles(self.rows, self.graph, labels)
+        chains = self._chains(labels, saddles.pairs[saddles.scores() < policy.VALLEY])
+        return any(self.hollowness(members) >= policy.BEND for members in chains)
+
+    def hollowness(self, members: Array) -> float:
+        return hollowness(self.rows, self.graph, members)
+
     def _bends(self, labels: Array) -> Iterator[float]:
         """The density of a bridge times the hollowness of the pair, or the chain, that it joins."""
         saddles = find_saddles(self.rows, self.graph, labels)
@@ -103,15 +112,20 @@ class Landscape:
         is_deep = saddles.scores() >= policy.VALLEY + policy.FIRST_VALLEY
         is_bridge = (densities >= policy.BRIDGE) & ~is_deep
         for at in np.flatnonzero(is_bridge):
-            first, second = labels == saddles.pairs[at, :, None]
-            is_bridge[at] = has_rows_between(self.rows[first], self.rows[second])
+            pair = labels == saddles.pairs[at, :, None]
+            is_bridge[at] = has_rows_between(*(self.rows[own] for own in pair)) or any(
+                self.hollowness(own) >= policy.BEND for own in pair
+            )
             if is_bridge[at]:
-                yield densities[at] * hollowness(self.rows, self.graph, first | second)
+                yield densities[at] * self.hollowness(pair.any(axis=0))
         # Short pieces of a curve are straight two at a time.
-        links = saddles.pairs[is_bridge & (densities >= policy.CHAIN)]
-        chains = connected_parts(links, labels.max() + 1)
-        for chain in np.flatnonzero(np.bincount(chains) > 2):
-            yield policy.CHAIN * hollowness(self.rows, self.graph, chains[labels] == chain)
+        for members in self._chains(labels, saddles.pairs[is_bridge & (densities >= policy.CHAIN)]):
+            yield policy.CHAIN * self.hollowness(members)
+
+    def _chains(self, labels: Array, pairs: Array) -> Array:
+        """A mask of the rows of each three or more groups that the pairs connect."""
+        parts = connected_parts(pairs, labels.max() + 1)
+        return parts[labels] == np.flatnonzero(np.bincount(parts) > 2)[:, None]
 
     def _valleys(self, labels: Array, step: float) -> Valleys:
         saddles = find_saddles(self.rows, self.graph, labels)

@@ -12,7 +12,7 @@ from tandemclust.auto.boundary import Landscape
 from tandemclust.auto.candidates.base import Proposal, Source
 from tandemclust.auto.candidates.curved_spaces import GraphSpace, hidden_plane, main_space
 from tandemclust.auto.candidates.predictors import Predictors
-from tandemclust.auto.choice import overlaps
+from tandemclust.auto.choice import agreements, overlaps
 from tandemclust.auto.table import SearchTable
 from tandemclust.auto.tall import TallTable
 from tandemclust.auto.tall_valleys import tall_valleys
@@ -43,7 +43,7 @@ class Curves(Source):
         tall = table.tall
         if tall is None or np.count_nonzero(~tall.is_level) < 2 or tall.n_searched <= 2 * N_LINKS:
             return None
-        # The floors and ceilings of many scales bend one population into a horseshoe with full ends.
+        # The floors and ceilings of many scales bend one population into a full-ended horseshoe.
         space = None if tall.is_mostly_items else cls.find_space(tall)
         return None if space is None else cls(table, tall, space)
 
@@ -51,10 +51,14 @@ class Curves(Source):
         """A valley along a line is none if dense rows go around it."""
         own = labels[: len(self.landscape.rows)]
         is_complete = np.bincount(own, minlength=labels.max() + 1).all()
-        is_promising = max(valleys.reach, valleys.depths.min()) >= policy.VALLEY
-        is_tested = self.is_evidence and is_complete and is_promising
-        if is_tested and self.landscape.is_bridged(own):
+        least = valleys.depths.min()
+        if not self.is_evidence or not is_complete or max(valleys.reach, least) < policy.VALLEY:
+            return valleys
+        if self.landscape.is_bridged(own):
             return replace(valleys, depths=np.zeros(len(valleys.depths)), credits=0.0)
+        # A curve always fits better in pieces.
+        if least < policy.VALLEY and self.has_few_dimensions and self.landscape.is_one_curve(own):
+            return replace(valleys, credits=np.minimum(valleys.credits, 0.0))
         return valleys
 
     def challenge(self, labels: Array, valleys: Valleys, n_groups: int) -> Proposal | None:
@@ -70,6 +74,10 @@ class Curves(Source):
         cut = landscape.hierarchy.cut(n_groups)
         own_leaks = landscape.leaks(cut)
         if own_leaks.max() > policy.TIGHT_LEAK:
+            return None
+        # For the same groups, a mixture is the better predictor.
+        is_same = agreements(np.array([cut, labels[: len(cut)]]))[0, 1] >= policy.SAME_START
+        if is_same and max(depth, valleys.reach) >= policy.VALLEY:
             return None
         if own_leaks.mean() < policy.CLEANER * leak:
             return self._cleaner(cut, leak, depth)
@@ -119,8 +127,14 @@ class Curves(Source):
             np.unique(self.tall.indicators.sources[self.projection.matrix.any(axis=1)]),
             outlier_steps=self.predictors.outlier_steps(self.view),
             stability=self._stability(cut),
-            usefulness=float(valleys.depths.min()),
+            usefulness=float(valleys.depths.min()) if self._is_bent(cut) else None,
         )
+
+    def _is_bent(self, cut: Array) -> bool:
+        """Whether a group is so far from convex that mixtures of it are no fair readings."""
+        groups = cut == np.arange(cut.max() + 1)[:, None]
+        is_hollow = (self.landscape.hollowness(members) >= policy.BEND / 4 for members in groups)
+        return self.has_few_dimensions and any(is_hollow)
 
     def _rung(self, labels: Array) -> Rung:
         steps = (*self.predictors.steps(self.view), self.projection)
