@@ -47,6 +47,25 @@ def central_point(rows: Array, n_used: int) -> Array:
     return some[len(some) // 2]
 
 
+def column_means(table: Array) -> Array:
+    """The mean of each column's observed cells, or 0."""
+    means = table.mean(axis=0)
+    if (lacking := np.flatnonzero(np.isnan(means))).size:
+        seen = ~np.isnan(cells := table[:, lacking])
+        means[lacking] = cells.sum(axis=0, where=seen) / np.maximum(seen.sum(axis=0), 1)
+    return means
+
+
+def centred_cells(table: Array) -> Array:
+    """The cells less their column's mean, with 0 for a missing one."""
+    return np.where(np.isnan(table), 0.0, table - column_means(table))
+
+
+def first_observed(table: Array) -> Array:
+    """Each column's first value. Sums about it lose no digits to a large offset."""
+    return table[np.isnan(table).argmin(axis=0), np.arange(table.shape[1])]
+
+
 def mean_and_scale(X: Rows) -> tuple[Array, Array]:
     """Column means and n - 1 standard deviations, exactly 0 for a constant column."""
     mean, squares = centred_products(X, diagonal=True)

@@ -108,7 +108,6 @@ class Outputs:
         if self.workbook:
             logger.info("Writing the workbook")
             rows, ladder = pd.concat(labelled.sheets), summary.ladder
-            ladder = ladder.reset_index() if ladder.index.name else ladder
             sheets = {"Rows": rows, "Profiles": profiles, "Ladder": ladder}
             stage.write("results.xlsx", workbook_bytes(sheets))
         return summary

@@ -15,14 +15,12 @@ from tandemclust._core.typing import Array, Rows, Seed, TableLike
 from tandemclust.kernels.distinct import check_distinct_rows
 from tandemclust.model.components import Prototypes
 from tandemclust.model.rung import Rung
-from tandemclust.preprocessing.sampling import are_whole, bounded_sample
+from tandemclust.preprocessing.sampling import MOST_COPIES, are_whole, bounded_sample
 from tandemclust.schema.columns import Schema
 from tandemclust.schema.dataset import checked_weights
 from tandemclust.schema.frames import is_lazy_frame
 from tandemclust.schema.validation import answer_rows, check_rows
 
-# Weighted rows are searched as copies, of which there are at most this many.
-_MOST_COPIES = 200_000
 # Few rows have many optima that are about as good, and their order should not pick one.
 _SORTED_ROWS = 1000
 
@@ -118,7 +116,7 @@ class WeightedClusterer(Clusterer):
         """
         (rows, weights), n_groups = self._read(X, sample_weight), self._n_groups()
         weights = None if weights is None else in_memory(weights)
-        copies = rows if weights is None else bounded_sample(rows, weights, _MOST_COPIES, 0)
+        copies = rows if weights is None else bounded_sample(rows, weights, MOST_COPIES, 0)
         check_distinct_rows(copies, n_groups)
         if len(copies) <= _SORTED_ROWS:
             copies = in_memory(copies)

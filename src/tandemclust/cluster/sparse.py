@@ -12,6 +12,7 @@ from tandemclust._core.typing import Array, Rows, Seed
 from tandemclust.cluster.base import CentreClusterer
 from tandemclust.cluster.kmeans import KMeansClustering
 from tandemclust.kernels.distinct import count_distinct_rows
+from tandemclust.kernels.groups import group_centres
 from tandemclust.kernels.lloyd import SEARCH_ROWS
 from tandemclust.model.components import Prototypes
 from tandemclust.model.rung import Rung
@@ -170,10 +171,8 @@ def _alternate(centred: Array, kmeans: KMeansClustering, labels: Array, bound: f
 
 
 def _weigh(centred: Array, labels: Array, bound: float) -> _Solution:
-    members = labels == np.arange(labels.max() + 1)[:, None]
-    sizes = members.sum(axis=1)
-    centres = members @ centred / sizes[:, None]
-    between = sizes @ centres**2
+    centres = group_centres(centred, labels)
+    between = np.bincount(labels) @ centres**2
     weights = bounded_weights(between, bound)
     return _Solution(float(weights @ between), bound, weights, centres)
 
@@ -183,10 +182,8 @@ def _by_gap(
 ) -> _Solution:
     """The sparsest solution that beats tables of shuffled columns by about as much as any."""
     bounds = np.geomspace(1.2, max(np.sqrt(centred.shape[1]), 1.2), _N_BOUNDS)
-    solutions, shuffler = (
-        _path(centred, kmeans, bounds),
-        np.random.default_rng(rng.randint(1 << 30)),
-    )
+    solutions = _path(centred, kmeans, bounds)
+    shuffler = np.random.default_rng(rng.randint(1 << 30))
     tables = (shuffler.permuted(centred, axis=0) for _ in range(n_permutations))
     paths = [
         _path(table, kmeans, bounds)

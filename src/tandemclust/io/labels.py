@@ -128,20 +128,16 @@ def _label(
     carried = table.carried
     if len(table.left_out):
         carried = pd.DataFrame({name: text_column(table.given[name]) for name in carried}, records)
-        groups, coordinates = (
-            groups.astype(_with_blanks(groups)).reindex(records),
-            coordinates.reindex(records),
-        )
+        groups = groups.astype(_with_blanks(groups)).reindex(records)
+        coordinates = coordinates.reindex(records)
     # Without an identifier, a row's place in the input is what ties it to its label.
     place = {} if table.ids else ({"file": file_name} if file_name else {}) | {"row": records}
     coordinates = _apart_from([*place, *groups], coordinates, "coordinate")
     carried = _apart_from([*place, *groups, *coordinates], carried, "input")
     lines = pd.concat([pd.DataFrame(place, records), carried, groups, coordinates], axis=1)
-    given = (
-        [pd.concat([_apart_from(groups.columns, table.given, "input"), groups], axis=1)]
-        if sheets
-        else []
-    )
+    given = []
+    if sheets:
+        given = [pd.concat([_apart_from(groups.columns, table.given, "input"), groups], axis=1)]
     left_out = Counter(table.left_out.tolist())
     return lines, Labelled(rows, Counter(counts), Counter(pairs), left_out, table.notes, given)
 

@@ -17,6 +17,7 @@ from tandemclust.model.result import Result
 FORMAT = "tandemclust-model"
 FORMAT_VERSION = 2
 MAX_MODEL_BYTES = 2_000_000_000
+_DAMAGE = (ValueError, TypeError, IndexError, AttributeError, OverflowError, RecursionError)
 _SECTIONS = {
     1: ("reading", "model"),
     2: ("reading", "predictor", "diagnostics", "estimator", "arrays"),
@@ -175,14 +176,7 @@ def _opened(path: PathLike) -> Iterator[tuple[dict[str, Any], Decoder]]:
         yield document, Decoder(document["arrays"])
     except KeyError as error:
         raise InputError(f"{path} is damaged: it lacks {error}.") from error
-    except (
-        ValueError,
-        TypeError,
-        IndexError,
-        AttributeError,
-        OverflowError,
-        RecursionError,
-    ) as error:
+    except _DAMAGE as error:
         raise InputError(f"{path} is damaged: {error}.") from error
 
 

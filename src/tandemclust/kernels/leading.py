@@ -54,15 +54,6 @@ def spreads(values: Rows) -> Array:
     return scale_from(mean, squares / values.shape[0])
 
 
-def column_means(table: Array) -> Array:
-    """The mean of each column's observed cells, or 0."""
-    means = table.mean(axis=0)
-    if (lacking := np.flatnonzero(np.isnan(means))).size:
-        seen = ~np.isnan(cells := table[:, lacking])
-        means[lacking] = cells.sum(axis=0, where=seen) / np.maximum(seen.sum(axis=0), 1)
-    return means
-
-
 def take_columns(values: Rows, columns: Array) -> Rows:
     """The columns at these increasing positions, without a copy if they are all."""
     if len(columns) == values.shape[1]:

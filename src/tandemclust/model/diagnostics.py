@@ -68,28 +68,17 @@ class Evidence(Stored):
         """A row for each rung, indexed by k. `stability` is that of its least stable group."""
         import pandas as pd
 
-        columns = [
-            "k",
-            "sizes",
-            "evidence",
-            "supported",
-            "stability",
-            "variance_explained",
-            "start",
-        ]
-        rows = [
-            (
-                s.n_clusters,
-                s.sizes,
-                s.gap,
-                s.supported,
-                min(s.stability, default=None),
-                s.variance_explained,
-                s.route,
-            )
-            for s in self.splits
-        ]
-        return pd.DataFrame(rows, [row[0] for row in rows], columns)
+        splits = self.splits
+        columns = {
+            "k": [split.n_clusters for split in splits],
+            "sizes": [split.sizes for split in splits],
+            "evidence": [split.gap for split in splits],
+            "supported": [split.supported for split in splits],
+            "stability": [min(split.stability, default=None) for split in splits],
+            "variance_explained": [split.variance_explained for split in splits],
+            "start": [split.route for split in splits],
+        }
+        return pd.DataFrame(columns, columns["k"])
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ import numpy as np
 
 from tandemclust._core.linalg import reciprocal
 from tandemclust._core.typing import Array
+from tandemclust.kernels.groups import cross_counts
 from tandemclust.plots.sample import RowSample
 from tandemclust.plots.style import MUTED, Chart, colour, percent, styled, titled
 
@@ -19,8 +20,7 @@ _WIDEST_LINE = 24
 def origins(coarse: RowSample, fine: RowSample) -> Array:
     """For each group of `fine`, the share of its rows in each group of `coarse`, the same rows."""
     shape = len(fine.sizes), len(coarse.sizes)
-    flows = np.bincount(fine.labels * shape[1] + coarse.labels, fine.weights, shape[0] * shape[1])
-    flows = flows.reshape(shape)
+    flows = cross_counts(fine.labels, coarse.labels, shape, fine.weights)
     return flows * reciprocal(flows.sum(axis=1, keepdims=True))
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from tandemclust._core.linalg import reciprocal
 from tandemclust._core.typing import Array
+from tandemclust.kernels.groups import cross_counts
 from tandemclust.plots.sample import RowSample
 from tandemclust.plots.style import number, percent
 from tandemclust.schema.columns import Column
@@ -183,9 +184,8 @@ def _share_lines(sample: RowSample, at: int) -> tuple[Array, ...]:
     column, cells = sample.columns[at], sample.values[:, at]
     observed, n_groups = ~np.isnan(cells), len(sample.sizes)
     levels, codes = np.unique(cells[observed], return_inverse=True)
-    places = sample.labels[observed] * len(levels) + codes
-    counts = np.bincount(places, sample.weights[observed], n_groups * len(levels))
-    counts = counts.reshape(n_groups, len(levels))
+    shape = n_groups, len(levels)
+    counts = cross_counts(sample.labels[observed], codes, shape, sample.weights[observed])
     counts = np.vstack([counts, counts.sum(axis=0)])
     with np.errstate(invalid="ignore"):
         shares = counts / counts.sum(axis=1, keepdims=True)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from tandemclust._core.errors import InputError
-from tandemclust._core.linalg import reciprocal, squared_norms
+from tandemclust._core.linalg import first_observed, reciprocal, squared_norms
 from tandemclust._core.typing import Array
 from tandemclust.metrics.silhouette import silhouette_samples
 from tandemclust.schema.columns import Column
@@ -111,9 +111,7 @@ class RowSample:
         groups = self.labels == np.arange(len(self.sizes))[:, None]
         weights = self.weights if outliers else np.where(self.is_ordinary(), self.weights, 0)
         members = np.vstack([groups * weights, weights])
-        # Sums about a value of the column keep their digits beside a large offset.
-        missing = np.isnan(values)
-        origin = values[missing.argmin(axis=0), np.arange(values.shape[1])]
+        missing, origin = np.isnan(values), first_observed(values)
         centred = values - origin
         centred[missing] = 0
         totals = members @ ~missing if missing.any() else members.sum(axis=1, keepdims=True)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tandemclust._core.errors import InputError
+from tandemclust._core.linalg import centred_cells
 from tandemclust._core.stored import Stored
 from tandemclust._core.typing import Array
 from tandemclust.preprocessing.steps import Indicators, fit_indicators
@@ -52,7 +53,7 @@ def fit_adjustment(sample: Array, columns: Sequence[Column]) -> Adjustment:
     X, cells = design.apply(known), known[:, kept]
     observed = ~np.isnan(cells)
     counts = np.maximum(observed.sum(axis=0), 1)
-    centred = np.where(observed, cells - np.nansum(cells, axis=0) / counts, 0.0)
+    centred = centred_cells(cells)
     if columns[source].kind == "category":
         location = np.zeros(len(codes))
         effects = X.T @ centred / np.maximum(X.T @ observed, 1)

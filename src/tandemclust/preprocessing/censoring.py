@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from tandemclust._core.linalg import centred_cells, column_means
 from tandemclust._core.stored import Stored
 from tandemclust._core.typing import Array
 from tandemclust.preprocessing.logs import ColumnLogs
@@ -89,9 +90,7 @@ def fit_censoring(sample: Array, columns: Sequence[Column], at: int) -> Censorin
 
 def _closest(rows: Array, target: Array, columns: Sequence[Column], at: int, most: int) -> Array:
     """The positions of the other columns of numbers that correlate most with the target."""
-    observed = ~np.isnan(rows)
-    means = np.nansum(rows, axis=0) / np.maximum(observed.sum(axis=0), 1)
-    centred = np.where(observed, rows - means, 0.0)
+    means, centred = column_means(rows), centred_cells(rows)
     lengths = np.sqrt((centred**2).sum(axis=0))
     usable = (lengths > 1e-9 * np.abs(means)) & [column.kind != "category" for column in columns]
     usable[at] = False

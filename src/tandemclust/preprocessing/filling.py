@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tandemclust._core.errors import InputError
+from tandemclust._core.linalg import centred_cells, column_means, first_observed
 from tandemclust._core.stored import Stored
 from tandemclust._core.typing import Array
 from tandemclust.preprocessing.conditioning import condition
@@ -117,7 +118,7 @@ def fit_filling(sample: Array, columns: Array | None = None) -> Filling | Factor
     columns = np.arange(sample.shape[1]) if columns is None else columns
     cells = sample if len(columns) == sample.shape[1] else sample[:, columns]
     # Measured from one of its own values, a constant column is exactly zero.
-    origin = cells[np.isnan(cells).argmin(axis=0), np.arange(len(columns))]
+    origin = first_observed(cells)
     if wide := len(columns) > np.clip(len(cells) // 2, _MOST_FULL_COLUMNS, 2 * _MOST_FULL_COLUMNS):
         cells = thinned(cells, max(_FACTOR_CELLS // len(columns), 100))
     scaled = cells - origin
@@ -179,8 +180,7 @@ def _fit_factors(rows: Array, columns: Array) -> FactorFilling:
     """The leading principal components of the standardised columns, found by subspace iteration."""
     missing = np.isnan(rows)
     counts = np.maximum(len(rows) - missing.sum(axis=0), 1)
-    mean = np.where(missing, 0.0, rows).sum(axis=0) / counts
-    scores = np.where(missing, 0.0, rows - mean)
+    mean, scores = column_means(rows), centred_cells(rows)
     scale = np.sqrt(np.einsum("ij,ij->j", scores, scores) / counts)
     scale[scale == 0] = 1e-8
     scores /= scale

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tandemclust._core.blocks import sum_blocks
-from tandemclust._core.linalg import scale_from
+from tandemclust._core.linalg import first_observed, scale_from
 from tandemclust._core.typing import Array, Rows
 from tandemclust.preprocessing.filling import ConstantFilling
 from tandemclust.preprocessing.sampling import bounded_sample
@@ -48,9 +48,7 @@ def fit_mixed_coding(rows: Rows, columns: tuple[Column, ...], weights: Rows | No
     sample = bounded_sample(rows, weights, _SAMPLE_ROWS if unlisted else 100, 0)
     indicators = fit_indicators(sample, columns)
     is_level = ~np.isnan(indicators.codes)
-    # Sums about a value of the column lose nothing to a large offset.
-    firsts = sample[(~np.isnan(sample)).argmax(axis=0), np.arange(len(columns))]
-    origin = np.where(is_level, 0.0, np.nan_to_num(firsts)[indicators.sources])
+    origin = np.where(is_level, 0.0, np.nan_to_num(first_observed(sample))[indicators.sources])
 
     def block_sums(block: Array, own: Array | None) -> tuple[Array, ...]:
         own = np.ones(len(block)) if own is None else own

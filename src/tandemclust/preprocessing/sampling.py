@@ -7,6 +7,8 @@ from tandemclust._core.typing import Array, Rows
 
 _MOST_CELLS = 10_000_000
 _LEAST_ROWS = 200
+# Weighted rows are searched as copies, of which there are at most this many.
+MOST_COPIES = 200_000
 # Weights that are not whole numbers are rounded to about this many copies a row.
 _COPIES_A_ROW = 10
 

@@ -14,7 +14,7 @@ from tandemclust._core.settings import check_count
 from tandemclust._core.threads import one_blas_thread
 from tandemclust._core.typing import Array, Rows, Seed, TableLike
 from tandemclust._core.whitening import WELL_CONDITIONED, principal_axes
-from tandemclust.preprocessing.sampling import bounded_sample, counted_weights
+from tandemclust.preprocessing.sampling import MOST_COPIES, bounded_sample, counted_weights
 from tandemclust.preprocessing.steps import Clipping, Steps
 from tandemclust.reduce.projection import Projection
 from tandemclust.scatter import Biweight
@@ -22,8 +22,8 @@ from tandemclust.scatter.biweight import pearson_correlation
 from tandemclust.schema.dataset import checked_weights
 from tandemclust.schema.validation import check_rows, column_names
 
-_MOST_COPIES = 200_000
 _CLIPPED_AT = 2.0
+_CLIPPED_AT = 3.0
 
 
 class CorrelationPCA(Projection):
@@ -117,7 +117,7 @@ class CorrelationPCA(Projection):
             if weights is None:
                 return self._fit(X, X, column_names(self))
             weights = counted_weights(weights)
-            copies = bounded_sample(X, weights, _MOST_COPIES, 0)
+            copies = bounded_sample(X, weights, MOST_COPIES, 0)
             return self._fit(copies, _with_moments(X, weights), column_names(self))
 
     def _fit(self, X: Rows, alike: Rows, names: list[str]) -> Self:

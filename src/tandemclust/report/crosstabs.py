@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from tandemclust._core.typing import Array
+from tandemclust.kernels.groups import cross_counts
 from tandemclust.metrics.agreement import adjusted_rand_of_labels
 from tandemclust.plots.rows import as_series
 from tandemclust.plots.sample import RowSample
@@ -69,8 +70,7 @@ def _crosstab(
     least: int = _LEAST_ROWS,
 ) -> tuple[Crosstab, Array]:
     """The table, with its rare levels pooled once the association is known, and each row's line."""
-    counts = np.bincount(codes * n_groups + labels, weights, len(levels) * n_groups)
-    counts = counts.reshape(-1, n_groups)
+    counts = cross_counts(codes, labels, (len(levels), n_groups), weights)
     totals = np.bincount(codes)
     commonest = np.argsort(-totals, kind="stable")
     shown = commonest[: min(np.count_nonzero(totals >= least), _MOST_LEVELS)]

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from tandemclust._core.linalg import reciprocal, squared_norms
+from tandemclust._core.linalg import centred_cells, reciprocal, squared_norms
 from tandemclust._core.typing import Array
 from tandemclust.plots import style
 from tandemclust.plots.profile import is_nominal
@@ -232,8 +232,7 @@ def _terms(sample: RowSample) -> list[tuple[str, Array]]:
 
 def _unit_columns(values: Array) -> Array:
     """Centred columns of length 1, with 0 for a missing cell."""
-    counts = np.maximum(np.count_nonzero(values == values, axis=0), 1)
-    centred = np.nan_to_num(values - np.nansum(values, axis=0) / counts)
+    centred = np.nan_to_num(centred_cells(values))
     return centred * reciprocal(np.sqrt(squared_norms(centred.T)))
 
 

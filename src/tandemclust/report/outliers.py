@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tandemclust._core.blocks import row_slices
-from tandemclust._core.linalg import reciprocal
+from tandemclust._core.linalg import centred_cells, reciprocal, squared_norms
 from tandemclust._core.typing import Array
 from tandemclust.plots.profile import is_nominal, quantiles, show
 from tandemclust.plots.sample import stratified_rows
@@ -139,5 +139,4 @@ def _references(
 
 def _spreads(values: Array) -> Array:
     counts = np.maximum(np.count_nonzero(values == values, axis=0), 1)
-    centred = values - np.nansum(values, axis=0) / counts
-    return np.sqrt(np.nansum(centred**2, axis=0) / counts)
+    return np.sqrt(squared_norms(centred_cells(values).T) / counts)

@@ -8,6 +8,7 @@ import pandas as pd
 
 from tandemclust._core.linalg import reciprocal
 from tandemclust._core.typing import Array
+from tandemclust.kernels.groups import cross_counts
 from tandemclust.plots.sample import RowSample
 from tandemclust.plots.style import percent
 
@@ -37,8 +38,7 @@ def find_seasons(dates: pd.Series, sample: RowSample) -> Seasons | None:
     years, year_codes = np.unique(calendar_dates.year.to_numpy(dtype=int), return_inverse=True)
 
     def counts(periods: Array, n_periods: int) -> Array:
-        cells = len(sample.sizes) * n_periods
-        return np.bincount(labels * n_periods + periods, weights, cells).reshape(-1, n_periods)
+        return cross_counts(labels, periods, (len(sample.sizes), n_periods), weights)
 
     monthly = counts(calendar_dates.month.to_numpy(dtype=int) - 1, 12)
     if len(years) < 2 and np.count_nonzero(monthly.sum(axis=0)) < 2:

@@ -96,11 +96,8 @@ def as_dataset(
 def _from_frame(X: TableLike, choices: Choices, weights: Any, *, named: bool = True) -> Dataset:
     if is_lazy(X) and is_lazy(weights) and weights.ndim == 1 and hasattr(weights, "index"):
         # Only as a column do they stay with their rows through a shuffle.
-        X, choices, weights = (
-            X.assign(**{_WEIGHTS: weights}),
-            replace(choices, weights=_WEIGHTS),
-            None,
-        )
+        X = X.assign(**{_WEIGHTS: weights})
+        choices, weights = replace(choices, weights=_WEIGHTS), None
     if not is_lazy(X) and (kept := X.attrs.get("measurements")):
         types = dict.fromkeys(set(kept).intersection(X.columns), "measurement")
         choices = replace(choices, types=types | dict(choices.types or {}))

@@ -96,11 +96,8 @@ def _is_scale(values: list[float]) -> bool:
 def _are_low_codes(codes: list[float], others: list[float], counts: Counter[float]) -> bool:
     if set(codes) <= set(CUSTOMARY_CODES) and others[0] >= codes[-1] / 10:
         return True
-    n_coded, step, span = (
-        sum(counts[c] for c in codes),
-        others[0] - codes[-1],
-        others[-1] - others[0],
-    )
+    n_coded = sum(counts[code] for code in codes)
+    step, span = others[0] - codes[-1], others[-1] - others[0]
     if _is_scale(others):
         return step > 2 * span or (n_coded >= 3 and others[0] >= 0 and step >= 2 and len(codes) < 4)
     if len(others) < _CONTINUUM or n_coded < 3 or len(codes) > 3:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tandemclust._core.linalg import reciprocal, squared_norms
+from tandemclust._core.linalg import column_means, reciprocal, squared_norms
 from tandemclust._core.typing import Array, Rows
 from tandemclust.auto import policy
 from tandemclust.auto.valley import tally, valley_depths
-from tandemclust.kernels.leading import column_means, spreads
+from tandemclust.kernels.leading import spreads
 
 _MOST_MARKERS = 30
 

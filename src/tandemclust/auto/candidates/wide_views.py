@@ -7,15 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from tandemclust._core.errors import InputError
-from tandemclust._core.linalg import reciprocal
+from tandemclust._core.linalg import column_means, reciprocal
 from tandemclust._core.typing import Array, Rows
-from tandemclust.kernels.leading import (
-    column_means,
-    leading_components,
-    normalised_rows,
-    spreads,
-    take_columns,
-)
+from tandemclust.kernels.leading import leading_components, normalised_rows, spreads, take_columns
 from tandemclust.preprocessing.filling import ConstantFilling
 from tandemclust.preprocessing.steps import ColumnSelection, Linear, Steps
 from tandemclust.preprocessing.wide import Arcsinh, UnitRows
