@@ -23,7 +23,6 @@ from tandemclust.schema.dataset import checked_weights
 from tandemclust.schema.validation import check_rows, column_names
 
 _CLIPPED_AT = 2.0
-_CLIPPED_AT = 3.0
 
 
 class CorrelationPCA(Projection):
