@@ -14,24 +14,32 @@ from tandemclust._core.blocks import in_memory, map_blocks, sum_blocks
 from tandemclust._core.linalg import reciprocal, squared_norms
 from tandemclust._core.typing import Array, Rows
 from tandemclust.auto import policy
+from tandemclust.preprocessing.sampling import are_whole
 
 
-def sample_positions(values: Rows, weights: Array | None, size: int) -> tuple[Array, Array]:
+def sample_positions(
+    values: Rows, weights: Array | None, size: int, recode: Callable[[Array], Array]
+) -> tuple[Array, Array]:
     """About `size` row numbers, which weights can repeat, and which of them are remote rows.
 
     Remote rows lie beyond all others, with a wide gap between. They are always in the sample.
+    The rows are judged by the cells that `recode` makes of them.
     """
     n_rows = values.shape[0]
     if weights is None and n_rows <= min(size, policy.SEARCHED_ROWS):
         return np.arange(n_rows), np.zeros(n_rows, bool)
-    keys, radii = _keys_and_radii(values)
+    if weights is not None and are_whole(weights) and weights.sum() <= size:
+        copies = np.repeat(np.arange(n_rows), weights.astype(np.intp))
+        taken, is_remote = sample_positions(values[copies], None, size, recode)
+        return copies[taken], is_remote
+    keys, radii = _keys_and_radii(values, weights, recode)
     order = np.argsort(keys)
     if weights is None:
         size = min(size, n_rows)
         taken = order[((np.arange(size) + 0.5) * (n_rows / size)).astype(np.intp)]
     else:
         totals, radii = np.cumsum(weights[order]), np.where(weights > 0, radii, 0)
-        counted = totals[-1] if (weights == np.rint(weights)).all() else np.count_nonzero(weights)
+        counted = totals[-1] if are_whole(weights) else np.count_nonzero(weights)
         size = min(size, int(counted))
         taken = order[np.searchsorted(totals, (np.arange(size) + 0.5) * (totals[-1] / size))]
     remote = _remote_rows(radii)
@@ -76,34 +84,41 @@ def _wave(scores: Array) -> Array:
     return scores + np.sqrt(np.abs(scores - np.exp(-1)))
 
 
-def standardiser(values: Rows) -> Callable[[Array], Array]:
+def standardiser(
+    values: Rows, weights: Array | None = None, recode: Callable[[Array], Array] = np.asarray
+) -> Callable[[Array], Array]:
     """From a block to its standardised cells, with 0 for a missing one."""
-    origin = np.nan_to_num(in_memory(values[:1])[0])
+    origin = np.nan_to_num(recode(in_memory(values[:1]))[0])
 
-    def moments(block: Array) -> Array:
-        centred = block - origin
+    def moments(block: Array, own: Array | None) -> Array:
+        centred = recode(block) - origin
         missing = np.isnan(centred)
         centred[missing] = 0.0
-        ones = np.ones(len(block))
-        return np.array([len(block) - ones @ missing, ones @ centred, squared_norms(centred.T)])
+        squares = squared_norms(centred.T) if own is None else own @ centred**2
+        own = np.ones(len(block)) if own is None else own
+        return np.array([own.sum() - own @ missing, own @ centred, squares])
 
-    counts, sums, squares = sum_blocks(moments, values)
+    counts, sums, squares = sum_blocks(moments, values, weights)
     shift = sums * reciprocal(counts)
     scale = np.sqrt(np.maximum(squares * reciprocal(counts) - shift**2, 0))
-    return partial(_standardised, origin + shift, reciprocal(scale))
+    return partial(_standardised, recode, origin + shift, reciprocal(scale))
 
 
-def _standardised(mean: Array, weight: Array, block: Array) -> Array:
-    scores = (block - mean) * weight
+def _standardised(
+    recode: Callable[[Array], Array], mean: Array, weight: Array, block: Array
+) -> Array:
+    scores = (recode(block) - mean) * weight
     scores[np.isnan(scores)] = 0.0
     return scores
 
 
-def _keys_and_radii(values: Rows) -> tuple[Array, Array]:
+def _keys_and_radii(
+    values: Rows, weights: Array | None, recode: Callable[[Array], Array]
+) -> tuple[Array, Array]:
     """Each row's key, and its Mahalanobis distance if the columns are few enough for one."""
     if sparse.issparse(values):
         return _sparse_waves(values).sum(axis=1), np.zeros(values.shape[0])
-    standardised, n_columns = standardiser(values), values.shape[1]
+    standardised, n_columns = standardiser(values, weights, recode), values.shape[1]
     whitener = np.zeros((n_columns, 1))
     if n_columns <= policy.MOST_TALL_COLUMNS:
         products = sum_blocks(lambda block: (z := standardised(block)).T @ z, values)

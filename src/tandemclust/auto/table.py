@@ -17,11 +17,11 @@ from tandemclust.auto.replicates import (
     without_copies,
 )
 from tandemclust.auto.sampling import canonical_order, sample_positions, sparse_if_mostly_zero
+from tandemclust.auto.spelling import Recoding, level_marks
 from tandemclust.auto.tall import TallTable, tall_table
 from tandemclust.kernels.starts import PAIRWISE_ROWS
 from tandemclust.preprocessing.filling import has_values
 from tandemclust.preprocessing.preparation import Prepared, prepare
-from tandemclust.preprocessing.steps import fit_indicators
 from tandemclust.schema.dataset import Dataset
 
 
@@ -109,14 +109,13 @@ def _canonical_sample(
         n_columns = min(n_columns, 20 * values.nnz // n_rows + 1)
     weights = None if dataset.weights is None else np.asarray(in_memory(dataset.weights))
     size = int(np.clip(policy.SAMPLE_CELLS // n_columns, policy.SEARCHED_ROWS, policy.SAMPLE_ROWS))
-    positions, is_remote = sample_positions(values, weights, size)
+    recoding = Recoding.by_count(values, dataset.schema.columns, dataset.weights)
+    positions, is_remote = sample_positions(values, weights, size, recoding.apply)
     distinct, places = np.unique(positions, return_inverse=True)
     taken = values if len(distinct) == values.shape[0] else values[distinct]
     coded = (taken if sparse.issparse(taken) else in_memory(taken))[places]
-    cells = coded
-    if any(column.kind == "category" for column in dataset.schema.columns):
-        cells = fit_indicators(coded, dataset.schema.columns).apply(coded)
-    elif policy.is_wide(*coded.shape) and dataset.subjects is None:
+    cells = level_marks(coded, dataset.schema.columns)
+    if cells is coded and policy.is_wide(*coded.shape) and dataset.subjects is None:
         cells = coded = sparse_if_mostly_zero(coded)
     order = canonical_order(cells)[0][rng.permutation(len(positions))]
     order = order[np.argsort(~is_remote[order], kind="stable")]
@@ -130,14 +129,17 @@ def _drawn(
     scaling: str | None,
     rng: np.random.RandomState,
 ) -> Array:
-    """Complete prepared rows. The draws go to the columns in their canonical order."""
+    """Complete prepared rows. The draws go to columns and levels in their canonical order."""
     columns = dataset.schema.columns
     if not np.isnan(rows := prepared.apply(coded)).any() and not any(
         c.below or c.above for c in columns
     ):
         return rows
-    order = canonical_order(prepared.sample)[1]
+    recoding = Recoding.by_appearance(prepared.sample, columns)
+    sample, coded = recoding.apply(prepared.sample), recoding.apply(coded)
+    order = canonical_order(sample)[1]
     schema = replace(dataset.schema, columns=tuple(columns[at] for at in order))
-    reordered = prepare(Dataset(prepared.sample[:, order], schema), scaling, prepared.seed)
+    reordered = prepare(Dataset(sample[:, order], schema), scaling, prepared.seed)
     places = {name: at for at, name in enumerate(reordered.names)}
-    return reordered.drawn(coded[:, order], rng)[:, [places[name] for name in prepared.names]]
+    drawn = reordered.drawn(coded[:, order], rng)[:, [places[name] for name in prepared.names]]
+    return recoding.undoing(dataset.schema.names, prepared.names).apply(drawn)

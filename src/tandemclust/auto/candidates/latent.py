@@ -45,7 +45,8 @@ class ClassEvidence(Source):
         )
         if is_real and sizes.min() >= policy.least_real_group(len(labels)):
             return self._raised(valleys, len(sizes))
-        if valleys.depths.max() >= policy.VALLEY + policy.FIRST_VALLEY:
+        is_deep = valleys.depths.max() >= policy.VALLEY + policy.FIRST_VALLEY
+        if is_deep and valleys.reach >= policy.VALLEY:
             with suppress(FitError):
                 return self._beyond_a_trait(own, valleys)
         return valleys
@@ -77,7 +78,7 @@ class ClassEvidence(Source):
         )
 
     def _beyond_a_trait(self, labels: Array, valleys: Valleys) -> Valleys:
-        """No valleys if a trait without one explains a pair, and borderline if with a slight one."""
+        """No valleys if a normal trait explains a pair; borderline if it needs a slight dip."""
         most = np.inf
         for first, second in valleys.pairs[valleys.depths >= policy.VALLEY]:
             pair = Pair(self.answers, labels, first, second)

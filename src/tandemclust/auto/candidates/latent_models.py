@@ -99,7 +99,8 @@ class Pair:
     """The rows of two groups, as two classes or as one trait that runs from one to the other."""
 
     def __init__(self, answers: Answers, labels: Array, first: int, second: int) -> None:
-        rows = (labels == first) | (labels == second)
+        rows = np.flatnonzero((labels == first) | (labels == second))
+        rows = rows[:: len(rows) // (2 * policy.PAIR_ROWS) + 1]
         self.items, self.sides = answers.items, (labels[rows] == second) * 1
         if len(np.unique(self.sides)) < 2:
             raise FitError("a class has no rows")

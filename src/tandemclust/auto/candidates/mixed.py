@@ -1,7 +1,7 @@
 """The candidates for a table with categories, and their judge."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from typing import Self
 
@@ -164,6 +164,17 @@ def _is_logged(view: View) -> bool:
     return len(view.logs.columns) > 0
 
 
+@dataclass(frozen=True, eq=False)
+class _Part(TallTable):
+    """Some of a table's columns, on the rows that are searched in the whole."""
+
+    whole: TallTable
+
+    @property
+    def n_searched(self) -> int:
+        return self.whole.n_searched
+
+
 def _part(tall: TallTable, used: Array) -> TallTable:
     """The table of the `used` columns, among which are all the logged ones."""
     places = np.cumsum(used) - 1
@@ -178,7 +189,7 @@ def _part(tall: TallTable, used: Array) -> TallTable:
         for view in tall.views
     ]
     return replace(
-        tall,
+        _Part(*(getattr(tall, field.name) for field in fields(TallTable)), tall),
         indicators=Indicators(tall.indicators.sources[used], tall.indicators.codes[used]),
         views=views,
         ties=tall.ties.of(used),
