@@ -29,7 +29,7 @@ def test_the_examples_run(public, tmp_path, monkeypatch):
     for example in doctest.DocTestFinder().find(public, PUBLIC[public], globs={}):
         runner.run(example)
     assert runner.failures == 0
-    assert runner.tries or public not in CALLED, "It has no example."
+    assert runner.tries, "It has no example."
 
 
 @pytest.mark.parametrize("public", CALLED, ids=PUBLIC.get)

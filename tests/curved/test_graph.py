@@ -19,7 +19,7 @@ def test_neighbours_are_the_nearest_other_rows(n_columns):
 def test_a_row_among_its_copies_is_not_its_own_neighbour(n_columns):
     graph = neighbour_graph(np.repeat(np.eye(n_columns)[:2], 20, axis=0), 5)
     assert (graph.neighbours != np.arange(40)[:, None]).all()
-    np.testing.assert_array_equal(graph.leaks(np.repeat([0, 1], 20)), 0)
+    assert (graph.neighbours // 20 == np.arange(40)[:, None] // 20).all()
 
 
 @pytest.mark.parametrize("n_rows", [60, 600])

@@ -30,7 +30,7 @@ KINDS = {
 
 class Model(BaseEstimator):
     def fit(self, X, **options):
-        return np.asarray(check_rows(self, X, reset=True, allow_lazy=True, **options))
+        return np.asarray(check_rows(self, X, reset=True, **options))
 
     def predict(self, X):
         return np.asarray(answer_rows(self, np.copy, X))

@@ -48,7 +48,7 @@ class Clusterer(PickledWithoutLazyRows, ClusterMixin, BaseEstimator):
         -------
         self
         """
-        rows, n_groups = check_rows(self, X, reset=True, allow_lazy=True), self._n_groups()
+        rows, n_groups = check_rows(self, X, reset=True), self._n_groups()
         check_distinct_rows(rows, n_groups)
         with one_blas_thread(rows):
             self._fit(rows, n_groups, check_random_state(self.random_state))
@@ -131,7 +131,7 @@ class WeightedClusterer(Clusterer):
         return self._with_index_of(X)
 
     def _read(self, X: TableLike, sample_weight: Any) -> tuple[Rows, Rows | None]:
-        rows = check_rows(self, X, reset=True, allow_lazy=True)
+        rows = check_rows(self, X, reset=True)
         return rows, checked_weights(sample_weight, rows)
 
     def _fit_weighted(

@@ -40,11 +40,6 @@ class NeighbourGraph:
         )
         return one_way + one_way.T
 
-    def leaks(self, labels: Array) -> Array:
-        """For each group, the share of its rows' links that leave it."""
-        leaving = (labels[self.neighbours] != labels[:, None]).mean(axis=1)
-        return np.bincount(labels, leaving) / np.maximum(np.bincount(labels), 1)
-
 
 def neighbour_graph(rows: Array, count: int = N_NEIGHBOURS) -> NeighbourGraph:
     """The graph of at most `count` Euclidean neighbours a row. Time is quadratic in the rows."""

@@ -121,7 +121,7 @@ class ICS(Projection):
         -------
         self
         """
-        X = check_rows(self, X, reset=True, allow_lazy=True)
+        X = check_rows(self, X, reset=True)
         with one_blas_thread(X):
             return self.fit_checked(X, column_names(self), y)
 

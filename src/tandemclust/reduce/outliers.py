@@ -95,7 +95,7 @@ class ICSOutliers(BaseEstimator):
         """
         check_number("level", self.level, 1e-4, 0.5)
         check_count("n_simulations", self.n_simulations, least=10)
-        rows = check_rows(self, X, reset=True, allow_lazy=True)
+        rows = check_rows(self, X, reset=True)
         with one_blas_thread(rows):
             self._fit(rows, check_random_state(self.random_state))
         self.outliers_ = self.distances(X) > self.cutoff_

@@ -110,7 +110,7 @@ class CorrelationPCA(Projection):
         -------
         self
         """
-        X = check_rows(self, X, reset=True, allow_lazy=True)
+        X = check_rows(self, X, reset=True)
         weights = checked_weights(sample_weight, X)
         with one_blas_thread(X):
             if weights is None:

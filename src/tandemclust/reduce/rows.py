@@ -47,7 +47,7 @@ class RowScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: TableLike, y: Any = None) -> Self:
         """Learn what stands in for missing cells and for zeros. `y` is ignored."""
-        rows = check_rows(self, X, reset=True, allow_nan=True, allow_lazy=True)
+        rows = check_rows(self, X, reset=True, allow_nan=True)
         columns = list(map(Column, column_names(self)))
         sample = bounded_sample(rows, None, SAMPLE_ROWS, seed=0)
         self.step_ = fit_row_scaling(sample, columns, self.method)
@@ -58,7 +58,7 @@ class RowScaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if is_lazy_frame(X):
             check_is_fitted(self)
             return answer_rows(self, self.step_.apply, X, fitted_schema(self), column_names(self))
-        rows = check_rows(self, X, reset=False, allow_nan=True, allow_lazy=True)
+        rows = check_rows(self, X, reset=False, allow_nan=True)
         return map_blocks(self.step_.apply, rows)
 
     def as_steps(self) -> Steps:

@@ -89,7 +89,7 @@ class SpectralReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEst
 
     def fit(self, X: TableLike, y: Any = None) -> Self:
         """Find the coordinates. `y` is ignored."""
-        rows = check_rows(self, X, reset=True, allow_lazy=True)
+        rows = check_rows(self, X, reset=True)
         asked = "n_clusters" if self.n_components is None else "n_components"
         count = 2 if getattr(self, asked) is None else check_count(asked, getattr(self, asked))
         size = check_count("max_rows", self.max_rows, least=2)

@@ -103,6 +103,7 @@ class Scatter(BaseEstimator):
     """An affine equivariant scatter. A subclass defines `estimate`, which ICS calls directly."""
 
     def estimate(self, rows: WhitenedRows) -> Estimate:
+        """The scatter of checked rows, in their whitened coordinates."""
         raise NotImplementedError
 
     def fit(self, X: TableLike, y: Any = None) -> Self:
@@ -119,7 +120,7 @@ class Scatter(BaseEstimator):
         -------
         self
         """
-        X = check_rows(self, X, reset=True, allow_lazy=True)
+        X = check_rows(self, X, reset=True)
         with one_blas_thread(X):
             rows = WhitenedRows(X, whiten(X, principal=False), column_names(self))
             found = self.estimate(rows)

@@ -11,7 +11,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from tandemclust._core.blocks import (
     as_lazy_rows,
-    in_memory,
     is_lazy,
     is_sparse,
     map_blocks,
@@ -43,15 +42,7 @@ def record_columns(estimator: Any, schema: Schema) -> None:
         estimator.__dict__.pop("feature_names_in_", None)
 
 
-def check_rows(
-    estimator: Any,
-    X: TableLike,
-    *,
-    reset: bool,
-    allow_nan: bool = False,
-    allow_lazy: bool = False,
-    allow_sparse: bool = False,
-) -> Rows:
+def check_rows(estimator: Any, X: TableLike, *, reset: bool, allow_nan: bool = False) -> Rows:
     """X as float64 rows, for an estimator that takes every column as a measurement.
 
     `reset` records the columns; otherwise they are matched by name. Lazy rows are checked as they
@@ -65,11 +56,9 @@ def check_rows(
     if _is_read(X):
         raise InputError("X is the whole result of read_table: pass its .measurements.")
     X = inputs.as_table(X)
-    if is_sparse(X) and not allow_sparse:
+    if is_sparse(X):
         name = type(estimator).__name__
         raise TypeError(f"{name} does not take sparse data: pass X.toarray(), or use AutoTandem.")
-    if is_lazy(X) and not allow_lazy:
-        X = inputs.as_table(in_memory(X))
     if reset:
         inputs.require_columns(X)
         is_named = frames.is_frame(X)
@@ -109,7 +98,7 @@ def answer_rows(
     """
     if not frames.is_lazy_frame(X):
         if schema is None:
-            return map_blocks(function, check_rows(estimator, X, reset=False, allow_lazy=True))
+            return map_blocks(function, check_rows(estimator, X, reset=False))
         return map_blocks(function, checked_rows(estimator, X, schema))
 
     check_is_fitted(estimator)
@@ -192,9 +181,7 @@ def _complete(rows: Rows, names: list[str]) -> Rows:
     if is_lazy(rows):
         check = partial(_complete_block, names, np.cumsum([0, *rows.chunks[0]]))
         return rows.map_blocks(check, meta=np.empty((0, 0)))
-    if is_sparse(rows) and np.isnan(rows.data).any():
-        raise InputError("The sparse matrix has a missing (NaN) value.")
-    return rows if is_sparse(rows) else _complete_block(names, np.zeros(1), rows, (0,))
+    return _complete_block(names, np.zeros(1), rows, (0,))
 
 
 def _complete_block(names: list[str], starts: Array, block: Array, block_id: Any = None) -> Array:

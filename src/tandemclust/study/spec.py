@@ -81,6 +81,7 @@ class Study:
 
     @property
     def method_names(self) -> list[str]:
+        """The names of the methods, in the order of the file."""
         return [table["name"] for table in self.document["methods"]]
 
     def fingerprints(self) -> dict[str, str]:

@@ -55,6 +55,7 @@ class StudyResults:
 
     @property
     def n_failed(self) -> int:
+        """How many fits ended in an error."""
         return int(self.summary["failed"].sum())
 
     def method_labels(self, rows: pd.DataFrame) -> pd.Series:
@@ -96,6 +97,7 @@ class StudyResults:
         return self._spread(self.summary, list(self.study.grid), text.rename(column))
 
     def to_markdown(self) -> str:
+        """All the tables, as the text of summary.md."""
         sections = [f"## {_escape(title)}\n\n{_markdown(table)}" for title, table in self.tables()]
         return "\n".join([f"# {_escape(self.study.title)}\n", *sections])
 
