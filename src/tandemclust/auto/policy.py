@@ -90,6 +90,9 @@ STABLE, STEADY = 0.5, 0.7
 # over 2. Each factor of e from GAIN is worth CREDIT standard errors. A pair counts as at most
 # PAIR_ROWS rows, since with enough rows any shape but the Gaussian fits better in pieces.
 GAIN, CREDIT, PAIR_ROWS = 1.8, 3.0, 400
+# A further segment must bring this share of all the gain in fit, of which FLAT_FIT a row is next
+# to none. Set on the tables of those sets that show no groups; 0.15 to 0.2 did alike.
+SEGMENT_PRICE, FLAT_FIT = 0.15, 0.2
 
 
 def is_wide(n_rows: int, n_columns: int) -> bool:
@@ -230,19 +233,23 @@ def judge_given(reading: Reading) -> Outcome:
 
 
 def _segments(readings: list[Reading]) -> int:
-    """Bent groups, or the most that fit apart, or a stable partition that explains much."""
+    """Bent groups, or else the elbow of the fit, leaning to stable segments with some valley.
+
+    Where the fit is flat, as in one Gaussian, the elbow is that of the variance explained.
+    """
     if bent := [each for each in readings if each.usefulness]:
         return max(bent, key=_usefulness).n_clusters
-    sizeable = [each for each in readings if each.smallest >= LEAST_REAL_GROUP]
-    readings = sizeable or readings[:1]
-    if apart := [each for each in readings if each.fits_apart]:
-        return apart[-1].n_clusters
-    most = max((each.variance_explained for each in readings), default=0) + 1e-300
-    worth = {
-        each.n_clusters: each.stability + each.variance_explained / most - each.n_clusters / LADDER
-        for each in readings
-    }
-    return max(worth, key=worth.__getitem__, default=1)
+    usable = [each for each in readings if each.smallest >= LEAST_REAL_GROUP and each.fit > -np.inf]
+    if len(usable) < 2:
+        return min((each.n_clusters for each in usable or readings), default=1)
+    counts, fits, explained, stability, reach = np.array(
+        [(r.n_clusters, r.fit, r.variance_explained, r.stability, r.reach) for r in usable]
+    ).T
+    progress = (fits + FLAT_FIT * explained / (explained.max() + 1e-300)) / (
+        np.ptp(fits) + FLAT_FIT
+    )
+    leaning = stability / 4 + np.clip(reach, -CREDIT, CREDIT) / 10
+    return int(counts[np.argmax(progress + leaning - SEGMENT_PRICE * counts)])
 
 
 # Wide tables.
