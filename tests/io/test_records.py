@@ -231,3 +231,20 @@ def test_an_open_file_is_read_from_where_it_stands(tmp_path, monkeypatch):
         file.readline()
         monkeypatch.chdir(tmp_path / "there")
         np.testing.assert_array_equal(read_table(file).measurements, VALUES)
+
+
+@pytest.mark.parametrize("others", [["pet"], ["name", "pet"], ["name", "age"]])
+def test_tick_boxes_that_hold_their_own_name_are_no_headers(others):
+    ticked = np.random.default_rng(0).random((N, 4)) < 0.6
+    ticked[[0, -1]] = [True, False, False, True]
+    boxes = ["Bus", "Car", "Bike", "Train"]
+    survey = pd.DataFrame(np.where(ticked, boxes, ""), columns=boxes)
+    survey = survey.assign(
+        name=NAMES, pet=["cat", "dog"] * (N // 2), age=VALUES["a"].mask(ticked.all(axis=1))
+    )
+    assert len(read(survey[[*others, *boxes]].to_csv(index=False)).given) == N
+
+
+def test_the_header_is_found_again_in_a_table_of_words():
+    text = "pet,town\n" + "cat,Bonn\ndog,Kiel\ndog,Bonn\n" * 4
+    assert read(text + text).notes[0] == "Row 14 holds the header again, not data."

@@ -13,6 +13,7 @@ from tandemclust.io.cells import Cells, empty_rows, shape_of
 from tandemclust.io.options import ReadOptions
 from tandemclust.io.sheet_rows import SheetRows
 from tandemclust.schema.frames import numeric_columns, tidy_name
+from tandemclust.schema.names import is_unnamed
 
 BLANK, EMPTY, COMMENT, NOTE = "blank space", "only empty cells", "a comment", "a note"
 ROWS_LEFT_OUT = "rows-left-out"
@@ -120,9 +121,10 @@ def _find_extra_rows(rows: SheetRows, is_whole: bool) -> dict[int, str]:
 
 
 def _repeated_headers(rows: SheetRows) -> list[int]:
-    names = [name for name in rows.worded if name in rows.numeric] or rows.worded[-1:]
+    """A name among numbers gives a header away. Among words it may be an answer."""
+    names = [name for name in rows.worded if name in rows.numeric]
     if not names:
-        return []
+        return [] if rows.numeric else _headers_among_words(rows.frame)
     cells = rows.frame[names[0]]
     spellings = [text for text in cells.unique() if isinstance(text, str) and names[0] in text]
     return [
@@ -132,6 +134,20 @@ def _repeated_headers(rows: SheetRows) -> list[int]:
         and 2 * sum(tidy_name(text) == name for name, text in rows.texts(row).items())
         > len(rows.texts(row))
     ]
+
+
+def _headers_among_words(frame: pd.DataFrame) -> list[int]:
+    """The rows that repeat every name, unless each column is a tick box that holds its own."""
+    named = [name for name in frame.columns if not is_unnamed(name)]
+    if len(named) < 2:
+        return []
+    is_header = np.ones(len(frame), dtype=bool)
+    for name in named:
+        cells = frame[name][is_header]
+        is_header[is_header] = cells.isin([c for c in cells.unique() if tidy_name(c) == name])
+    if not is_header.any() or all(frame[name].nunique() == 1 for name in named):
+        return []
+    return np.flatnonzero(is_header).tolist()
 
 
 def _may_close(rows: SheetRows, row: int) -> bool:

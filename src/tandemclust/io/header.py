@@ -158,7 +158,12 @@ class _Body:
     def repeats(self, row: Row) -> bool:
         """Whether most of the row's words come again in their columns, as answers do."""
         others = [other for other in self.rows if other != row]
-        cells = {at: cell for at, cell in enumerate(row[:_COLUMNS_JUDGED]) if cell}
+        # A tick box holds its own name or nothing.
+        cells = {
+            at: cell
+            for at, cell in enumerate(row[:_COLUMNS_JUDGED])
+            if cell and {other[at] for other in others} != {cell, ""}
+        }
         again = sum(any(other[at] == cell for other in others) for at, cell in cells.items())
         return 2 * again > len(cells)
 
