@@ -17,6 +17,7 @@ from tandemclust._core.typing import Array
 from tandemclust.io.cells import text_column
 from tandemclust.schema.dates import as_dates
 from tandemclust.schema.frames import tidy_name
+from tandemclust.schema.levels import level_key
 from tandemclust.schema.names import match_names
 from tandemclust.schema.numbers import Notation
 from tandemclust.schema.parsing import parse
@@ -80,12 +81,13 @@ class Comparison:
     def holds(self, cells: pd.DataFrame, measurements: pd.DataFrame, notation: Notation) -> Array:
         """Marks the rows that meet it. A missing cell meets only !=."""
         compare = _OPERATORS[self.sign]
-        if _NUMBER.fullmatch(self.value):
+        if _NUMBER.fullmatch(digits := self.value.removesuffix("%")):
+            number = float(digits) / (1 if digits == self.value else 100)
             if self.column in measurements:
-                return compare(measurements[self.column].to_numpy(), float(self.value))
+                return compare(measurements[self.column].to_numpy(), number)
             with suppress(InputError):
                 numbers = parse(cells, [self.column], notation=notation).numbers[:, 0]
-                return compare(numbers, float(self.value))
+                return compare(numbers, number)
         codes, distinct = pd.factorize(text_column(cells[self.column].astype(object)).fillna(""))
         texts = pd.Series(distinct, dtype=object).str.strip()
         filled = texts != ""
@@ -97,7 +99,7 @@ class Comparison:
             starts = texts.str.replace("T", " ").str[: len(self.value)]
             met = compare(starts, self.value.replace("T", " ")).where(filled, self.sign == "!=")
         elif compare in (operator.eq, operator.ne):
-            met = compare(texts.map(tidy_name), tidy_name(self.value))
+            met = compare(texts.map(level_key), level_key(self.value))
         else:
             raise InputError(
                 f"--where {str(self)!r}: {self.sign} compares a column of numbers with one such as "
