@@ -93,3 +93,12 @@ def test_whole_number_measurements_of_any_spread_are_kept(n_rows):
 
 def test_several_columns_of_ranks_are_measurements():
     assert columns_to_set_aside(pd.DataFrame(RNG.normal(size=(N, 3))).add_prefix("x").rank()) == {}
+
+
+def test_a_name_settles_what_the_values_leave_open():
+    rng = np.random.default_rng(1)
+    even, recurring = rng.integers(10**5, 10**6, N), rng.choice(rng.integers(10**4, 10**5, 40), N)
+    frame = pd.DataFrame(
+        {"x": even, "sale_price": even, "PLZ": recurring, "county_fips": recurring}
+    )
+    assert list(columns_to_set_aside(frame)) == ["x", "PLZ", "county_fips"]

@@ -17,7 +17,7 @@ _WORD = re.compile(r"[^\W_]+|#")
 SAVED_INDEX = re.compile(r"index|level_0|Unnamed: 0(\.\d+)?|__index_level_\d+__")
 
 # A code is shared by rows that have nothing else to do with each other.
-_CODE_WORDS = {"code", "zip", "zipcode", "postcode", "sku", "isbn"}
+_CODE_WORDS = {"code", "zip", "zipcode", "postcode", "plz", "fips", "sku", "isbn"}
 _ID_WORDS = _CODE_WORDS | {"id", "uid", "key", "phone"}
 _ID_WORDS_IF_DISTINCT = {"no", "nr", "num", "number", "nummer", "#", "ref", "serial"}
 _ID_NAMES_IF_DISTINCT = {"index", "idx", "row", "record", "case", "obs", "unnamed 0", "account"}
@@ -29,6 +29,7 @@ _OUTCOME_WORDS = {"outcome", "truth", "diagnosis", "churn", "churned", "survived
 # Under these names, numbers are measurements unless they take only two values.
 _ANSWER_WORDS = {"y", "status", "result", "response", "default"}
 _QUALIFIERS = {"true", "known", "actual", "ground", "predicted", "is", "has", "name", "flag"}
+_AMOUNT_WORDS = {"price", "cost", "amount", "salary", "income", "revenue", "sales", "balance"}
 _REMARK_WORDS = {"comment", "comments", "note", "notes", "remark", "remarks", "description"}
 _TELLING_WORDS = _ID_WORDS.union(
     *(_ID_WORDS_IF_DISTINCT, _ID_NAMES_IF_DISTINCT, _ID_NAMES, CALENDAR_RANGES),
@@ -98,6 +99,11 @@ def names_a_class(name: str, *, answers: bool = True) -> bool:
     return bool(words) and words <= _CLASS_WORDS.union(
         _OUTCOME_WORDS, _ANSWER_WORDS if answers else ()
     )
+
+
+def names_an_amount(name: str) -> bool:
+    """Whether the name is that of a sum of money, which is no code however evenly it is spread."""
+    return words_of(name)[-1] in _AMOUNT_WORDS
 
 
 def names_remarks(name: str) -> bool:

@@ -200,7 +200,8 @@ def _reason_for_numbers(name: str, values: Array) -> str | None:
     is_hinted = (
         names.ends_as_identifier(name) and values.min() >= 1000 and have_one_length(values, 0.9)
     )
-    return IDENTIFIER if is_hinted or numbers_subjects(values) or are_codes(values) else None
+    is_code = not names.names_an_amount(name) and are_codes(values)
+    return IDENTIFIER if is_hinted or is_code or numbers_subjects(values) else None
 
 
 def _may_be_classes(words: list[str], n_distinct: int) -> bool:
