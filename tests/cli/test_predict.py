@@ -111,3 +111,15 @@ def test_the_fitted_rows_have_not_shifted_however_they_were_weighted(run, sheet)
     shares = re.findall(r"([\d.]+)% +([\d.]+)%", output)
     assert len(shares) == 3
     assert all(now == before for now, before in shares)
+
+
+@pytest.mark.parametrize("option", ["--adjust lab,age", "--adjust lab --adjust age"])
+def test_several_columns_are_adjusted_for_in_the_fit_and_in_new_rows(run, sheet, option):
+    rng = np.random.default_rng(0)
+    lab, age = rng.choice(["x", "y"], len(sheet)), rng.uniform(20, 80, len(sheet))
+    sheet.assign(lab=lab, age=age, a=sheet["a"] + 40 * (lab == "x"), b=sheet["b"] + age).to_csv(
+        "t.csv", index=False
+    )
+    assert "(ARI): 1.000" in run(f"cluster t.csv -k 3 {option} --truth kind --no-report --out o")
+    run("predict o t.csv --out p")
+    assert pd.read_csv("p/labels.csv")["cluster"].equals(pd.read_csv("o/labels.csv")["cluster"])

@@ -149,3 +149,14 @@ def test_a_sample_under_whole_weights_is_that_of_the_repeated_rows(size, rng):
     X, weights = rng.normal(size=(100, 2)), rng.integers(5, size=100)
     repeated = bounded_sample(X.repeat(weights, axis=0), None, size, 3)
     np.testing.assert_array_equal(bounded_sample(X, weights * 1.0, size, 3), repeated)
+
+
+def test_several_nuisances_leave_the_residuals_of_one_regression(rng):
+    site = rng.integers(3, size=200)
+    age = 10 * site + rng.uniform(20, 60, 200)
+    y = 5 * site**2 + 0.3 * age + rng.normal(size=200)
+    nuisances = Column("site", "category", nuisance=True), Column("age", nuisance=True)
+    design = np.c_[np.eye(3)[site], age]
+    residuals = y - design @ np.linalg.lstsq(design, y, rcond=None)[0]
+    adjusted = prepared(X := np.c_[site, age, y], *nuisances).apply(X)
+    np.testing.assert_allclose(adjusted[:, 0], residuals + y.mean(), atol=1e-4)

@@ -101,7 +101,11 @@ _COLUMN_OPTIONS: dict[str, dict[str, Any]] = {
         "or the levels in order: low,mid,high.",
     },
     "--weights": {"metavar": "COLUMN", "help": "How much each row counts."},
-    "--adjust": {"metavar": "COLUMN", "help": "Remove the effect of a site, batch or the like."},
+    "--adjust": {
+        "multiple": True,
+        "metavar": "COLUMN",
+        "help": "Remove the effect of a site, batch or the like.",
+    },
     "--transpose": {
         "is_flag": True,
         "default": None,

@@ -80,7 +80,8 @@ class MethodOptions:
 
     def fit(self, dataset: "Dataset", known: Any = None) -> CommandFit:
         """Fit the method. Only a recipe needs scikit-learn."""
-        adjust = next((column.name for column in dataset.schema.columns if column.nuisance), None)
+        nuisances = [column.name for column in dataset.schema.columns if column.nuisance]
+        adjust = nuisances if len(nuisances) > 1 else next(iter(nuisances), None)
         shared = {"adjust": adjust, "random_state": self.seed}
         if (recipe := self.recipe()) is not None:
             estimator = tandemclust.TandemClustering(**recipe.settings(), rows=self.rows, **shared)

@@ -40,7 +40,7 @@ class ReadOptions:
     use_categories: bool | str = "auto"
     column_types: Mapping[str, str | Sequence[str]] | None = None
     weights: str | None = None
-    adjust: str | None = None
+    adjust: str | Sequence[str] | None = None
     schema: Schema | None = None
     where: Sequence[str] = ()
     heavy_above: float | None = None

@@ -74,8 +74,8 @@ def read_table(source: PathLike | BinaryIO | pd.DataFrame, **options: Any) -> Ta
         "identifier", "ignore", or a list of its levels in order.
     weights : str, default=None
         The column that says how much each row counts.
-    adjust : str, default=None
-        A column, such as a site or a batch, whose effect the fit removes.
+    adjust : str or list of str, default=None
+        A column or several, such as a site or a batch, whose effect the fit removes.
     where : str or list of str, default=()
         Comparisons such as "age>=18", all of which a row must meet.
     heavy_above : float, default=None

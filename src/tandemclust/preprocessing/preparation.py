@@ -122,7 +122,7 @@ def _refuse_empty_columns(sample: Array, columns: tuple[Column, ...]) -> None:
 
 
 def _adjustment_note(columns: tuple[Column, ...]) -> Note:
-    nuisance = next(column.name for column in columns if column.nuisance)
+    nuisance = " and ".join(column.name for column in columns if column.nuisance)
     others = [column for column in columns if not column.nuisance]
     unchanged = np.array([not is_adjusted(column) for column in others])
     if unchanged.all():

@@ -127,7 +127,9 @@ def _by_position(choices: Choices, names: list[str]) -> Choices:
         return names[column] if is_place else column
 
     types = {name(column): kind for column, kind in (choices.types or {}).items()}
-    return replace(choices, types=types, adjust=name(choices.adjust))
+    adjust = choices.adjust
+    adjust = list(map(name, adjust)) if isinstance(adjust, list | tuple) else name(adjust)
+    return replace(choices, types=types, adjust=adjust)
 
 
 def _weighted(dataset: Dataset, weights: Any) -> Dataset:

@@ -65,7 +65,9 @@ def parse(
         row_weights = _numbers(frame, [weights], notation)[0][:, 0]
         if (bad := ~(row_weights >= 0)).any():
             row = frame.index[bad.argmax()]
-            raise InputError(f"Row {row}, column {weights}: a weight must be 0 or more.")
+            raise InputError(
+                f"Row {row}, column {weights}: a weight must be 0 or more, and cannot be missing."
+            )
     return Parsed(measured, numbers, limits, words, row_weights, decimal)
 
 

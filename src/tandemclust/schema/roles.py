@@ -105,6 +105,9 @@ def assign_roles(frame: pd.DataFrame, choices: Choices, *, as_they_are: bool = F
     types = _declared_types(choices.types or {}, names)
     only, nuisances = match_names(choices.columns, names), _named(choices.adjust, names)
     ids, truth, weights = (_named(n, names) for n in (choices.ids, choices.truth, choices.weights))
+    for role, named in ((TRUTH, truth), (WEIGHTS, weights)):
+        if len(named) > 1:
+            raise InputError(f"Name one column for the {role}, not {len(named)}.")
     given = dict.fromkeys(match_names(choices.ignore, names), IGNORED)
     given |= {
         name: _NOT_KINDS[types.pop(name)] for name in list(types) if types[name] in _NOT_KINDS
@@ -112,7 +115,7 @@ def assign_roles(frame: pd.DataFrame, choices: Choices, *, as_they_are: bool = F
     given |= dict.fromkeys(ids, IDENTIFIER) | dict.fromkeys(truth, TRUTH)
     given |= dict.fromkeys(weights, WEIGHTS)
     if both := [name for name in (*only, *types, *nuisances) if name in given]:
-        raise InputError(f"Column {both[0]} cannot be both a measurement and {given[both[0]]}.")
+        raise InputError(f"Column {both[0]} cannot be both used and set aside ({given[both[0]]}).")
 
     asked = frozenset([*only, *types, *nuisances])
     numeric = set(compress(names, numeric_columns(frame))) if asked or as_they_are else set()

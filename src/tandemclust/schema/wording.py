@@ -62,7 +62,10 @@ def nothing_to_use(set_aside: dict[str, str], use_categories: bool | str) -> str
     found = list_names([f"{name} ({reason})" for name, reason in set_aside.items()])
     worded = [name for name, reason in set_aside.items() if reason in (TEXT, LABELS)]
     if worded and not use_categories:
-        advice = "To use categories, leave out --no-categories (in Python, use_categories=False)."
+        advice = (
+            "To use categories, leave out --no-categories (in Python, use_categories=False) and "
+            "--transpose, which turns only numbers."
+        )
     else:
         example = _type_option("NAME", "category")
         advice = f"To use one, give its type, category or measurement: {example}."

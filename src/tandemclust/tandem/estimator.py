@@ -39,8 +39,8 @@ class TandemClustering(TableModel):
         as the measurements.
     column_types : dict, default=None
         The kind of each column that is named, in place of the one that would be found.
-    adjust : str or int, default=None
-        A column, such as site or age, whose effect on the others is removed first.
+    adjust : str, int or list of them, default=None
+        A column or several, such as site or age, whose effect on the others is removed first.
     rows : {"shares", "standardise", "log-ratio"}, default=None
         Rescale each row first, so that its pattern counts and its overall level does not.
     random_state : int or RandomState, default=None
