@@ -67,9 +67,13 @@ def sparse_if_mostly_zero(table: Rows) -> Rows:
     return table.toarray() if is_sparse else table
 
 
-def skew_signs(scores: Array) -> Array:
-    """-1 for each standardised column that leans left, so that it is alike however it is coded."""
-    return np.where(np.einsum("ij,ij->j", scores**2, scores) < -1e-9 * len(scores), -1.0, 1.0)
+def skew_signs(scores: Array, is_upright: Array | bool = True) -> Array:
+    """-1 for each standardised column that leans left, so that it is alike however it is coded.
+
+    A symmetric column gets 1 if it `is_upright`.
+    """
+    skews = np.einsum("ij,ij->j", scores**2, scores) / len(scores)
+    return np.where(np.where(np.abs(skews) > 1e-9, skews > 0, is_upright), 1.0, -1.0)
 
 
 def _sparse_waves(rows: sparse.csr_array) -> sparse.csr_array:

@@ -12,7 +12,7 @@ from tandemclust._core.typing import Array
 from tandemclust.auto import policy, screening
 from tandemclust.auto.jitter import Ties, find_ties
 from tandemclust.auto.replicates import REPLICATES_NOTE, blocks, copies, one_of_each_replicate
-from tandemclust.auto.sampling import canonical_order, skew_signs
+from tandemclust.auto.sampling import canonical_order, skew_signs, standardiser
 from tandemclust.auto.view import View, choose_logs, make_view
 from tandemclust.kernels.scattered import scattered_rows
 from tandemclust.preprocessing.logs import NO_LOGS
@@ -66,7 +66,9 @@ def tall_table(
     """
     every = fit_indicators(rows, prepared.columns)
     X, notes = every.apply(rows), []
-    columns = canonical_order(X)[1]
+    # An even yes/no column has no skew to say which way it points, so its first row does.
+    signs = skew_signs(standardiser(X)(X), X[0] >= X.mean(axis=0))
+    columns = canonical_order(X * signs)[1]
 
     def leave_out(unused: Array, code: str, reason: str) -> Array:
         lost = np.setdiff1d(every.sources[columns[unused]], every.sources[columns[~unused]])
@@ -93,7 +95,7 @@ def tall_table(
     X, ties = X[:, columns], ties.of(~lone)
 
     noise = np.array([rng.uniform(-np.sqrt(3), np.sqrt(3), X.shape), rng.standard_normal(X.shape)])
-    noise *= loose[:, None] * skew_signs((X - X.mean(axis=0)) / X.std(axis=0))
+    noise *= loose[:, None] * signs[columns]
     kept = _ordinary_rows(make_view(X, NO_LOGS, ties, noise).jittered, loose, notes)
     if screening.constant(X[kept]).any() or len(np.unique(copies(X[kept])[0])) < least_rows:
         kept[:] = True

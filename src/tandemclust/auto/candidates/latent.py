@@ -15,9 +15,10 @@ from tandemclust._core.errors import FitError
 from tandemclust._core.typing import Array
 from tandemclust.auto import policy
 from tandemclust.auto.candidates.base import Proposal, Source
-from tandemclust.auto.candidates.latent_models import Fitted, Pair, Rivals, agree
+from tandemclust.auto.candidates.latent_models import Fitted, Pair, Rivals
 from tandemclust.auto.candidates.mixed_answers import Answers
 from tandemclust.auto.candidates.predictors import Predictors
+from tandemclust.auto.choice import overlaps
 from tandemclust.auto.table import SearchTable
 from tandemclust.auto.tall import TallTable
 from tandemclust.auto.tall_valleys import tall_valleys
@@ -40,10 +41,9 @@ class ClassEvidence(Source):
 
     def review(self, labels: Array, valleys: Valleys) -> Valleys:
         own, sizes = labels[: len(self.answers.features)], np.bincount(labels)
-        is_real = self.rivals.depth(len(sizes)) and agree(
-            own, self.rivals.classes(len(sizes)).labels
-        )
-        if is_real and sizes.min() >= policy.least_real_group(len(labels)):
+        if sizes.min() >= policy.least_real_group(len(labels)) and self._are_classes(
+            own, len(sizes)
+        ):
             return self._raised(valleys, len(sizes))
         is_deep = valleys.depths.max() >= policy.VALLEY + policy.FIRST_VALLEY
         if is_deep and valleys.reach >= policy.VALLEY:
@@ -70,6 +70,12 @@ class ClassEvidence(Source):
             outlier_steps=self.predictors.outlier_steps(view),
         )
 
+    def _are_classes(self, labels: Array, n_groups: int) -> bool:
+        if not self.rivals.depth(n_groups):
+            return False
+        shared = overlaps(self.rivals.classes(n_groups).labels, labels[None])
+        return bool(shared.min() >= policy.STABLE)
+
     def _raised(self, valleys: Valleys, n_groups: int) -> Valleys:
         depths = np.maximum(valleys.depths, self.rivals.depth(n_groups))
         is_deeper = policy.valley_depth(depths) > policy.valley_depth(valleys.depths)
@@ -80,7 +86,8 @@ class ClassEvidence(Source):
     def _beyond_a_trait(self, labels: Array, valleys: Valleys) -> Valleys:
         """No valleys if a normal trait explains a pair; borderline if it needs a slight dip."""
         most = np.inf
-        for first, second in valleys.pairs[valleys.depths >= policy.VALLEY]:
+        # Floors and ceilings make shallow valleys, so the two shallowest stand for all.
+        for first, second in valleys.pairs[np.argsort(valleys.depths)[:2]]:
             pair = Pair(self.answers, labels, first, second)
             if pair.is_one_trait(policy.CLEAR_BUMPS):
                 if pair.is_one_trait(policy.SLIGHT_BUMPS):

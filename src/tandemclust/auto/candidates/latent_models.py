@@ -10,7 +10,6 @@ from tandemclust._core.errors import FitError
 from tandemclust._core.typing import Array
 from tandemclust.auto import policy
 from tandemclust.auto.candidates.mixed_answers import Answers
-from tandemclust.auto.choice import overlaps
 from tandemclust.kernels.starts import kmeans_start
 from tandemclust.mixture.em import run_batch
 from tandemclust.mixture.items import Features
@@ -120,7 +119,7 @@ class Pair:
             return False
         nodes = self._normal.responsibilities
         sides = (nodes @ self.sides / nodes.sum(axis=1)) @ nodes > 0.5
-        is_along = agree(self.sides, sides * 1)
+        is_along = np.mean(sides == self.sides) >= policy.SAME_START
         return is_along and self._normal.log_likelihood > self._trait(bumps).log_likelihood
 
     @cached_property
@@ -130,11 +129,6 @@ class Pair:
     def _trait(self, bumps: float) -> Fitted:
         family = TraitFamily(self.items, bumps=bumps)
         return _best_fit(self.features, family.start(self.positions[:, None]), family)
-
-
-def agree(labels: Array, others: Array) -> bool:
-    """Whether each group of the labels is found again among the others."""
-    return bool(overlaps(labels, others[None]).min() >= policy.STABLE)
 
 
 def _best_fit(features: Features, starts: Array, family: LatentFamily) -> Fitted:

@@ -67,7 +67,8 @@ class MixedColumns(Mixtures):
         return max(whole, own, key=lambda valleys: policy.valley_depth(valleys.depths))
 
     def promising(self, least: int, most: int) -> list[int]:
-        return self.numbers.promising(least, most) if self.numbers else []
+        counts = self.starts.promising(least, most, after_pursuit=False)
+        return counts + (self.numbers.promising(least, most) if self.numbers else [])
 
     def merits(self, labelings: Array) -> Merits:
         """Ranks by the likelihood of a model in which columns may depend within the groups."""

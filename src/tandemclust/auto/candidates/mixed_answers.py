@@ -79,7 +79,8 @@ def is_categorical(table: SearchTable, tall: TallTable) -> Array:
 
 def principal_components(scores: Array) -> Array:
     """The centred scores on their principal axes, each leaning to the right."""
-    components = scores @ np.linalg.eigh(scores.T @ scores)[1][:, ::-1]
+    variances, axes = np.linalg.eigh(scores.T @ scores)
+    components = scores @ axes[:, variances >= policy.LEAST_VARIANCE * variances[-1]][:, ::-1]
     return components * skew_signs(components)
 
 

@@ -62,9 +62,9 @@ class Starts:
     def scaled(self, name: str) -> Array:
         return self.view.centred[: len(self.whitened)] / self.scales(name)
 
-    def promising(self, least: int, most: int) -> list[int]:
+    def promising(self, least: int, most: int, *, after_pursuit: bool = True) -> list[int]:
         """Where Ward's trees have their widest step. Half of a grid of groups shows no valley."""
-        trees = [self._tree, *(tree for _, tree in self._sharp_trees)]
+        trees = [self._tree, *(tree for _, tree in (self._sharp_trees if after_pursuit else ()))]
         steps = np.array([_steps(tree)[least : most + 1] for tree in trees]).max(axis=0)
         widest = np.argsort(-steps)[:2]
         return (least + widest[steps[widest] > policy.TREE_STEP]).tolist()
