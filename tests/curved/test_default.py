@@ -82,3 +82,10 @@ def test_a_few_far_rows_neither_take_a_group_nor_squash_the_others():
     rows, groups = rings(rng, 900)
     model = fit(np.r_[rows, rng.normal([100, 0], 0.05, (7, 2))], 2)
     assert adjusted_rand_score(groups, model.labels_[:900]) > 0.98
+
+
+def test_nested_groups_that_a_mixture_finds_too_get_the_evidence_of_their_boundary():
+    rows, groups = rings(np.random.default_rng(12), 900)
+    rows[groups == 0] /= 3
+    model = fit(rows, max_clusters=4)
+    assert (model.n_clusters_, model.grade_) == (2, "clear")

@@ -75,13 +75,12 @@ class Curves(Source):
         own_leaks = landscape.leaks(cut)
         if own_leaks.max() > policy.TIGHT_LEAK:
             return None
-        # For the same groups, a mixture is the better predictor.
+        # For the same groups a mixture is the better predictor, unless it cannot show valleys.
         is_same = agreements(np.array([cut, labels[: len(cut)]]))[0, 1] >= policy.SAME_START
-        if is_same and max(depth, valleys.reach) >= policy.VALLEY:
-            return None
-        if own_leaks.mean() < policy.CLEANER * leak:
+        is_tied = is_same and max(depth, valleys.reach) >= policy.VALLEY
+        if own_leaks.mean() < policy.CLEANER * leak and not is_tied:
             return self._cleaner(cut, leak, depth)
-        is_as_clean = own_leaks.mean() <= max(leak, policy.TIGHT_LEAK / 5)
+        is_as_clean = is_same or own_leaks.mean() <= max(leak, policy.TIGHT_LEAK / 5)
         if self.is_evidence and is_as_clean and not is_parted:
             own = landscape.valleys(n_groups)
             if policy.valley_depth(own.depths) >= policy.VALLEY:
