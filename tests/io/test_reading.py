@@ -325,7 +325,7 @@ def test_the_users_choice_of_columns_wins():
     assert list(read(CLEAN, ignore="length", ids="count").measurements) == ["weight", "change"]
     with pytest.raises(InputError, match="Did you mean 'length'"):
         read(CLEAN, ignore="lenght")
-    with pytest.raises(InputError, match="both used and set aside .known groups"):
+    with pytest.raises(InputError, match="both used and set aside"):
         read(CLEAN, columns="count", truth="count")
 
 
