@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
+from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
+from sklearn.model_selection import GridSearchCV
+from sklearn.preprocessing import scale
 from sklearn.utils import estimator_checks
-from support import labelled_table
+from support import failed_checks, labelled_table
 
 from tandemclust import AutoTandem
 from tandemclust.datasets import make_hidden_clusters
@@ -17,7 +20,7 @@ def hidden():
 def test_hidden_groups_and_their_number_are_found(hidden):
     _, truth, model = hidden
     assert adjusted_rand_score(truth, model.labels_) > 0.99
-    assert model.verdict_.startswith("Found 3 groups.")
+    assert (model.n_clusters_, model.suggested_k_, model.grade_) == (3, 3, "clear")
     passed = {split.n_clusters: split.supported for split in model.evidence_.splits}
     assert passed[3]
     assert not passed[4]
@@ -42,30 +45,46 @@ def test_labels_probabilities_and_coordinates_agree(hidden):
     assert (coordinates.mean(axis=0) >= np.median(coordinates, axis=0)).all()
 
 
-def test_noise_gets_one_group_and_names_the_rejected_split():
+def test_noise_gets_one_group_and_a_segmentation():
     X = np.random.default_rng(0).normal(size=(500, 20))
     model = AutoTandem(random_state=0).fit(X)
+    assert (model.n_clusters_, model.grade_) == (1, "none")
     assert not model.labels_.any()
     assert model.transform(X).shape == (500, 2)
-    assert sum(model.evidence_.rejected.sizes) == 500
+    segments = model.predict(X, n_clusters=model.suggested_k_)
+    assert tuple(np.bincount(segments)) == model.evidence_.rejected.sizes
     assert model.evidence_.rejected.gap < model.evidence_.gap_needed
-    assert model.verdict_.startswith("No groups found")
+    assert f"{model.suggested_k_} segments" in model.verdict_
 
 
-@pytest.mark.parametrize(
-    ("n_clusters", "opening"),
-    [
-        (1, "One group was asked for, but the data hold more."),
-        (3, "The data support 3 groups."),
-        (5, "The data do not support 5 groups, though some of them are distinct."),
-    ],
-)
-def test_a_given_number_is_obeyed_and_judged(n_clusters, opening):
+@pytest.mark.parametrize(("n_clusters", "grade"), [(3, "clear"), (5, "none")])
+def test_a_given_number_is_obeyed_and_judged(n_clusters, grade):
     X, _ = make_hidden_clusters(900, 4, random_state=0)
     model = AutoTandem(n_clusters, random_state=0).fit(X)
-    assert len(np.unique(model.labels_)) == n_clusters
-    assert model.evidence_.supported == (n_clusters == 3)
-    assert model.verdict_.startswith(opening)
+    assert len(np.unique(model.labels_)) == model.suggested_k_ == n_clusters
+    assert (model.grade_, model.evidence_.supported) == (grade, grade == "clear")
+
+
+def test_one_group_is_obeyed_but_the_others_are_named():
+    X, _ = make_hidden_clusters(300, 4, random_state=0)
+    model = AutoTandem(1, max_clusters=4, random_state=0).fit(X)
+    assert not model.labels_.any()
+    assert not model.evidence_.supported
+    assert model.suggested_k_ == 3
+
+
+def test_a_search_over_settings_needs_no_labels():
+    X, _ = make_hidden_clusters(450, 4, random_state=0)
+    search = GridSearchCV(AutoTandem(random_state=0), {"n_clusters": [1, 2, 3, 4, 6]}, cv=2)
+    assert search.fit(X).best_params_ == {"n_clusters": 3}
+
+
+def test_the_score_is_the_gain_in_likelihood():
+    truth = np.arange(4000) % 2
+    X = np.random.default_rng(0).normal(size=(4000, 2)) + 10 * truth[:, None] * [1, 0]
+    # The variance along the first column falls from 26 to 1, and naming the group costs log 2.
+    expected = np.log(26) / 2 - np.log(2)
+    assert AutoTandem(2, random_state=0).fit(X).score(X) == pytest.approx(expected, abs=0.03)
 
 
 def test_groups_beyond_reach_are_not_invented():
@@ -89,15 +108,18 @@ def test_a_small_group_survives_the_sample():
     assert np.mean(truth[labels == 2] == 2) > 0.99
 
 
-@pytest.mark.parametrize(("name", "least"), [("iris", 0.85), ("wine", 0.9), ("thyroid", 0.6)])
-def test_real_tables_beat_scaled_kmeans(name, least):
+@pytest.mark.parametrize("name", ["iris", "wine", "thyroid", "wdbc"])
+def test_real_tables_beat_scaled_kmeans(name):
     X, truth = labelled_table(name)
-    assert adjusted_rand_score(truth, AutoTandem(3, random_state=0).fit_predict(X)) > least
+    n_classes = len(set(truth))
+    ours = AutoTandem(n_classes, random_state=0).fit_predict(X)
+    theirs = KMeans(n_classes, n_init=20, random_state=0).fit_predict(scale(X))
+    assert adjusted_rand_score(truth, ours) > adjusted_rand_score(truth, theirs) + 0.03
 
 
-@estimator_checks.parametrize_with_checks([AutoTandem(max_clusters=3), AutoTandem(2, effort=0.5)])
-def test_scikit_learn_conventions(estimator, check):
-    check(estimator)
+@pytest.mark.parametrize("model", [AutoTandem(max_clusters=3), AutoTandem(2, effort=0.5)], ids=str)
+def test_scikit_learn_conventions(model):
+    assert failed_checks(model) == []
 
 
 def test_pandas_output():

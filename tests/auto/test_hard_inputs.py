@@ -24,7 +24,7 @@ def groups():
 
 
 def fit(X, **settings):
-    return AutoTandem(random_state=0, **settings).fit(X)
+    return AutoTandem(max_clusters=5, random_state=0, **settings).fit(X)
 
 
 def rotation(rng):
@@ -65,20 +65,23 @@ def test_the_groups_stay_the_same(groups, rng, change):
 
 
 @pytest.mark.parametrize(
-    ("extra", "named"),
+    ("extra", "code", "suspects"),
     [
-        (lambda X: np.full(N, 3.3), "Constant, so left out: x6."),
-        (lambda X: X[:, 1], "one direction was left out: x1, x6."),
-        (lambda X: X[:, :3].sum(axis=1), "one direction was left out: x0, x1, x2, x6."),
-        (lambda X: 1 - X.sum(axis=1), "one direction was left out: x0, x1, x2, x3, x4, x5, x6."),
+        (lambda X: np.full(N, 3.3), "constant-columns", ["x6"]),
+        (lambda X: X[:, 1], "dependent-columns", ["x1", "x6"]),
+        (lambda X: X[:, :3].sum(axis=1), "dependent-columns", ["x0", "x1", "x2", "x6"]),
+        (lambda X: 1 - X.sum(axis=1), "dependent-columns", [f"x{j}" for j in range(7)]),
+        (lambda X: np.arange(N) * 7919 % 4 * 12, "lone-columns", ["x6"]),
     ],
-    ids=["constant", "copy", "total", "rows sum to 1"],
+    ids=["constant", "copy", "total", "rows sum to 1", "unrelated levels"],
 )
-def test_a_redundant_column_is_named(groups, extra, named):
+def test_a_redundant_column_is_left_out_and_named(groups, extra, code, suspects):
     X, truth = groups
     model = fit(np.c_[X, extra(X)])
     assert adjusted_rand_score(truth, model.labels_) > 0.99
-    assert any(note.endswith(named) for note in model.notes_)
+    (unused,) = {f"x{j}" for j in range(7)} - set(model.result_.columns_used)
+    assert unused in suspects
+    assert any(note.code == code and unused in note for note in model.notes_)
 
 
 def test_repeated_rows_are_no_evidence(groups, rng):
@@ -161,7 +164,7 @@ def test_two_telling_columns_among_more_columns_than_rows(rng):
     X, truth = make_hidden_clusters(150, 400, weights=[1, 1, 1], mixing="none", random_state=0)
     model = fit(X)
     assert adjusted_rand_score(truth, model.labels_) > 0.97
-    assert model.notes_[-1].endswith("left out: x0, x1.")
+    assert model.result_.columns_used == ("x0", "x1")
 
 
 def test_a_single_column(groups, rng):
@@ -194,7 +197,7 @@ def test_one_and_two_threads_agree(groups):
         with threadpool_limits(threads):
             models.append(fit(groups[0]))
     np.testing.assert_array_equal(models[0].labels_, models[1].labels_)
-    np.testing.assert_allclose(models[0].weights_, models[1].weights_, atol=1e-9)
+    np.testing.assert_allclose(*(model.transform(groups[0]) for model in models), atol=1e-7)
 
 
 def test_new_rows_are_matched_by_name_and_flagged_in_another_unit(groups):

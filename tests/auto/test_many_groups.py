@@ -15,22 +15,35 @@ def lattice(shape, rows_each, seed):
 @pytest.mark.parametrize("shape", [(8, 1), (4, 2), (5, 4)])
 def test_a_row_or_grid_of_groups_is_counted_although_its_halves_are_flat(shape):
     X, truth = lattice(shape, 50, seed=0)
-    model = AutoTandem(max_clusters=25, random_state=0).fit(X)
-    assert model.verdict_.startswith(f"Found {np.prod(shape)} groups.")
+    model = AutoTandem(random_state=0).fit(X)
+    assert (model.n_clusters_, model.grade_) == (np.prod(shape), "clear")
     assert adjusted_rand_score(truth, model.labels_) > 0.98
-    counts = [split.n_clusters for split in model.evidence_.splits]
-    assert counts == sorted(set(counts))
+    assert list(model.ladder_["k"]) == list(range(2, len(model.ladder_) + 2))
 
 
 def test_a_flat_square_is_not_cut_into_a_grid():
     X = np.random.default_rng(0).uniform(size=(1000, 2))
-    assert AutoTandem(max_clusters=25, random_state=0).fit(X).n_clusters_ == 1
+    assert AutoTandem(random_state=0).fit(X).n_clusters_ == 1
 
 
-def test_a_leap_stays_within_max_clusters():
+def test_the_ladder_stays_within_max_clusters():
     X, _ = lattice((4, 3), 40, seed=1)
     model = AutoTandem(max_clusters=7, random_state=0).fit(X)
     assert max(split.n_clusters for split in model.evidence_.splits) <= 7
+
+
+def test_a_search_that_ends_at_its_limit_says_so():
+    X, _ = lattice((3, 1), 40, seed=1)
+    capped, free = (AutoTandem(max_clusters=most, random_state=0).fit(X) for most in (3, 4))
+    assert capped.n_clusters_ == free.n_clusters_ == 3
+    assert "limit of 3" in capped.verdict_
+    assert "limit" not in free.verdict_
+
+
+def test_a_grid_is_found_among_mixed_columns_of_noise():
+    X, truth = lattice((4, 3, 1, 1), 50, seed=2)
+    X = X @ np.random.default_rng(0).normal(size=(4, 4))
+    assert adjusted_rand_score(truth, AutoTandem(random_state=0).fit_predict(X)) > 0.98
 
 
 @pytest.mark.parametrize("method", [AutoTandem, ClusterPursuit])
@@ -39,7 +52,7 @@ def test_many_hidden_groups_are_found_when_their_number_is_given(method):
     assert adjusted_rand_score(truth, method(12, random_state=0).fit_predict(X)) > 0.99
 
 
-def test_a_large_given_number_is_obeyed_where_no_leap_passes():
+def test_a_large_given_number_is_obeyed_without_groups():
     X = np.random.default_rng(0).normal(size=(300, 3))
     model = AutoTandem(11, random_state=0).fit(X)
     assert len(np.unique(model.labels_)) == 11

@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
-from tandemclust.auto.finding import GAP_FOR_GROUPS
 
 from tandemclust import AutoTandem, ClusterPursuit, FitError
-from tandemclust.auto.wording import verdict
+from tandemclust.auto.wording import empty_group_notes
 from tandemclust.metrics import cluster_stability
-from tandemclust.model.diagnostics import Evidence, Split
+from tandemclust.model.diagnostics import Split
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -45,22 +44,24 @@ def test_pursuit_refuses_when_its_sample_holds_too_few_kinds_of_row():
         ClusterPursuit(4, random_state=0).fit(X)
 
 
-def test_groups_that_only_drawn_cells_held_are_owned_up_to(X):
+def test_the_sizes_are_those_of_the_rows_as_their_observed_cells_place_them(X):
     X[np.random.default_rng(1).random(X.shape) < 0.5] = np.nan
     model = AutoTandem(8, random_state=0).fit(X)
-    assert model.notes_[-1].startswith(f"Only {len(set(model.labels_))} of the 8 groups hold rows")
+    assert model.evidence_.splits[0].sizes == tuple(np.bincount(model.labels_, minlength=8))
+
+
+def test_a_group_without_rows_is_owned_up_to():
+    (note,) = empty_group_notes(Split(3, (70, 50, 0), "pursuit", 0, 0, False))
+    assert note.code == "empty-groups"
+    assert "2 of the 3" in note
+    assert not empty_group_notes(Split(3, (70, 49, 1), "pursuit", 0, 0, False))
 
 
 def test_a_wide_table_is_not_said_to_lose_columns(X):
     wide = np.c_[X[:30] @ np.random.default_rng(1).normal(size=(4, 60)), np.ones(30)]
     wide[:, :60] += np.random.default_rng(2).normal(size=(30, 60))
-    assert AutoTandem(3, random_state=0).fit(wide).notes_ == ["Constant, so left out: x60."]
-
-
-def test_the_verdict_names_the_bar_that_a_gap_missed():
-    splits = Split(2, (6, 3), "pursuit", 0, 0.5, False), Split(3, (3, 3, 3), "pursuit", 0, 2, False)
-    sentence = verdict(Evidence(splits, 1.5, False, None), 3, given=False, most=10)
-    assert sentence.endswith(f"a gap of 2.0 standard errors, where {GAP_FOR_GROUPS} are needed.")
+    codes = {note.code for note in AutoTandem(3, random_state=0).fit(wide).notes_}
+    assert "dependent-columns" not in codes
 
 
 def test_a_resample_of_one_row_matches_nothing():

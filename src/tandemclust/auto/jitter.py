@@ -35,7 +35,9 @@ class Ties(NamedTuple):
     def as_answers(self, columns: Array) -> "Ties":
         """With the masked columns taken as points of a short scale, whatever their values."""
         levels = np.where(columns, np.minimum(self.levels, policy.COARSE_LEVELS), self.levels)
-        return Ties(levels, np.where(columns, 1.0, self.steps), np.where(columns, np.nan, self.spikes))
+        return Ties(
+            levels, np.where(columns, 1.0, self.steps), np.where(columns, np.nan, self.spikes)
+        )
 
     def of(self, columns: Array) -> "Ties":
         return Ties(*(part[columns] for part in self))

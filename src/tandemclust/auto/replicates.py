@@ -36,7 +36,10 @@ def without_copies(X: Array) -> Array:
     if is_first.all():
         return is_first
     levels = np.count_nonzero(np.diff(np.sort(X, axis=0), axis=0) > 0, axis=0) + 1.0
-    if levels.max() <= policy.COARSE_LEVELS or np.log(levels).sum() < 1.5 * np.log(is_first.sum()):
+    has_little_room = np.log(levels).sum() < 1.5 * np.log(is_first.sum())
+    # Answers coincide by chance in any room, but then many other rows stand alone.
+    are_answers = levels.max() <= policy.COARSE_LEVELS and np.quantile(counts[is_first], 0.25) == 1
+    if has_little_room or are_answers:
         return np.ones(len(X), bool)
     return is_first | _is_common(counts, is_first)
 
@@ -101,7 +104,9 @@ def _scaled(rows: Array) -> Array:
 
 def _is_common(counts: Array, is_first: Array) -> Array:
     usual = np.quantile(counts[is_first], 0.75) if is_first.sum() > policy.COARSE_LEVELS else 1
-    return counts >= max(policy.LEAST_REAL_GROUP * usual, len(counts) / 100)
+    # Where most rows have copies, as weights make them, a few have very many by chance.
+    least_share = 0.1 if usual > 1 else 0.01
+    return counts >= max(policy.LEAST_REAL_GROUP * usual, least_share * len(counts))
 
 
 def _places_within(sets: Array) -> Array:

@@ -22,6 +22,7 @@ from tandemclust.auto.tall import TallTable, tall_table
 from tandemclust.kernels.starts import PAIRWISE_ROWS
 from tandemclust.preprocessing.filling import has_values
 from tandemclust.preprocessing.preparation import Prepared, prepare
+from tandemclust.preprocessing.sampling import are_whole
 from tandemclust.schema.dataset import Dataset
 
 
@@ -47,13 +48,13 @@ def search_table(
 ) -> SearchTable:
     """Sample, prepare and thin the rows, but keep at least `least_rows` distinct ones."""
     rng = np.random.RandomState(seed)
-    coded, subjects = _canonical_sample(dataset, scaling, rng)
+    coded, subjects, kept = _canonical_sample(dataset, scaling, rng)
     prepared = prepare(Dataset(coded, dataset.schema), scaling, seed)
     if sparse.issparse(coded) and not prepared.steps and policy.is_wide(*coded.shape):
         order = canonical_order(coded)[1]
         # Copies and near twins are still that in a few random mixtures of the columns.
         sketch = np.nan_to_num(coded @ rng.standard_normal((len(order), 50))[np.argsort(order)])
-        kept = without_copies(sketch)
+        kept[kept] = without_copies(sketch[kept])
         rows, twin_notes = _without_twins(
             coded, sketch, kept | (kept.sum() < least_rows), least_rows
         )
@@ -64,8 +65,8 @@ def search_table(
     sample = prepared.apply(coded)
     if (present := has_values(sample)).sum() < 2:
         raise InputError(f"At least 2 rows with values are needed, but there are {present.sum()}.")
-    coded, sample = coded[present], sample[present]
-    kept, notes = without_copies(coded), []
+    coded, sample, kept, notes = coded[present], sample[present], kept[present], []
+    kept[kept] = without_copies(coded[kept])
     if subjects is not None:
         kept[kept] = independent_visits(sample[kept], subjects[present][kept])
         notes.append(
@@ -83,7 +84,9 @@ def search_table(
         complete = _drawn(coded[kept], dataset, prepared, scaling, rng)
         answers = {each.name for each in dataset.schema.columns if each.kind == "ordered"}
         shifted = [each.name in answers and each.kind != "ordered" for each in prepared.columns]
-        tall = tall_table(complete, prepared, np.array(shifted) & (scaling is None), least_rows, rng)
+        tall = tall_table(
+            complete, prepared, np.array(shifted) & (scaling is None), least_rows, rng
+        )
         rows, n_searched, notes = rows[tall.kept], tall.n_searched, [*notes, *tall.notes]
     return SearchTable(prepared, rows, sample, n_searched, tall, tuple(notes))
 
@@ -101,8 +104,11 @@ def _without_twins(
 
 def _canonical_sample(
     dataset: Dataset, scaling: str | None, rng: np.random.RandomState
-) -> tuple[Rows, Array | None]:
-    """Coded rows in a seeded order, with any remote ones first, and their subjects."""
+) -> tuple[Rows, Array | None, Array]:
+    """Coded rows in a seeded order, remote ones first; their subjects; and which are observations.
+
+    A whole-number weight counts observations, but the copies that any other weight makes do not.
+    """
     values, (n_rows, n_columns) = dataset.values, dataset.values.shape
     if sparse.issparse(values) and scaling is None:
         # A stored cell costs about as much time as 20 dense ones.
@@ -119,7 +125,11 @@ def _canonical_sample(
         cells = coded = sparse_if_mostly_zero(coded)
     order = canonical_order(cells)[0][rng.permutation(len(positions))]
     order = order[np.argsort(~is_remote[order], kind="stable")]
-    return coded[order], None if dataset.subjects is None else dataset.subjects[positions[order]]
+    positions, is_observed = positions[order], np.ones(len(order), bool)
+    if weights is not None and not are_whole(weights):
+        is_observed = np.isin(np.arange(len(order)), np.unique(positions, return_index=True)[1])
+    subjects = None if dataset.subjects is None else dataset.subjects[positions]
+    return coded[order], subjects, is_observed
 
 
 def _drawn(

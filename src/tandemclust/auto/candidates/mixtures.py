@@ -138,7 +138,9 @@ class Mixtures(Judge):
         apart, together = (self._log_densities(view, each) for each in (labels[None], merged))
         in_pair = (merged == first) & self._loose
         with np.errstate(invalid="ignore"):
-            gains = np.nan_to_num(np.sum(apart - together, axis=1, where=in_pair), posinf=0, neginf=0)
+            gains = np.nan_to_num(
+                np.sum(apart - together, axis=1, where=in_pair), posinf=0, neginf=0
+            )
         sizes = np.maximum(in_pair.sum(axis=1), 1)
         gains *= np.minimum(policy.PAIR_ROWS / sizes, 1)
         # The search could have cut any of the other groups instead.
