@@ -68,11 +68,12 @@ def overlaps(labels: Array, others: Array) -> Array:
 def distinct_labelings(labelings: Array, alike: float) -> tuple[Array, Array]:
     """One of each set of labelings that are alike, and each labeling's place among those.
 
-    Two are alike if every group, however small, keeps this share of its rows.
+    Two are alike if every group, however small, shares this much of its rows with one of the
+    other's, and that as much with it.
     """
     shared = _shared_rows(labelings)
-    kept = (shared.max(axis=3) / np.maximum(shared.sum(axis=3), 1)).min(axis=1)
-    distinct, places = _distinct(np.minimum(kept, kept.T), alike)
+    larger = np.maximum(shared.sum(axis=3, keepdims=True), shared.sum(axis=1, keepdims=True))
+    distinct, places = _distinct((shared / np.maximum(larger, 1)).max(axis=3).min(axis=1), alike)
     return labelings[distinct], places
 
 

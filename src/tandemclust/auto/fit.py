@@ -62,22 +62,26 @@ def fit_default(dataset: Dataset, settings: Settings) -> Result:
 
 
 def _ladder(dataset: Dataset, settings: Settings, least_rows: int) -> Ladder:
-    """The ladder that suits the table's shape, or a tall one if only that finds hidden groups."""
+    """The ladder for the table's shape, or near the border that of the other, if only it finds any.
 
-    def build(*, as_tall: bool) -> Ladder:
-        table = search_table(dataset, settings.rows, least_rows, settings.seed, as_tall=as_tall)
+    Only a tall search finds groups behind correlations, and only a wide one those in a few columns.
+    """
+
+    def build(*, otherwise: bool) -> Ladder:
+        table = search_table(dataset, settings.rows, least_rows, settings.seed, otherwise=otherwise)
         return Ladder(table, settings.effort, settings.seed)
 
     def first_depth(ladder: Ladder) -> float:
         return winner.reading.depth if (winner := ladder.rung(2)) else 0.0
 
-    ladder = build(as_tall=False)
+    ladder = build(otherwise=False)
     rows = ladder.table.rows
-    if ladder.table.tall or is_sparse(rows) or not policy.can_hide_groups(*rows.shape):
+    if is_sparse(rows) or not policy.is_near_border(*rows.shape):
         return ladder
-    if first_depth(ladder) >= policy.VALLEY:
+    if (depth := first_depth(ladder)) >= policy.VALLEY:
         return ladder
-    return tall if first_depth(tall := build(as_tall=True)) >= policy.DECISIVE else ladder
+    other = build(otherwise=True)
+    return other if policy.is_clearly_deeper(first_depth(other), depth) else ladder
 
 
 def _result(

@@ -101,9 +101,12 @@ def is_wide(n_rows: int, n_columns: int) -> bool:
     return has_few_rows or n_columns > MOST_TALL_COLUMNS
 
 
-def can_hide_groups(n_rows: int, n_columns: int) -> bool:
-    """Whether a wide table is still within pursuit's reach."""
-    return n_columns <= 2 * MOST_TALL_COLUMNS and n_rows >= ROWS_A_COLUMN_FOR_LIKELIHOOD * n_columns
+def is_near_border(n_rows: int, n_columns: int) -> bool:
+    """Whether a wide table is within pursuit's reach, or a tall one has few rows a column."""
+    has_many_rows = n_rows >= ROWS_A_COLUMN_FOR_LIKELIHOOD * n_columns
+    if is_wide(n_rows, n_columns):
+        return has_many_rows and n_columns <= 2 * MOST_TALL_COLUMNS
+    return not has_many_rows and n_columns > FEW_COLUMNS
 
 
 def searched_rows(n_columns: int) -> int:

@@ -103,10 +103,11 @@ def _scaled(rows: Array) -> Array:
 
 
 def _is_common(counts: Array, is_first: Array) -> Array:
-    usual = np.quantile(counts[is_first], 0.75) if is_first.sum() > policy.COARSE_LEVELS else 1
+    usual, most = 1, 1
+    if is_first.sum() > policy.COARSE_LEVELS:
+        usual, most = np.quantile(counts[is_first], [0.75, 0.99])
     # Where most rows have copies, as weights make them, a few have very many by chance.
-    least_share = 0.1 if usual > 1 else 0.01
-    return counts >= max(policy.LEAST_REAL_GROUP * usual, least_share * len(counts))
+    return counts >= max(policy.LEAST_REAL_GROUP * (most if usual > 1 else 1), len(counts) / 100)
 
 
 def _places_within(sets: Array) -> Array:

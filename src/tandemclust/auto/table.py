@@ -44,9 +44,12 @@ class SearchTable:
 
 
 def search_table(
-    dataset: Dataset, scaling: str | None, least_rows: int, seed: int, *, as_tall: bool = False
+    dataset: Dataset, scaling: str | None, least_rows: int, seed: int, *, otherwise: bool = False
 ) -> SearchTable:
-    """Sample, prepare and thin the rows, but keep at least `least_rows` distinct ones."""
+    """Sample, prepare and thin the rows, but keep at least `least_rows` distinct ones.
+
+    With `otherwise`, a dense table that is wide is taken as tall, and one that is tall as wide.
+    """
     rng = np.random.RandomState(seed)
     coded, subjects, kept = _canonical_sample(dataset, scaling, rng)
     prepared = prepare(Dataset(coded, dataset.schema), scaling, seed)
@@ -77,7 +80,7 @@ def search_table(
     rows, tall = sample[kept], None
     n_numbers = sum(column.kind != "category" for column in prepared.columns)
     is_wide = policy.is_wide(len(rows), n_numbers) or rows.shape[1] > policy.MOST_TALL_COLUMNS
-    if is_wide and not as_tall:
+    if is_wide != otherwise:
         rows, twin_notes = _without_twins(sample, sample, kept, least_rows)
         n_searched, notes = min(len(rows), PAIRWISE_ROWS), [*notes, *twin_notes]
     else:

@@ -23,8 +23,8 @@ def tall_valleys(table: TallTable, view: View, labels: Array) -> Valleys:
             space, axes=axes, floor=view.floor, blur=_blurs(table, view), origins=table.origins
         )
     valleys = line_valleys(space, labels)
-    clouds = _are_clouds(space.rows, labels)[valleys.pairs].any(axis=1)
-    depths = valleys.depths - np.where(clouds, policy.VALLEY + policy.FIRST_VALLEY, 0)
+    depths = valleys.depths - _stray_penalties(space.rows, labels)[valleys.pairs].max(axis=1)
+    depths = np.maximum(depths, np.minimum(valleys.depths, 0))
     depths = np.maximum(depths, _block_depths(table.blocks, labels)[valleys.pairs].max(axis=1))
     return Valleys(valleys.pairs, depths, _single_column(table, view, labels))
 
@@ -39,15 +39,30 @@ def _blurs(table: TallTable, view: View) -> Array:
     )
 
 
-def _are_clouds(rows: Array, labels: Array) -> Array:
-    """Which groups are small and far wider than the largest, as scattered rows would be."""
+def _stray_penalties(rows: Array, labels: Array) -> Array:
+    """What each group loses for being small and far wider than the largest, as strays are.
+
+    If it is wider than its distance from the others, its rows went off in all directions, as
+    typing errors do, and it loses everything.
+    """
     sizes = np.bincount(labels)
-    if (is_cloud := policy.is_minor(sizes)).any():
-        members = labels == np.arange(len(sizes))[:, None]
-        squares = squared_norms(rows - (members @ rows / sizes[:, None])[labels])
-        variances = np.bincount(labels, squares) / sizes
-        is_cloud &= variances > policy.CLOUD_WIDTH**2 * variances[sizes.argmax()]
-    return is_cloud
+    penalties = np.zeros(len(sizes))
+    if not (is_minor := policy.is_minor(sizes)).any():
+        return penalties
+    members = labels == np.arange(len(sizes))[:, None]
+    means = members @ rows / sizes[:, None]
+    residuals = rows - means[labels]
+    variances = np.bincount(labels, squared_norms(residuals)) / sizes
+    is_wide = is_minor & (variances > policy.CLOUD_WIDTH**2 * variances[sizes.argmax()])
+    if is_wide.any():
+        core = residuals[~is_wide[labels]]
+        products = core.T @ core / len(core) + policy.LEAST_VARIANCE * np.eye(rows.shape[1])
+        whitener = np.linalg.inv(np.linalg.cholesky(products)).T
+        for group in np.flatnonzero(is_wide):
+            radius = np.median(squared_norms(residuals[members[group]] @ whitener))
+            distance = squared_norms((means[~is_wide] - means[group]) @ whitener).min()
+            penalties[group] = np.inf if radius > distance else policy.VALLEY + policy.FIRST_VALLEY
+    return penalties
 
 
 def _block_depths(blocks: Array, labels: Array) -> Array:
