@@ -59,17 +59,18 @@ def race(
     rows: Any,
     starts: Array,
     family: ComponentFamily[P],
-    rivalry: Rivalry,
+    rivalry: Rivalry | None,
     *,
+    weights: Array | None = None,
     max_iter: int,
-    tol: Array,
+    tol: Array | float,
 ) -> Fits[P]:
-    """`run_batch` with a `tol` for each start, giving up those that fall behind their rivals.
+    """`run_batch` with a `tol` for each start, giving up those that fall behind any rivals.
 
     The rows' log densities are not to be used.
     """
     with np.errstate(all="ignore"):
-        run = Run(Passes(rows, family, None, hold=True), starts, None, resume=False)
+        run = Run(Passes(rows, family, weights, hold=True), starts, None, resume=False)
         run.use_fixed_products()
         return run.iterate(max_iter, tol, rivalry)
 

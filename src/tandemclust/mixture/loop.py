@@ -177,7 +177,8 @@ class Run:
             return
         counted = np.array([self.sums[0], self.sums[1][..., -1]]).sum(axis=2)
         plain = family.df is None and family.noise_log_density is None
-        if plain and (np.abs(counted / self.totals - 1) < 1e-12).all():
+        rounding = 1e4 * np.finfo(self.passes.features.columns.dtype).eps
+        if plain and (np.abs(counted / self.totals - 1) < rounding).all():
             self.passes.family = TiedGaussians(family, self.sums[2][0, 0] / self.totals[0])
 
     def _record(self, expectation: _Expectation, done: Array, settled: Array, step: int) -> None:

@@ -89,6 +89,9 @@ class Monomials:
             return stacked_product(weights, self.squares.T).astype(np.float64, copy=False)
         if form == "tied":
             weights = weights.sum(axis=-2, keepdims=True)
+            # Labelings of the same rows have the same products.
+            if weights.ndim == 3 and len(weights) > 1 and (weights[1:] == weights[0]).all():
+                return np.repeat(self.products(weights[:1], form), len(weights), axis=0)
         centred = self.columns[:-1]
         if self._pairs_pay(weights.size // max(len(self), 1)):
             products = stacked_product(weights, self.pairs.T)[..., _triangle(len(centred))[2]]

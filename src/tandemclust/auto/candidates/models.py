@@ -8,9 +8,10 @@ import numpy as np
 from tandemclust._core.typing import Array
 from tandemclust.auto import policy
 from tandemclust.auto.view import View
-from tandemclust.mixture.em import Family, Fits, Monomials, run_batch
+from tandemclust.mixture.em import Family, Fits
 from tandemclust.mixture.monomials import Form
 from tandemclust.mixture.shrinkage import Shrunk
+from tandemclust.mixture.whitened import WhitenedRows
 from tandemclust.preprocessing.steps import Linear
 
 _NAMES = {
@@ -67,8 +68,8 @@ class Model:
         return float(self.view.log_slope - price - np.log(whitening.scale).sum() - turned)
 
     @cached_property
-    def features(self) -> Monomials:
-        return Monomials(self.projection.apply(self.view.values[: self.n_rows]))
+    def rows(self) -> WhitenedRows:
+        return WhitenedRows(self.projection.apply(self.view.values[: self.n_rows]))
 
     def n_group_parameters(self, n_rows: Array) -> Array:
         """The parameters that a group of this size adds in effect; shrunk ones count in part."""
@@ -79,6 +80,4 @@ class Model:
 
     def fit(self, labelings: Array, max_iter: int) -> Fits:
         """EM from each labeling."""
-        return run_batch(
-            self.features, labelings, self.family, max_iter=max_iter, tol=policy.EM_TOLERANCE
-        )
+        return self.rows.fit(labelings, self.family, max_iter, policy.EM_TOLERANCE)
