@@ -14,13 +14,22 @@ _THOROUGH_WORK = 300_000
 _WORTHWHILE = 2e-3
 
 
-def polish(search: Search, centres: Array, patience: int = 1, *, rugged: bool = False) -> Array:
+def polish(
+    search: Search,
+    centres: Array,
+    patience: int = 1,
+    *,
+    rugged: bool = False,
+    is_start: bool = False,
+) -> Array:
     """The centres after `patience` rounds of moves have failed to lower the loss.
 
     A `rugged` loss has optima far apart however large the job is, and gets every move.
+    What `is_start` for another method gets only the likeliest.
     """
     n_rows = len(search.norms)
-    brief = not rugged and n_rows * len(centres) * (centres.shape[1] + 20) > _THOROUGH_WORK
+    is_large = n_rows * len(centres) * (centres.shape[1] + 20) > _THOROUGH_WORK
+    brief = is_start or (is_large and not rugged)
     worthwhile = _WORTHWHILE if brief else 1e-7 if n_rows > 2000 else TIE
     tol = _WORTHWHILE / 100 if brief else TIE
     # More centres have more ways to move, so it takes more fruitless rounds to give up.
@@ -38,7 +47,7 @@ def polish(search: Search, centres: Array, patience: int = 1, *, rugged: bool = 
             best, loss = trials[winner, None], losses[winner]
         if not gain > worthwhile * abs(loss):
             patience -= 1
-    return (search.descend(best)[0] if brief else best)[0] + search.origin
+    return (search.descend(best)[0] if brief and not is_start else best)[0] + search.origin
 
 
 def _moved(search: Search, centres: Array, distances: Array) -> Array:

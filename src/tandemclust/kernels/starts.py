@@ -20,12 +20,24 @@ def kmeans_start(scores: Array, rng: np.random.RandomState, n_groups: int) -> Ar
     return nearest_centres(scores, kmeans_centres(some, rng, n_groups, n_starts=16))
 
 
+def kmeans_from(scores: Array, labels: Array, rng: np.random.RandomState) -> Array:
+    """The labels that k-means and its polish reach from these."""
+    search = Search(sample_rows(scores, _KMEANS_ROWS, rng), rng)
+    return nearest_centres(scores, polish(search, group_centres(scores, labels), is_start=True))
+
+
+def group_centres(rows: Array, labels: Array) -> Array:
+    """The mean of each group that has rows."""
+    members = labels == np.unique(labels)[:, None]
+    return members @ rows / members.sum(axis=1, keepdims=True)
+
+
 def kmeans_centres(rows: Array, rng: np.random.RandomState, n_groups: int, n_starts: int) -> Array:
     """Of many groups, the best start still puts two centres in one, which EM would not undo."""
     search, many = Search(rows, rng), n_groups > _FEW_GROUPS
     n_starts = min(n_starts, 5) if many else n_starts
     centres = search.from_seeds(n_groups, n_starts, n_finalists=n_starts // 5)
-    return polish(search, centres) if many else centres
+    return polish(search, centres, is_start=True) if many else centres
 
 
 def nearest_centres(rows: Array, centres: Array) -> Array:

@@ -38,7 +38,13 @@ class WhitenedRows:
             weights = 1 / (family.df + squared_norms(self.rows))
             gaussian = replace(family, df=None)
             near = race(
-                features, starts, gaussian, None, weights=weights / weights.mean(), max_iter=max_iter, tol=tol
+                features,
+                starts,
+                gaussian,
+                None,
+                weights=weights / weights.mean(),
+                max_iter=max_iter,
+                tol=tol,
             )
             is_whole = [len(np.unique(own)) > starts.max() for own in near.labels]
             starts, max_iter = np.where(np.c_[is_whole], near.labels, starts), 2
@@ -46,4 +52,5 @@ class WhitenedRows:
 
     @cached_property
     def exact(self) -> Monomials:
+        """The rows in double precision."""
         return Monomials(self.rows)

@@ -150,9 +150,11 @@ class Mixtures(Judge):
     def models(self, view: View, n_groups: int) -> list[Model]:
         rank, leading = view.whitening.rank, view.n_leading(n_groups)
         forms: list[tuple[Form, int]] = [("diagonal", rank)]
-        if leading < rank:
+        # Many groups leave each too few rows for a covariance of its own, but in a few columns.
+        is_free = n_groups <= policy.LADDER or rank <= policy.FEW_DIMENSIONS
+        if is_free and leading < rank:
             forms.append(("full", leading))
-        if view.tall and rank <= policy.MOST_FREE_COLUMNS:
+        if is_free and view.tall and rank <= policy.MOST_FREE_COLUMNS:
             forms.append(("full", rank))
         forms.append(("tied", rank if view.tall else leading))
         return [self.model(view, *form) for form in forms]

@@ -8,7 +8,7 @@ import numpy as np
 from tandemclust._core.typing import Array
 from tandemclust.auto import policy
 from tandemclust.auto.view import View
-from tandemclust.mixture.em import Family, Fits
+from tandemclust.mixture.em import Family, Fits, Monomials
 from tandemclust.mixture.monomials import Form
 from tandemclust.mixture.shrinkage import Shrunk
 from tandemclust.mixture.whitened import WhitenedRows
@@ -70,6 +70,10 @@ class Model:
     @cached_property
     def rows(self) -> WhitenedRows:
         return WhitenedRows(self.projection.apply(self.view.values[: self.n_rows]))
+
+    @property
+    def features(self) -> Monomials:
+        return self.rows.exact
 
     def n_group_parameters(self, n_rows: Array) -> Array:
         """The parameters that a group of this size adds in effect; shrunk ones count in part."""

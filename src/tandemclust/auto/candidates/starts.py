@@ -1,7 +1,7 @@
 """Rough partitions of a tall table's searched rows, for the mixtures to polish."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
@@ -13,7 +13,7 @@ from tandemclust.auto.view import View
 from tandemclust.kernels.bisection import bisections
 from tandemclust.kernels.graph import neighbour_graph, spectral_coordinates, unit_rows
 from tandemclust.kernels.pursuit_splits import grow_partitions
-from tandemclust.kernels.starts import kmeans_start, nearest_centres
+from tandemclust.kernels.starts import group_centres, kmeans_from, kmeans_start, nearest_centres
 
 STANDARDISED = "k-means on standardised columns"
 RANGED = "k-means on columns scaled by range"
@@ -30,36 +30,47 @@ class Starts:
             bisections(view.jittered[: table.n_searched], policy.LEAST_GROUP), table.n_searched
         )
         self._pursued = _Growing(self._pursuit(), table.n_searched)
+        self.scales, self.scaled = cache(self._scales), cache(self._scaled)
 
     def labels(self, n_groups: int, rng: np.random.RandomState) -> dict[str, Array]:
         """The labels from each start that can form this many groups."""
-        found = {
-            name: kmeans_start(self.scaled(name), rng, n_groups) for name in (STANDARDISED, RANGED)
-        }
-        found["whitened PCA"] = kmeans_start(self.whitened[:, :n_groups], rng, n_groups)
-        found["Ward's method"] = self.ward_labels(n_groups)
-        found["bisection"] = self._bisected.at(n_groups)
-        if n_groups <= policy.LADDER:
-            found["pursuit"] = self._pursued.at(n_groups)
-            found["the graph of neighbours"] = self._graph_start(n_groups, rng)
-        else:
-            rows, tree = max(self._sharp_trees, key=lambda own: _steps(own[1])[: n_groups + 1][-1])
-            found["k-means after pursuit"] = kmeans_start(rows, rng, n_groups)
-            found["Ward's method after pursuit"] = _cut(tree, rows, n_groups)
+        found = (self._few if n_groups <= policy.LADDER else self._many)(n_groups, rng)
         return {
             name: labels
             for name, labels in found.items()
             if np.count_nonzero(np.bincount(labels)) == n_groups
         }
 
-    def scales(self, name: str) -> Array:
+    def _few(self, n_groups: int, rng: np.random.RandomState) -> dict[str, Array]:
+        return {
+            STANDARDISED: kmeans_start(self.scaled(STANDARDISED), rng, n_groups),
+            RANGED: kmeans_start(self.scaled(RANGED), rng, n_groups),
+            "whitened PCA": kmeans_start(self.whitened[:, :n_groups], rng, n_groups),
+            "Ward's method": self.ward_labels(n_groups),
+            "bisection": self._bisected.at(n_groups),
+            "pursuit": self._pursued.at(n_groups),
+            "the graph of neighbours": self._graph_start(n_groups, rng),
+        }
+
+    def _many(self, n_groups: int, rng: np.random.RandomState) -> dict[str, Array]:
+        """Of many groups, a tree's cut is a better and quicker start for k-means than seeds are."""
+        rows, tree = max(self._sharp_trees, key=lambda own: _steps(own[1])[: n_groups + 1][-1])
+        plain, sharp = self.ward_labels(n_groups), _cut(tree, rows, n_groups)
+        return {
+            STANDARDISED: kmeans_from(self.scaled(STANDARDISED), plain, rng),
+            "Ward's method": plain,
+            "bisection": self._bisected.at(n_groups),
+            "k-means after pursuit": kmeans_from(rows, sharp, rng),
+        }
+
+    def _scales(self, name: str) -> Array:
         """What a k-means start divides the columns by. A 0/1 column is left as it is."""
         values = self.view.values
         if name == RANGED:
             return np.ptp(values, axis=0)
         return np.where(self.table.is_level, np.ptp(values, axis=0), values.std(axis=0))
 
-    def scaled(self, name: str) -> Array:
+    def _scaled(self, name: str) -> Array:
         return self.view.centred[: len(self.whitened)] / self.scales(name)
 
     def promising(self, least: int, most: int, *, after_pursuit: bool = True) -> list[int]:
@@ -154,6 +165,5 @@ def _extended(labels: Array, rows: Array) -> Array:
     """The labels of the first rows, and for each further row that of the nearest group."""
     if len(labels) == len(rows):
         return labels
-    members = labels == np.unique(labels)[:, None]
-    centres = members @ rows[: len(labels)] / members.sum(axis=1, keepdims=True)
+    centres = group_centres(rows[: len(labels)], labels)
     return np.r_[labels, nearest_centres(rows[len(labels) :], centres)]
