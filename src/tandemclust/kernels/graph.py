@@ -65,7 +65,8 @@ def nearest_rows(rows: Array, among: Array, count: int) -> tuple[Array, Array]:
         part = slice(start, start + step)
         tile = rows[part] @ weights
         tile += offsets
-        found[part] = np.argpartition(tile, count - 1, axis=1)[:, :count]
+        nearest = tile.argmin(axis=1)[:, None] if count == 1 else tile.argpartition(count - 1)
+        found[part] = nearest[:, :count]
         squares[part] = np.take_along_axis(tile, found[part], axis=1)
     order = np.argsort(squares, axis=1, kind="stable")
     squares = np.take_along_axis(squares, order, axis=1) + squared_norms(rows)[:, None]

@@ -16,7 +16,8 @@ from tandemclust.kernels.merging import local_spacing
 # How many rows a window holds. The graph must have as many neighbours as the largest.
 _WINDOWS = np.array([4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 32])
 LARGEST_WINDOW = int(_WINDOWS[-1])
-_CROSSINGS = 24
+# The links that are tried for a pair of groups: fewer, if the pairs are very many.
+_CROSSINGS, _LEAST_CROSSINGS, _ALL_CROSSINGS = 24, 3, 1200
 _CHORDS = 400
 # The density along one curve or sheet may fall to this share of its usual level.
 _RIPPLE = 0.7
@@ -97,7 +98,8 @@ def find_saddles(rows: Array, graph: NeighbourGraph, labels: Array) -> Saddles:
     firsts = np.searchsorted(pair, np.arange(len(pairs)))
     lining = np.add.reduceat(lengths[:, None] <= 2 * radii[pair], firsts)
 
-    tried = np.arange(len(pair)) - firsts[pair] < _CROSSINGS
+    n_crossings = np.clip(_ALL_CROSSINGS // len(pairs), _LEAST_CROSSINGS, _CROSSINGS)
+    tried = np.arange(len(pair)) - firsts[pair] < n_crossings
     starts, ends, pair = starts[tried], ends[tried], pair[tried]
     found, distances = _along_links(rows, graph, starts, ends)
     # Each row counts within its own group's radius, or a dense edge would fill the window.

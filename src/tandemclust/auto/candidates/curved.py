@@ -49,6 +49,8 @@ class Curves(Source):
 
     def review(self, labels: Array, valleys: Valleys) -> Valleys:
         """A valley along a line is none if dense rows go around it."""
+        if self._is_crowded(labels):
+            return valleys
         own = labels[: len(self.landscape.rows)]
         is_complete = np.bincount(own, minlength=labels.max() + 1).all()
         least = valleys.depths.min()
@@ -69,7 +71,7 @@ class Curves(Source):
         # Real groups stand if no cut could be cleaner, or if the graph cannot see them.
         if is_parted and not 0 < leak <= policy.BLIND_LEAK:
             return None
-        if n_groups > landscape.hierarchy.n_leaves:
+        if n_groups > landscape.hierarchy.n_leaves or (is_parted and self._is_crowded(labels)):
             return None
         cut = landscape.hierarchy.cut(n_groups)
         own_leaks = landscape.leaks(cut)
@@ -92,6 +94,10 @@ class Curves(Source):
         counts = range(least, min(most + 1, self.landscape.hierarchy.n_leaves))
         step, best = max(((self.landscape.step(count), count) for count in counts), default=(0, 0))
         return [best] if np.exp(step) > policy.TREE_STEP**2 else []
+
+    def _is_crowded(self, labels: Array) -> bool:
+        """Many groups in many dimensions have few rows each, and a boundary with every other."""
+        return labels.max() >= policy.LADDER and not self.has_few_dimensions
 
     def _cleaner(self, cut: Array, leak: float, depth: float) -> Proposal | None:
         """The cut or a variant of it, if it has valleys. `leak` and `depth` are the winner's."""
