@@ -190,7 +190,7 @@ def _part(tall: TallTable, used: Array) -> TallTable:
         for view in tall.views
     ]
     return replace(
-        _Part(*(getattr(tall, field.name) for field in fields(TallTable)), tall),
+        _Part(whole=tall, **{field.name: getattr(tall, field.name) for field in fields(tall)}),
         indicators=Indicators(tall.indicators.sources[used], tall.indicators.codes[used]),
         views=views,
         ties=tall.ties.of(used),
