@@ -14,12 +14,13 @@ import pytest
 from plotly.offline import get_plotlyjs
 from scipy import sparse
 from sklearn.cluster import KMeans
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
-from tandemclust import AutoTandem, InputError, TandemClustering
+from tandemclust import AutoTandem, InputError, TandemClustering, read_table
 from tandemclust.report import render_html, summarize
 
 
@@ -304,6 +305,27 @@ def test_a_page_without_rows_holds_none_and_no_page_holds_an_ignored_column(blob
     assert not re.search(r"\b988\b", bare)
     assert "hush-" not in whole + bare
     assert "holds all the rows" in whole.partition("</header>")[0]
+
+
+@pytest.mark.parametrize("route", ["table", "ignored in a pipeline", "dropped in a pipeline"])
+def test_an_ignored_column_stays_out_of_the_page_by_every_route(blobs, route):
+    X = blobs[0].assign(who=[f"hush-{row}" for row in range(300)], pay=765432.5 + blobs[1])
+    model = TandemClustering(3, column_types={"who": "ignore", "pay": "ignore"}, random_state=0)
+    if route == "ignored in a pipeline":
+        model = make_pipeline(FunctionTransformer(), model)
+    elif route == "dropped in a pipeline":
+        kept = make_column_transformer((StandardScaler(), ["a", "b"]), ("passthrough", slice(2, 4)))
+        model = make_pipeline(kept, model.set_params(column_types=None))
+    summary = quick(model.fit(X), read_table(X) if route == "table" else X)
+    assert {"a", "c"} <= set(summary.profiles["variable"])
+    assert not re.search("hush-|765,?43", render_html(summary).replace(get_plotlyjs(), ""))
+
+
+def test_an_adjusted_table_opens_on_its_coordinates(blobs):
+    X = blobs[0][["a", "b"]].assign(site=np.tile(["x", "y"], 150))
+    for adjust, start in {None: "column", "site": "axis"}.items():
+        model = TandemClustering(3, "pca", adjust=adjust, random_state=0).fit(X)
+        assert re.search(rf'"start": ?\["{start}:', render_html(quick(model, X)))
 
 
 def test_a_notebook_gets_escaped_tables_and_a_short_repr(hostile_summary, found):

@@ -19,8 +19,8 @@ from tandemclust.preprocessing.rows import RowScaling
 from tandemclust.preprocessing.steps import apply_steps
 from tandemclust.schema.columns import Column, Schema, numbered_names
 from tandemclust.schema.dataset import Dataset, as_dataset, checked_weights
-from tandemclust.schema.frames import as_pandas, is_frame
-from tandemclust.schema.roles import WEIGHTS
+from tandemclust.schema.frames import as_pandas, as_text, is_frame
+from tandemclust.schema.roles import IGNORED, WEIGHTS
 
 _MOST_ROWS = 100_000
 _FEWEST_ROWS = 250
@@ -57,8 +57,11 @@ class ClusteredTable:
         """From an estimator, a pipeline or a result. Answers that are not given are predicted."""
         result = result_of(model)
         fitted = result.model
+        ignored = {name for name, why in fitted.schema.set_aside.items() if why == IGNORED}
         if len(getattr(model, "steps", ())) > 1:
-            dataset = as_dataset(X, use_categories=True)
+            ignored |= _dropped_columns(model[0])
+            types = {n: "ignore" for n in getattr(X, "columns", ()) if as_text(n) in ignored}
+            dataset = as_dataset(X, use_categories=True, column_types=types)
             coded = _counted(fitted.schema.rows(model[:-1].transform(X)))
         else:
             read = X.dataset if isinstance(X, Table) else X
@@ -66,6 +69,7 @@ class ClusteredTable:
             coded = _counted(fitted.schema.rows(X))
             dataset = Dataset(coded, fitted.schema, weights)
         if isinstance(X, Table):
+            X = replace(X, ids=[name for name in X.ids if name not in ignored])
             X, row_names = X.categories, X.row_names if row_names is None else row_names
         if is_frame(X := _in_pandas(X)):
             sample_weight = _weights_column(X, fitted.schema, sample_weight)
@@ -197,6 +201,20 @@ def as_sample(
         raise InputError("Pass a fitted model and the table, or else coordinates and their labels.")
     table = ClusteredTable.of(source, data, outliers=outliers, row_names=row_names)
     return table.sample(table.result.model.n_clusters, table.labels, rng)
+
+
+def _dropped_columns(step: Any) -> set[str]:
+    """The names of the columns that a fitted `ColumnTransformer` only drops."""
+    if not (hasattr(step, "transformers_") and hasattr(step, "feature_names_in_")):
+        return set()
+    names = pd.Series(step.feature_names_in_, step.feature_names_in_)
+    used = set()
+    for _, transformer, columns in step.transformers_:
+        if transformer != "drop":
+            ends = [columns.start, columns.stop] if isinstance(columns, slice) else columns
+            by_name = any(isinstance(end, str) for end in np.ravel(np.array(ends, dtype=object)))
+            used |= set(np.ravel((names.loc if by_name else names.iloc)[columns]))
+    return set(names) - used
 
 
 def _counted(rows: Rows) -> Rows:

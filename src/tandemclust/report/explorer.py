@@ -175,7 +175,9 @@ def _picture(sample: RowSample, ingredients: Array, columns: Array, n_axes: int)
     axes = sorted([axis for axis in ranked if sample.axes[axis] not in places][:n_axes])
     start = [places.get(sample.axes[axis]) or f"axis:{axes.index(axis)}" for axis in best]
     describing = [sample.columns[at] for at in ingredients]
-    if len(describing) <= 2 and not any(map(is_nominal, describing)):
+    # The columns as given still hold any effect that was adjusted for.
+    is_adjusted = any(column.nuisance for column in sample.columns)
+    if len(describing) <= 2 and not is_adjusted and not any(map(is_nominal, describing)):
         start = [places[column.name] for column in describing]
     notes = axis_notes(sample, ingredients, axes) if axes else []
     variables = [

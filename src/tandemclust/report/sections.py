@@ -73,8 +73,8 @@ def render_html(summary: Summary, *, rows: bool = True) -> str:
     ]
     sizes = [counted(summary.n_rows, "row"), f"{counted(len(summary.columns_used), 'column')} used"]
     n_held = len(rungs.samples[rungs.shown])
-    held = "all the rows" if n_held == summary.n_rows else counted(n_held, "row")
-    notice = f"This page holds {held} of the table, with names and values: share it as such."
+    held = "all the rows" if n_held == summary.n_rows else f"{n_held:,} of the rows"
+    notice = f"This page holds {held} that were grouped, with names and values: share it as such."
     tone = _TONES[summary.grade] if summary.supported else "warning"
     return fill_page(
         f"Groups in {summary.source or 'the table'}",
