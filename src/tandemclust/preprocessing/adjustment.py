@@ -43,7 +43,7 @@ def fit_adjustment(sample: Array, columns: Sequence[Column]) -> Adjustment:
     """Regress each column on the nuisances, by least squares over its observed cells."""
     is_nuisance = np.array([column.nuisance for column in columns])
     sources, kept = np.flatnonzero(is_nuisance), np.flatnonzero(~is_nuisance)
-    terms = [_Term(sample[:, source], columns[source]) for source in sources]
+    terms = [_Term(sample[:, source], columns[source]) for source in sources.tolist()]
     residuals = sample[:, kept]
     effects = [np.zeros((len(term.codes), len(kept))) for term in terms]
     # Backfitting: each term in turn takes what the others have left.
