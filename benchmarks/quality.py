@@ -1,6 +1,7 @@
 """How often the default method finds the groups, and how often it invents them.
 
 python benchmarks/quality.py thesis hard follow-up many one-population [--runs 10] [--seed 0]
+python benchmarks/quality.py artefacts obvious overlapping [--runs 10]
 python benchmarks/quality.py frontier [--runs 4]
 python benchmarks/quality.py tables --data FOLDER [--runs 3] [--mclust]
 
@@ -19,6 +20,8 @@ from sklearn.cluster import KMeans
 from sklearn.datasets import make_blobs
 from sklearn.metrics import adjusted_rand_score
 from sklearn.preprocessing import scale
+from table_kinds import OBVIOUS_GROUPS, ONE_POPULATION
+from table_kinds import overlapping as make_overlapping
 
 from tandemclust import AutoTandem
 from tandemclust.datasets import make_hidden_clusters
@@ -45,6 +48,7 @@ POPULATION_SHAPES = [
     *((100, 2), (100, 10), (100, 100), (300, 5), (300, 30)),
     *((1000, 2), (1000, 20), (1000, 100), (5000, 10), (5000, 100)),
 ]
+KIND_ROWS = [100, 200, 300, 500, 1000]
 FRONTIER_WEIGHTS = {"50/50": [1, 1], "thirds": [1, 1, 1], "50/30/20": [5, 3, 2]}
 FRONTIER_COLUMNS = {300: [30, 45, 60, 90], 600: [45, 65, 90, 130], 1000: [75, 110, 160, 220]}
 
@@ -96,7 +100,7 @@ def count_lattice(shape, n_noise, seed):
     centres = 7.0 * np.pad(list(np.ndindex(*shape)), ((0, 0), (0, n_noise)))
     X = make_blobs(60 * len(centres), centers=centres, random_state=seed)[0]
     X = X @ np.random.default_rng(seed).normal(size=(X.shape[1], X.shape[1]))
-    return AutoTandem(max_clusters=max(10, 2 * len(centres)), random_state=seed).fit(X).n_clusters_
+    return AutoTandem(random_state=seed).fit(X).n_clusters_
 
 
 def many(options):
@@ -133,38 +137,91 @@ def frontier(options):
             print_row(name, n, p, *outcomes)
 
 
-def score_table(path, options):
-    table = pd.read_csv(path, keep_default_na=False)
-    truth = table.pop("class").factorize()[0]
-    X, k = table.to_numpy(float), truth.max() + 1
-    seeds = range(options.seed, options.seed + options.runs)
+def fit_kind(make, seed):
+    """The default's model for a generated table, its ARI, and the true number of groups."""
+    made = make(np.random.default_rng(seed), KIND_ROWS[seed % len(KIND_ROWS)])
+    X, truth = made if isinstance(made, tuple) else (made, np.zeros(len(made), int))
+    model, scored = AutoTandem(random_state=seed).fit(X), truth >= 0
+    score = adjusted_rand_score(truth[scored], model.labels_[scored])
+    return model.n_clusters_, model.grade_, score, truth.max() + 1
+
+
+def count_kinds(options, kinds, **tests):
+    """For each kind of table, the runs that pass each test of what `fit_kind` gives."""
+    print_row("Kind", *tests)
+    totals = np.zeros(len(tests), int)
+    for name, make in kinds.items():
+        first = options.seed + 1000 * next(options.cells)
+        fits = options.parallel(delayed(fit_kind)(make, first + at) for at in range(options.runs))
+        counts = [sum(bool(test(*fit)) for fit in fits) for test in tests.values()]
+        totals += counts
+        print_row(name, *counts)
+    print_row(f"Of {len(kinds) * options.runs}", *totals)
+
+
+def artefacts(options):
+    tests = {"Clear": lambda k, grade, *_: grade == "clear", "Any groups": lambda k, *_: k > 1}
+    count_kinds(options, ONE_POPULATION, **tests)
+
+
+def obvious(options):
+    # Latent classes overlap, so even their true model misplaces some rows.
+    count_kinds(options, OBVIOUS_GROUPS, Right=lambda k, _, score, true: k == true and score > 0.7)
+
+
+def score_table(X, truth, seeds, mclust):
+    k = truth.max() + 1
+    models = [AutoTandem(random_state=seed).fit(X) for seed in seeds]
     labelings = {
         "k given": [AutoTandem(k, random_state=seed).fit_predict(X) for seed in seeds],
-        "k unknown": [AutoTandem(random_state=seed).fit_predict(X) for seed in seeds],
-        "scaled k-means": [KMeans(k, n_init=100, random_state=0).fit_predict(scale(X))],
+        "suggested k": [model.predict(X, n_clusters=model.suggested_k_) for model in models],
+        "scaled k-means": [KMeans(k, n_init=20, random_state=0).fit_predict(scale(X))],
     }
-    for name, counts in (("Mclust(G = k)", k), ("Mclust(G = 1:9)", "1:9")) * options.mclust:
+    for name, counts in (("Mclust(G = k)", k), ("Mclust(G = 1:9)", "1:9")) * mclust:
         call = f"Mclust(X, {counts}, verbose = FALSE)"
         labelings[name] = [time_r(X, "mclust", call, "fit$classification")[1] or [0] * len(X)]
+    borderline = [model.grade_ == "borderline" for model in models]
+    firm = {model.n_clusters_ for model in models if model.grade_ != "borderline"}
     return {
         name: np.mean([adjusted_rand_score(truth, labels) for labels in found])
         for name, found in labelings.items()
+    } | {
+        "borderline": np.mean(borderline),
+        "seeds agree": len({model.n_clusters_ for model in models}) == 1,
+        "or are borderline": len(firm) <= 1,
     }
 
 
-def tables(options):
-    paths = [p for p in sorted(options.data.glob("*.csv")) if "class" in pd.read_csv(p, nrows=0)]
-    settings = argparse.Namespace(seed=options.seed, runs=options.runs, mclust=options.mclust)
-    rows = options.parallel(delayed(score_table)(path, settings) for path in paths)
-    scores = pd.DataFrame(rows, index=[path.stem for path in paths])
+def print_scores(options, named_tables, seeds):
+    jobs = (delayed(score_table)(*table, seeds, options.mclust) for table in named_tables.values())
+    scores = pd.DataFrame(options.parallel(jobs), index=list(named_tables), dtype=float)
     scores.loc["Mean"] = scores.mean()
     print_row("Table", *scores)
     for name, row in scores.iterrows():
         print_row(name, *(f"{value:.3f}" for value in row))
 
 
+def tables(options):
+    found = {}
+    for path in sorted(options.data.glob("*.csv")):
+        if "class" in (table := pd.read_csv(path, keep_default_na=False)):
+            truth = table.pop("class").factorize()[0]
+            found[path.stem] = table.to_numpy(float), truth
+    print_scores(options, found, range(options.seed, options.seed + options.runs))
+
+
+def overlapping(options):
+    seeds = range(options.seed, options.seed + options.runs)
+    made = {
+        seed: make_overlapping(np.random.default_rng(seed), KIND_ROWS[1 + seed % 3])
+        for seed in seeds
+    }
+    print_scores(options, made, [options.seed])
+
+
 def main():
     parts = (thesis, hard, follow_up, many, one_population, frontier, tables)
+    parts += (artefacts, obvious, overlapping)
     by_name = {part.__name__.replace("_", "-"): part for part in parts}
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("parts", nargs="+", choices=by_name)

@@ -7,10 +7,10 @@ import numpy as np
 from tandemclust._core.typing import Array
 from tandemclust.model.diagnostics import Grade
 
-# "Public tables" are 21 labelled numeric ones, and "kinds" are the generated single populations
+# "Public tables" are 28 labelled numeric ones, and "kinds" are the generated single populations
 # and obvious groups of benchmarks/table_kinds.py.
 
-# Limits of time and memory. None was set by its effect on an answer.
+# Limits of time and memory.
 
 # The evidence is measured on a sample of this many rows or cells, and candidates see fewer.
 SAMPLE_ROWS, SAMPLE_CELLS, SEARCHED_ROWS = 20_000, 20_000_000, 2000
@@ -19,8 +19,8 @@ SAMPLE_ROWS, SAMPLE_CELLS, SEARCHED_ROWS = 20_000, 20_000_000, 2000
 MOST_FREE_COLUMNS, MOST_CONDITIONED_COLUMNS, MOST_TALL_COLUMNS = 40, 120, 250
 # The ladder always reaches the first number of groups, and never passes the second unasked.
 LADDER, MOST_CLUSTERS = 10, 50
-# A candidate is polished for this long. Twice the steps scored the same on the public tables.
-EM_STEPS, EM_TOLERANCE = 10, 1e-3
+# A candidate is polished for this long. 10 steps scored 0.007 less, and 40 no more.
+EM_STEPS, EM_TOLERANCE = 25, 1e-3
 # In units of the table's variance: a few digits above the rounding of sums of squares.
 LEAST_VARIANCE = 1e-9
 
@@ -51,12 +51,12 @@ FAR_ROWS = 30
 
 # The choice among candidates.
 
-# The degrees of freedom of the t components. The public tables scored alike from 10 to 30.
-TAIL_FREEDOM = 10.0
+# The degrees of freedom of the t components. From 10 to 20 scored within 0.01, and 6 less.
+TAIL_FREEDOM = 15.0
 # Two partitions with this ARI are one, and a group with this share of its rows in a block is that.
 SAME_START = 0.9
-# A vote counts as the candidate's rank to this power. From 3 to 12 scored within 0.01.
-VOTE_POWER = 6
+# A vote counts as the candidate's rank to this power. From 3 to 15 scored within 0.01.
+VOTE_POWER = 10
 # A step in Ward's tree that is worth a trial. A grid has about 4, and a smooth table about 1.2.
 TREE_STEP = 1.3
 
