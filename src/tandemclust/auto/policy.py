@@ -336,8 +336,12 @@ def boundary_depth(score: float, step: float) -> float:
     return float(score + 1.5 * step - 0.5)
 
 
-# Tables of items.
+# Tables of categories and items.
 
+# The share of the gains from dependence within groups that a partition is credited with; they
+# overlap. At 0.5 a town and its region outvoted generated groups, and at 1 a stray column won on
+# one of 12 public tables.
+DEPENDENCE = 0.7
 # The log-likelihood that a further class or trait must gain for each parameter (AIC3). Of 72 tables
 # of classes, one true class gained less, and the first spurious one at most 1.3.
 CLASS_PRICE = 1.5

@@ -28,6 +28,7 @@ from tandemclust.kernels.lloyd import Search
 from tandemclust.kernels.starts import kmeans_start, nearest_centres
 from tandemclust.kernels.subspace import factorial_means, reduced_means
 from tandemclust.mixture.em import Fits, run_batch
+from tandemclust.mixture.monomials import Form
 from tandemclust.mixture.product import ProductFamily, ProductFeatures
 from tandemclust.model.components import IndependentBlocks
 from tandemclust.model.rung import Rung
@@ -79,21 +80,25 @@ class MixedColumns(Mixtures):
         else:
             densities = self._fit(None, labelings, 1).log_densities
         n_rows = labelings.shape[1]
-        fits = densities.mean(axis=1) + self.tree.gains(labelings) / n_rows
+        fits = densities.mean(axis=1) + policy.DEPENDENCE * self.tree.gains(labelings) / n_rows
         with np.errstate(invalid="ignore"):
             errors = (densities - densities[fits.argmax()]).std(axis=1) / np.sqrt(n_rows)
         return Merits(fits, fits, errors)
 
     def _mixed_densities(self, numbers: Mixtures, view: View, labelings: Array) -> Array:
-        """The mean of two models: the richest alone would reward a group for its tied values."""
-        models = [numbers.reference(view)]
-        if models[0].form == "full":
-            models.append(numbers.model(view, "tied", view.whitening.rank))
+        """The mean over the forms of covariance, from independent columns to the richest.
+
+        The richest alone rewards a group for a tail or for tied values, and not for what the
+        columns say together.
+        """
+        forms: list[Form] = ["diagonal", "tied", "full"]
+        forms = forms[: forms.index(numbers.reference(view).form) + 1]
+        models = [numbers.model(view, form, view.whitening.rank) for form in forms]
         densities = [
             self._fit(own, labelings, 1).log_densities + own.log_jacobian for own in models
         ]
         gains = shift_gains(self.answers, view, labelings) / labelings.shape[1]
-        return np.mean(densities, axis=0) + gains[:, None]
+        return np.mean(densities, axis=0) + policy.DEPENDENCE * gains[:, None]
 
     def _start_labels(self, n_groups: int, rng: np.random.RandomState) -> dict[str, Array]:
         return {
