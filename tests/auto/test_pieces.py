@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score
+
 from tandemclust.auto import policy, screening
 from tandemclust.auto.choice import agreements, distinct_labelings
 from tandemclust.auto.jitter import find_ties

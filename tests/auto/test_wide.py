@@ -6,10 +6,12 @@ import pytest
 from scipy import sparse, stats
 
 from tandemclust import AutoTandem, InputError, load, save
+from tandemclust.auto.table import search_table
 from tandemclust.datasets import make_hidden_clusters
 from tandemclust.kernels.leading import leading_components
 from tandemclust.kernels.ranks import normal_scores
 from tandemclust.metrics import adjusted_rand_score
+from tandemclust.schema.dataset import as_dataset
 
 THIRDS = np.arange(90) % 3
 
@@ -188,3 +190,16 @@ def test_normal_scores_are_quantiles_of_mid_ranks(rng):
     np.testing.assert_allclose(normal_scores(X), expected, atol=1e-5)
     shifts = normal_scores(sparse.csr_array(X)).toarray() - expected
     np.testing.assert_allclose(np.ptp(shifts, axis=0), 0, atol=1e-5)
+
+
+def test_shares_of_sparse_counts_stay_sparse_and_find_the_groups():
+    rng = np.random.default_rng(0)
+    truth = np.arange(150) % 3
+    counts = rng.poisson(rng.gamma(0.2, 0.5, (3, 1500))[truth] * rng.lognormal(0, 0.5, (150, 1)))
+    counts[0] = 0
+    matrix = sparse.csr_array(counts)
+    rows = search_table(as_dataset(matrix), "shares", 2, 0).rows
+    assert sparse.issparse(rows)
+    np.testing.assert_allclose(rows.sum(axis=1), np.ones(149))
+    labels = AutoTandem(rows="shares", random_state=0).fit_predict(matrix)
+    assert adjusted_rand_score(truth[1:], labels[1:]) == 1

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from tandemclust._core.blocks import in_memory
 from tandemclust._core.errors import InputError
+from tandemclust._core.linalg import reciprocal
 from tandemclust._core.notes import Note
 from tandemclust._core.typing import Array, Rows
 from tandemclust.auto import policy
@@ -23,6 +24,7 @@ from tandemclust.kernels.starts import PAIRWISE_ROWS
 from tandemclust.preprocessing.filling import has_values
 from tandemclust.preprocessing.preparation import Prepared, prepare
 from tandemclust.preprocessing.sampling import are_whole
+from tandemclust.schema.columns import Column
 from tandemclust.schema.dataset import Dataset
 
 
@@ -53,7 +55,9 @@ def search_table(
     rng = np.random.RandomState(seed)
     coded, subjects, kept = _canonical_sample(dataset, scaling, rng)
     prepared = prepare(Dataset(coded, dataset.schema), scaling, seed)
-    if sparse.issparse(coded) and not prepared.steps and policy.is_wide(*coded.shape):
+    if (sample := _if_still_sparse(coded, prepared, scaling)) is not None:
+        has_cells = np.diff(sample.indptr) > 0 if scaling else slice(None)
+        coded, kept = sample[has_cells], kept[has_cells]
         order = canonical_order(coded)[1]
         # Copies and near twins are still that in a few random mixtures of the columns.
         sketch = np.nan_to_num(coded @ rng.standard_normal((len(order), 50))[np.argsort(order)])
@@ -94,6 +98,23 @@ def search_table(
     return SearchTable(prepared, rows, sample, n_searched, tall, tuple(notes))
 
 
+def _if_still_sparse(coded: Rows, prepared: Prepared, scaling: str | None) -> Rows | None:
+    """The prepared rows of a wide, sparse table, unless a step would fill its zeros."""
+    if not (sparse.issparse(coded) and policy.is_wide(*coded.shape)):
+        return None
+    if not prepared.steps:
+        return coded
+    if not (_keeps_zeros(coded, prepared.columns, scaling) and len(prepared.steps) == 1):
+        return None
+    return sparse.diags_array(reciprocal(coded.sum(axis=1))) @ coded
+
+
+def _keeps_zeros(values: Rows, columns: tuple[Column, ...], scaling: str | None) -> bool:
+    """Whether sparse rows stay sparse when they are scaled."""
+    are_numbers = not any(column.levels or column.kind == "category" for column in columns)
+    return scaling is None or (scaling == "shares" and are_numbers and (values.data >= 0).all())
+
+
 def _without_twins(
     rows: Rows, cells: Array, kept: Array, least_rows: int
 ) -> tuple[Rows, tuple[Note, ...]]:
@@ -113,11 +134,14 @@ def _canonical_sample(
     A whole-number weight counts observations, but the copies that any other weight makes do not.
     """
     values, (n_rows, n_columns) = dataset.values, dataset.values.shape
-    if sparse.issparse(values) and scaling is None:
+    least = policy.SEARCHED_ROWS
+    if sparse.issparse(values) and _keeps_zeros(values, dataset.schema.columns, scaling):
         # A stored cell costs about as much time as 20 dense ones.
         n_columns = min(n_columns, 20 * values.nnz // n_rows + 1)
+    elif sparse.issparse(values):
+        least //= 4  # These rows are about to take far more memory than the whole table does.
     weights = None if dataset.weights is None else np.asarray(in_memory(dataset.weights))
-    size = int(np.clip(policy.SAMPLE_CELLS // n_columns, policy.SEARCHED_ROWS, policy.SAMPLE_ROWS))
+    size = int(np.clip(policy.SAMPLE_CELLS // n_columns, least, policy.SAMPLE_ROWS))
     recoding = Recoding.by_count(values, dataset.schema.columns, dataset.weights)
     positions, is_remote = sample_positions(values, weights, size, recoding.apply)
     distinct, places = np.unique(positions, return_inverse=True)

@@ -31,16 +31,20 @@ class RowScaling(Stored):
     zeros: Array
 
     def apply(self, block: Array) -> Array:
-        cells, scaled = block[:, self.columns], block.copy()
+        is_whole = len(self.columns) == block.shape[1]
+        cells = block if is_whole else block[:, self.columns]
         with np.errstate(invalid="ignore", divide="ignore"):
             if self.method == "standardise":
                 cells = _standardised(cells, self.typical)
             else:
-                cells = _shares(np.where(cells >= 0, cells, np.nan), self.typical)
+                cells = _shares(cells, self.typical)
             if self.method == "log-ratio":
                 logs = np.log(np.where(cells == 0, self.zeros, cells))
                 usual = np.log(np.maximum(self.typical, self.zeros))
                 cells = logs - _row_means(logs - usual) - usual.mean()
+        if is_whole:
+            return cells
+        scaled = block.copy()
         scaled[:, self.columns] = cells
         return scaled
 
@@ -107,17 +111,23 @@ def _scalable(columns: Sequence[Column], *, answers: bool) -> Array:
 
 
 def _row_means(cells: Array) -> Array:
+    if not np.isnan(means := cells.mean(axis=1, keepdims=True)).any():
+        return means
     return np.nansum(cells, axis=1, keepdims=True) / (~np.isnan(cells)).sum(axis=1, keepdims=True)
 
 
 def _shares(cells: Array, typical: Array) -> Array:
+    if cells.min(initial=0) >= 0:
+        return cells * (1 / cells.sum(axis=1))[:, None]
+    cells = np.where(cells >= 0, cells, np.nan)
     observed = 1 - np.isnan(cells) @ typical
     return cells * (observed / np.nansum(cells, axis=1))[:, None]
 
 
 def _standardised(cells: Array, typical: Array) -> Array:
     """Over its observed cells, a row gets the mean and the spread that is typical of them."""
-    usual = np.where(np.isnan(cells), np.nan, typical)
+    missing = np.isnan(cells)
+    usual = np.where(missing, np.nan, typical) if missing.any() else typical[None]
     centred, level = cells - _row_means(cells), _row_means(usual)
     spread = np.sqrt(_row_means(centred**2))
     wanted = _row_means((usual - level) ** 2) + max(1 - np.mean(typical**2), 0.0)
