@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import bandwidth
-from scipy.linalg.blas import dtrmm
 
 from tandemclust._core.blocks import sum_blocks
 from tandemclust._core.errors import InputError
@@ -19,8 +17,12 @@ def project(block: Array, location: Array, matrix: Array) -> Array:
     """(block - location) @ matrix, in half the work if the matrix is upper triangular."""
     centred = block - location
     size = len(matrix)
-    if size >= TRIANGULAR_FROM and matrix.shape[1] == size and not bandwidth(matrix)[0]:
-        return dtrmm(1.0, matrix, centred.T, trans_a=True, overwrite_b=True).T
+    if size >= TRIANGULAR_FROM and matrix.shape[1] == size:
+        # Imported here, since it would be an eighth of the time of the predict command.
+        from scipy.linalg import bandwidth, blas
+
+        if not bandwidth(matrix)[0]:
+            return blas.dtrmm(1.0, matrix, centred.T, trans_a=True, overwrite_b=True).T
     return centred @ matrix
 
 

@@ -122,7 +122,15 @@ def _zero_padded_if_regular(block: str, dialect: Dialect, width: int) -> Array |
         return None
     codes = np.frombuffer(f"\n{block}\0\0\0".encode(), np.uint8)
     is_line_end = codes == ord("\n")
-    ends = np.flatnonzero(is_line_end | (codes == ord(dialect.separator)))
+    is_end = is_line_end | (codes == ord(dialect.separator))
+    if not ('"' in block or " " in block or _starts_padded(codes, is_end).any()):
+        # Counting a line's fields is far quicker than finding them. No count that has overflowed
+        # can pass, as the total would then be too high.
+        firsts = np.flatnonzero(is_line_end)[:-1] + 1
+        counts = np.add.reduceat(is_end.view(np.uint8), firsts, dtype=np.min_scalar_type(width))
+        is_regular = (counts == width).all() and np.count_nonzero(is_end) == len(firsts) * width + 1
+        return np.zeros((len(firsts), 1), bool) if is_regular else None
+    ends = np.flatnonzero(is_end)
     if '"' in block:
         quotes = np.flatnonzero(codes == ord('"'))
         ends = ends[np.searchsorted(quotes, ends) % 2 == 0]
@@ -137,6 +145,10 @@ def _zero_padded_if_regular(block: str, dialect: Dialect, width: int) -> Array |
             starts += codes[starts] == ord(mark)
     padded = (codes[starts] == ord("0")) & (codes[1:][starts] - ord("0") < 10)
     return padded.reshape(n_lines, width)
+
+
+def _starts_padded(codes: Array, is_end: Array) -> Array:
+    return is_end[:-2] & (codes[1:-1] == ord("0")) & (codes[2:] - ord("0") < 10)
 
 
 def too_many_fields(row: int, found: int, expected: int) -> str:

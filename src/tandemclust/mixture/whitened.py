@@ -46,8 +46,9 @@ class WhitenedRows:
                 max_iter=max_iter,
                 tol=tol,
             )
-            is_whole = [len(np.unique(own)) > starts.max() for own in near.labels]
-            starts, max_iter = np.where(np.c_[is_whole], near.labels, starts), 2
+            if not near.failures:
+                is_whole = [len(np.unique(own)) > starts.max() for own in near.labels]
+                starts, max_iter = np.where(np.c_[is_whole], near.labels, starts), 2
         return run_batch(features, starts, family, max_iter=max_iter, tol=tol)
 
     @cached_property

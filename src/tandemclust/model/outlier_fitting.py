@@ -194,12 +194,13 @@ def _heavy_tailed_cutoff(distances: Array, dimensions: float, rate: float) -> fl
     low, high = np.sort(distances)[(_INNER_QUANTILES * len(distances)).astype(int)]
     if not (low > 0 and dimensions > 0.5):
         return 0.0
-    lows, highs = fdtri(dimensions, _TAIL_FREEDOMS, _INNER_QUANTILES[:, None])
-    widths = np.log(highs / lows)
+    narrowest = np.ptp(np.log(fdtri(dimensions, _TAIL_FREEDOMS[0], _INNER_QUANTILES)))
     # Two standard errors of the width are put down to chance.
-    width = np.log(high / low) - 2.4 * widths[0] / np.sqrt(len(distances))
-    if (heaviest := np.count_nonzero(widths <= width) - 1) < 0:
+    width = np.log(high / low) - 2.4 * narrowest / np.sqrt(len(distances))
+    if not width > narrowest:
         return 0.0
+    lows, highs = fdtri(dimensions, _TAIL_FREEDOMS, _INNER_QUANTILES[:, None])
+    heaviest = np.count_nonzero(np.log(highs / lows)[1:] <= width)
     return high / highs[heaviest] * fdtri(dimensions, _TAIL_FREEDOMS[heaviest], 1 - rate)
 
 

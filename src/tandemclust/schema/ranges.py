@@ -81,10 +81,7 @@ class Ranges:
     def _of_block(cls, block: Array, weights: Array | None) -> Self:
         low = np.fmin.reduce(block, initial=np.inf)
         high = np.fmax.reduce(block, initial=-np.inf)
-        least_positive = np.where(low > 0, low, np.inf)
-        if (at_zero := low <= 0).any():
-            cells = block[:, at_zero]
-            least_positive[at_zero] = np.where(cells > 0, cells, np.inf).min(axis=0)
+        least_positive = low if (low > 0).all() else _least_positive(block)
         whole = np.count_nonzero(block[:_GLANCE] > np.floor(block[:_GLANCE]), axis=0) == 0
         total, weight = np.zeros((2, block.shape[1]))
         if whole.any():
@@ -104,3 +101,13 @@ class Ranges:
         whole = sums(rows.data > np.floor(rows.data)) == 0
         weight = rows.shape[0] - sums(np.isnan(rows.data))
         return cls(low, high, low, whole, sums(np.nan_to_num(rows.data)), weight)
+
+
+def _least_positive(block: Array) -> Array:
+    """Each column's, or infinity. A mask of the signs would take five times as long.
+
+    As unsigned integers, positive floats keep their order, and come before NaN and negative ones.
+    Taking 1 off sends zero to the end too.
+    """
+    bits, infinity = np.asarray(block, np.float64).view(np.uint64), np.array(np.inf).view(np.uint64)
+    return ((bits - 1).min(axis=0, initial=infinity - np.uint64(1)) + 1).view(np.float64)
