@@ -140,7 +140,7 @@ def _budget(n_rows: int, n_columns: int, n_outside: int) -> tuple[int, int]:
     n_steps = int(np.clip(15 + 20 * hardness, 15, 60))
     if n_outside > 2 * n_columns:
         # The other groups show which directions are noise, which makes the search easy.
-        return int(np.clip(32 * hardness, 16, 64)), min(n_steps, 30)
+        return int(np.clip(32 * hardness, 16, 64)), min(n_steps, 30, 2 + n_columns)
     within_reach = hardness < 50 and n_rows > 4 * n_columns
     return int(np.clip(250 * hardness, 48, 4096 if within_reach else 128)), n_steps
 

@@ -17,7 +17,7 @@ _PILOT_ROWS_A_GROUP = 30
 
 def kmeans_start(scores: Array, rng: np.random.RandomState, n_groups: int) -> Array:
     some = sample_rows(scores, _KMEANS_ROWS, rng)
-    return nearest_centres(scores, kmeans_centres(some, rng, n_groups, n_starts=16))
+    return nearest_centres(scores, kmeans_centres(some, rng, n_groups, n_starts=10))
 
 
 def kmeans_from(scores: Array, labels: Array, rng: np.random.RandomState) -> Array:

@@ -110,4 +110,4 @@ def _least_positive(block: Array) -> Array:
     Taking 1 off sends zero to the end too.
     """
     bits, infinity = np.asarray(block, np.float64).view(np.uint64), np.array(np.inf).view(np.uint64)
-    return ((bits - 1).min(axis=0, initial=infinity - np.uint64(1)) + 1).view(np.float64)
+    return ((bits - 1).min(axis=0, initial=int(infinity) - 1) + 1).view(np.float64)
