@@ -33,7 +33,8 @@ from tandemclust.cluster import (
     TrimmedKMeans,
 )
 from tandemclust.datasets import make_hidden_clusters
-from tandemclust.mixture.em import Family, run_em
+from tandemclust.mixture.elliptical import Family
+from tandemclust.mixture.em import run_em
 from tandemclust.mixture.structures import STRUCTURES
 from tandemclust.preprocessing.filling import fit_filling
 

@@ -16,9 +16,20 @@ from sklearn.metrics import adjusted_rand_score
 
 from tandemclust import AutoTandem
 
-TABLES = (
-    "iris crabs wine seeds thyroid penguins banknote ecoli olive_area hawks vehicle vowel".split()
-)
+TABLES = [
+    "iris",
+    "crabs",
+    "wine",
+    "seeds",
+    "thyroid",
+    "penguins",
+    "banknote",
+    "ecoli",
+    "olive_area",
+    "hawks",
+    "vehicle",
+    "vowel",
+]
 LIMIT = 120
 
 

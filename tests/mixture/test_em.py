@@ -8,7 +8,9 @@ from support import REFERENCE_TABLES, labelled_table, reference
 from tandemclust import FitError
 from tandemclust.datasets import make_hidden_clusters
 from tandemclust.mixture.density import Mixture
-from tandemclust.mixture.em import Family, Monomials, estimate, run_batch, run_em
+from tandemclust.mixture.elliptical import Family
+from tandemclust.mixture.em import estimate, run_batch, run_em
+from tandemclust.mixture.monomials import Monomials
 from tandemclust.mixture.shrinkage import Shrunk
 from tandemclust.mixture.structures import STRUCTURES
 

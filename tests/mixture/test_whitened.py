@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from tandemclust.mixture.em import Family, run_batch
+from tandemclust.mixture.elliptical import Family
+from tandemclust.mixture.em import run_batch
 from tandemclust.mixture.structures import STRUCTURES
 from tandemclust.mixture.whitened import WhitenedRows
 

@@ -1,7 +1,5 @@
 """Centring, scaling, projecting and component signs, shared by every method."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from tandemclust._core.blocks import sum_blocks
@@ -26,13 +24,6 @@ def project(block: Array, location: Array, matrix: Array) -> Array:
     return centred @ matrix
 
 
-def name_columns(names: Sequence[str], mask: Array, most: int = 8) -> str:
-    """The names of the masked columns as a short list for a message."""
-    chosen = [str(names[column]) for column in np.flatnonzero(mask).tolist()]
-    more = f" and {len(chosen) - most} more" if len(chosen) > most else ""
-    return ", ".join(chosen[:most]) + more
-
-
 def column_sums(block: Array) -> Array:
     """Sums down the columns; BLAS does this several times faster than `sum(axis=0)`."""
     return np.ones(len(block), block.dtype) @ block
@@ -41,6 +32,11 @@ def column_sums(block: Array) -> Array:
 def squared_norms(block: Array) -> Array:
     """The squared length of each row."""
     return np.einsum("...j,...j->...", block, block)
+
+
+def unit_rows(rows: Array) -> Array:
+    """Each row at unit length. A row of zeros stays one."""
+    return rows * reciprocal(np.sqrt(squared_norms(rows)))[:, None]
 
 
 def central_point(rows: Array, n_used: int) -> Array:

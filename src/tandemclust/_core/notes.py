@@ -1,6 +1,7 @@
 """Remarks for the user, which programs can tell apart without reading them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import Self
 
 
@@ -22,3 +23,8 @@ def list_names(names: Sequence[str], most: int = 12) -> str:
     """The first names, parted by commas, and how many more there are."""
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+def name_columns(names: Sequence[str], mask: Iterable[bool], most: int = 8) -> str:
+    """The names of the masked columns as a short list for a message."""
+    return list_names(list(map(str, compress(names, mask))), most)

@@ -14,13 +14,12 @@ from tandemclust._core.linalg import (
     EPS,
     centred_products,
     mean_and_scale,
-    name_columns,
     project,
     reciprocal,
     scale_from,
     squared_norms,
 )
-from tandemclust._core.notes import Note
+from tandemclust._core.notes import Note, name_columns
 from tandemclust._core.typing import Array, Rows
 
 # Above this ratio of extreme eigenvalues, one pass over the rows whitens to about 1e-10.
@@ -61,8 +60,8 @@ class Whitening:
         columns, scale = np.flatnonzero(kept), self.scale[kept]
         if self.rank < len(columns) < n_rows:
             inside = self.matrix[kept] @ self.inverse[:, kept] * (scale[:, None] / scale)
-            # Of two copies, the later one goes.
-            outside = (np.eye(len(columns)) - inside) * np.linspace(1, 1.01, len(columns))
+            # A total weighs most in its relation to its parts. Of two copies, the later one goes.
+            outside = (np.eye(len(columns)) - inside) * np.linspace(1, 1.001, len(columns))
             pivots = qr(outside, mode="r", pivoting=True)[1]
             kept[columns[pivots[: len(columns) - self.rank]]] = False
         return kept

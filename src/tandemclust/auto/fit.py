@@ -138,16 +138,14 @@ def _sizes(dataset: Dataset, table: SearchTable, winners: list[Winner]) -> tuple
         )
     rungs, prepared = [winner.trial.rung for winner in winners], table.prepared
 
-    def count(block: Array, weights: Array | None = None) -> tuple[Array, ...]:
+    def count(block: Array, weights: Array | None) -> tuple[Array, ...]:
         labelings = labels_of_each(rungs, prepared.apply(block))
         return tuple(
             np.array([np.bincount(labels, own, rung.n_clusters) for own in (None, weights)])
             for labels, rung in zip(labelings, rungs, strict=True)
         )
 
-    return sum_blocks(
-        count, dataset.values, *([] if dataset.weights is None else [dataset.weights])
-    )
+    return sum_blocks(count, dataset.values, dataset.weights)
 
 
 def _split(winner: Winner, sizes: Array, stability: Array) -> Split:
@@ -206,15 +204,9 @@ def _decision(
 def _candidates(winner: Winner) -> tuple[Candidate, ...]:
     """The winner, then the others by their votes."""
     votes, agreement = winner.vote.votes, winner.vote.agreement[winner.place]
-    count = winner.reading.n_clusters
+    pool, count = winner.pool, winner.reading.n_clusters
     order = sorted(range(len(votes)), key=lambda at: (at != winner.place, -votes[at]))
     return tuple(
-        Candidate(
-            winner.pool[at].start,
-            winner.pool[at].model,
-            count,
-            float(votes[at]),
-            float(agreement[at]),
-        )
+        Candidate(pool[at].start, pool[at].model, count, float(votes[at]), float(agreement[at]))
         for at in order
     )

@@ -158,7 +158,7 @@ class Reading(NamedTuple):
     """What the decision knows of one rung.
 
     `depth` is its `valley_depth`, `reach` its least valley with any credit for fit, and `deepest`
-    its greatest valley. `stability` is that of the least stable group, and `smallest` the fewest rows.
+    its greatest valley. `stability` is the least of any group, and `smallest` the fewest rows.
     """
 
     n_clusters: int

@@ -17,7 +17,7 @@ from tandemclust.auto import policy
 from tandemclust.preprocessing.sampling import are_whole
 
 
-def sample_positions(
+def canonical_positions(
     values: Rows, weights: Array | None, size: int, recode: Callable[[Array], Array]
 ) -> tuple[Array, Array]:
     """About `size` row numbers, which weights can repeat, and which of them are remote rows.
@@ -30,7 +30,7 @@ def sample_positions(
         return np.arange(n_rows), np.zeros(n_rows, bool)
     if weights is not None and are_whole(weights) and weights.sum() <= size:
         copies = np.repeat(np.arange(n_rows), weights.astype(np.intp))
-        taken, is_remote = sample_positions(values[copies], None, size, recode)
+        taken, is_remote = canonical_positions(values[copies], None, size, recode)
         return copies[taken], is_remote
     keys, radii = _keys_and_radii(values, weights, recode)
     order = np.argsort(keys)

@@ -8,6 +8,7 @@ from tandemclust._core.typing import Array
 from tandemclust._core.whitening import whiten
 from tandemclust.auto import policy
 from tandemclust.auto.jitter import find_ties, spike_spreads
+from tandemclust.kernels.groups import memberships
 
 
 def partition_gain(rows: Array, labels: Array) -> float:
@@ -15,7 +16,7 @@ def partition_gain(rows: Array, labels: Array) -> float:
 
     Naming a row's group has a price, so cutting one Gaussian in two loses.
     """
-    members = labels == np.unique(labels)[:, None]
+    members = memberships(labels)
     if len(members) == 1:
         return 0.0
     ties = find_ties(rows)

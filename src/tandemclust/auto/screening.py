@@ -1,7 +1,6 @@
 """The columns that can show no groups: those fixed by others, and coarse ones that stand alone."""
 
 import numpy as np
-from scipy.linalg import qr
 from scipy.sparse.csgraph import connected_components
 from scipy.special import chdtrc
 
@@ -39,24 +38,12 @@ def fixed_by_others(X: Array, judged: Array) -> Array:
     fixed, columns = np.zeros(X.shape[1], bool), np.flatnonzero(judged)
     if len(columns) > 1:
         n_distinct = len(np.unique(copies(X)[0]))
-        fixed[columns] = _sums(X[:, columns], n_distinct)
+        whitening = whiten(X[:, columns], principal=False)
+        # With no more distinct rows than columns, dependence says nothing.
+        fixed[columns] = ~whitening.independent_columns(n_distinct - 1)
         columns = columns[~fixed[columns]]
         fixed[columns] = _products(X[:, columns])
     return fixed
-
-
-def _sums(X: Array, n_distinct: int) -> Array:
-    """With no more distinct rows than columns, dependence says nothing and none is marked."""
-    whitening, found = whiten(X, principal=False), np.zeros(X.shape[1], bool)
-    if whitening.rank < X.shape[1] < n_distinct - 1:
-        scale = whitening.scale
-        outside = np.eye(len(scale)) - whitening.matrix @ whitening.inverse * (
-            scale[:, None] / scale
-        )
-        # A total weighs most in its relation to its parts.
-        pivots = qr(outside * np.linspace(1, 1.001, len(scale)), mode="r", pivoting=True)[1]
-        found[pivots[: len(scale) - whitening.rank]] = True
-    return found
 
 
 def _products(X: Array) -> Array:

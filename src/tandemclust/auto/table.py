@@ -17,7 +17,7 @@ from tandemclust.auto.replicates import (
     one_of_each_replicate,
     without_copies,
 )
-from tandemclust.auto.sampling import canonical_order, sample_positions, sparse_if_mostly_zero
+from tandemclust.auto.sampling import canonical_order, canonical_positions, sparse_if_mostly_zero
 from tandemclust.auto.spelling import Recoding, level_marks
 from tandemclust.auto.tall import TallTable, tall_table
 from tandemclust.kernels.starts import PAIRWISE_ROWS
@@ -143,7 +143,7 @@ def _canonical_sample(
     weights = None if dataset.weights is None else np.asarray(in_memory(dataset.weights))
     size = int(np.clip(policy.SAMPLE_CELLS // n_columns, least, policy.SAMPLE_ROWS))
     recoding = Recoding.by_count(values, dataset.schema.columns, dataset.weights)
-    positions, is_remote = sample_positions(values, weights, size, recoding.apply)
+    positions, is_remote = canonical_positions(values, weights, size, recoding.apply)
     distinct, places = np.unique(positions, return_inverse=True)
     taken = values if len(distinct) == values.shape[0] else values[distinct]
     coded = (taken if sparse.issparse(taken) else in_memory(taken))[places]

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from tandemclust._core.errors import InputError
-from tandemclust._core.linalg import name_columns, squared_norms
-from tandemclust._core.notes import Note
+from tandemclust._core.errors import ALL_CONSTANT, InputError
+from tandemclust._core.linalg import squared_norms
+from tandemclust._core.notes import Note, name_columns
 from tandemclust._core.typing import Array
 from tandemclust.auto import policy, screening
 from tandemclust.auto.jitter import Ties, find_ties
@@ -79,7 +79,7 @@ def tall_table(
 
     columns = leave_out(screening.constant(X[:, columns]), "constant-columns", "Constant")
     if not len(columns):
-        raise InputError("Every column is constant, so there is nothing to cluster.")
+        raise InputError(ALL_CONSTANT)
     origins = screening.origins(X, every.sources)
     alone = np.bincount(origins)[origins] == 1
     fixed = screening.fixed_by_others(X[:, columns], alone[columns])

@@ -10,6 +10,7 @@ from tandemclust.auto import policy
 from tandemclust.auto.tall import TallTable
 from tandemclust.auto.valley import Space, Valleys, line_valleys
 from tandemclust.auto.view import View
+from tandemclust.kernels.groups import between_squares, group_centres
 
 
 def tall_valleys(table: TallTable, view: View, labels: Array) -> Valleys:
@@ -49,8 +50,7 @@ def _stray_penalties(rows: Array, labels: Array) -> Array:
     penalties = np.zeros(len(sizes))
     if not (is_minor := policy.is_minor(sizes)).any():
         return penalties
-    members = labels == np.arange(len(sizes))[:, None]
-    means = members @ rows / sizes[:, None]
+    means = group_centres(rows, labels)
     residuals = rows - means[labels]
     variances = np.bincount(labels, squared_norms(residuals)) / sizes
     is_wide = is_minor & (variances > policy.CLOUD_WIDTH**2 * variances[sizes.argmax()])
@@ -59,7 +59,7 @@ def _stray_penalties(rows: Array, labels: Array) -> Array:
         products = core.T @ core / len(core) + policy.LEAST_VARIANCE * np.eye(rows.shape[1])
         whitener = np.linalg.inv(np.linalg.cholesky(products)).T
         for group in np.flatnonzero(is_wide):
-            radius = np.median(squared_norms(residuals[members[group]] @ whitener))
+            radius = np.median(squared_norms(residuals[labels == group] @ whitener))
             distance = squared_norms((means[~is_wide] - means[group]) @ whitener).min()
             penalties[group] = np.inf if radius > distance else policy.VALLEY + policy.FIRST_VALLEY
     return penalties
@@ -79,9 +79,7 @@ def _single_column(table: TallTable, view: View, labels: Array) -> int | None:
     """The column that holds nearly all of the variance between the groups, if there is one."""
     if table.origins.max() == 0:
         return None
-    members = labels == np.arange(labels.max() + 1)[:, None]
-    sums = members @ (view.values - view.values.mean(axis=0)) / view.values.std(axis=0)
-    shares = (sums**2 / members.sum(axis=1, keepdims=True)).sum(axis=0) / len(labels)
+    shares = between_squares(view.centred, labels) / view.values.var(axis=0) / len(labels)
     best = shares.argmax()
     others = shares[table.origins != table.origins[best]].max()
     alone = shares[best] > 0.5 and others < (1 - policy.SAME_START) * shares[best]

@@ -100,10 +100,8 @@ def explanation(winner: Winner | None, *, is_delivered: bool) -> str:
     if winner is None:
         return together
     others = np.delete(winner.vote.agreement[winner.place], winner.place)
-    proposal, opening = (
-        winner.trial.proposal,
-        "Of" if is_delivered else f"{together} For the segmentation, of",
-    )
+    proposal = winner.trial.proposal
+    opening = "Of" if is_delivered else f"{together} For the segmentation, of"
     return (
         f"{opening} {len(others) + 1} candidates, the winner is {proposal.start}, finished with "
         f"{proposal.model}: {_REASONS[winner.reason]}. Others that found nearly the same groups: "

@@ -20,7 +20,8 @@ from tandemclust._core.typing import Array, Rows, Seed, TableLike
 from tandemclust.cluster.base import Clusterer
 from tandemclust.kernels.distinct import check_distinct_rows
 from tandemclust.mixture.density import normalise
-from tandemclust.mixture.em import Fit, best_of, run_em
+from tandemclust.mixture.em import best_of, run_em
+from tandemclust.mixture.fits import Fit
 from tandemclust.mixture.items import Items
 from tandemclust.mixture.latent import LatentClasses, LatentFamily, random_starts
 from tandemclust.model.rung import Rung

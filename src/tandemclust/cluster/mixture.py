@@ -10,8 +10,7 @@ from scipy.special import chdtri, fdtri
 
 from tandemclust._core.blocks import map_blocks, sample_rows
 from tandemclust._core.errors import FitError, InputError
-from tandemclust._core.linalg import name_columns
-from tandemclust._core.notes import Note
+from tandemclust._core.notes import Note, name_columns
 from tandemclust._core.settings import check_count
 from tandemclust._core.typing import Array, Rows, Seed, TableLike
 from tandemclust._core.whitening import whiten
@@ -20,7 +19,7 @@ from tandemclust.cluster.mixture_setup import column_spreads, log_volume, start_
 from tandemclust.cluster.ranking import Ranking
 from tandemclust.cluster.sweep import Sweep
 from tandemclust.mixture.density import normalise
-from tandemclust.mixture.em import Family
+from tandemclust.mixture.elliptical import Family
 from tandemclust.mixture.structures import STRUCTURES
 from tandemclust.model.rung import Rung
 from tandemclust.preprocessing.sampling import counted_weights

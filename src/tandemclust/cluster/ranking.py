@@ -8,7 +8,9 @@ from tandemclust._core.stored import Stored
 from tandemclust._core.typing import Array, Rows
 from tandemclust.cluster.base import weighted_total
 from tandemclust.mixture.density import Mixture
-from tandemclust.mixture.em import Family, Fit, run_em
+from tandemclust.mixture.elliptical import Family
+from tandemclust.mixture.em import run_em
+from tandemclust.mixture.fits import Fit
 from tandemclust.mixture.structures import STRUCTURES
 
 # A lead of this much BIC on a sample can be chance.

@@ -13,7 +13,10 @@ from scipy.spatial.distance import cdist, pdist
 from tandemclust._core.typing import Array
 from tandemclust.kernels.starts import kmeans_centres
 from tandemclust.mixture.density import Mixture
-from tandemclust.mixture.em import Family, Fit, Fits, Rivalry, race
+from tandemclust.mixture.elliptical import Family
+from tandemclust.mixture.em import race
+from tandemclust.mixture.fits import Fit, Fits
+from tandemclust.mixture.loop import Rivalry
 from tandemclust.mixture.monomials import Form
 from tandemclust.mixture.structures import BATCH_ORDER, COMMON_AXES, STRUCTURES, Decomposed
 

@@ -96,11 +96,6 @@ def spectral_coordinates(links: sparse.csr_array, n_components: int) -> tuple[Ar
     return values, vectors * signs * (np.sqrt(degrees.sum()) / roots)[:, None]
 
 
-def unit_rows(rows: Array) -> Array:
-    """Each row at unit length. A row of zeros stays one."""
-    return rows / np.maximum(np.sqrt(squared_norms(rows)), 1e-300)[:, None]
-
-
 def _next_eigenvectors(matrix: sparse.csr_array, known: Array, count: int) -> tuple[Array, Array]:
     """Lanczos's method can miss a repeated eigenvalue, so the `known` ones move from 1 to -1."""
     size = len(known)

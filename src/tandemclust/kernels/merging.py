@@ -10,6 +10,7 @@ from scipy.spatial.distance import pdist, squareform
 from tandemclust._core.linalg import squared_norms
 from tandemclust._core.typing import Array
 from tandemclust.kernels.graph import N_NEIGHBOURS, NeighbourGraph
+from tandemclust.kernels.groups import group_centres
 from tandemclust.kernels.tree import Hierarchy
 
 N_LINKS = 15
@@ -62,10 +63,10 @@ def link_starts(links: sparse.csr_array) -> Array:
 
 def _faint_links(modes: Array, parts: Array) -> tuple[Array, Array]:
     """Pairs of modes, and weights that join the graph's parts last, small and near ones first."""
-    members = parts == np.arange(parts.max() + 1)[:, None]
-    distances = squareform(pdist(members @ modes / members.sum(axis=1, keepdims=True)))
+    firsts = np.unique(parts, return_index=True)[1]
+    distances = squareform(pdist(group_centres(modes, parts)))
     tree = minimum_spanning_tree(distances / (distances.max() or 1.0) + _FAINT).tocoo()
-    return members.argmax(axis=1)[np.column_stack([tree.row, tree.col])], _FAINT**4 / tree.data
+    return firsts[np.column_stack([tree.row, tree.col])], _FAINT**4 / tree.data
 
 
 def strays_first(hierarchy: Hierarchy, rows: Array, least: float) -> Hierarchy:

@@ -12,7 +12,8 @@ from tandemclust.kernels.discriminant import discriminant_axes
 from tandemclust.kernels.pursuit_directions import LEAST_GROUP_ROWS, GroupSearch, Hyperplane
 from tandemclust.kernels.starts import kmeans_start, pilot_rows
 from tandemclust.mixture.density import Mixture
-from tandemclust.mixture.em import Family, run_em
+from tandemclust.mixture.elliptical import Family
+from tandemclust.mixture.em import run_em
 from tandemclust.mixture.structures import STRUCTURES
 from tandemclust.mixture.whitened import WhitenedRows
 

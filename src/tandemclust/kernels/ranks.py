@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.special import chdtrc, ndtr, ndtri, xlogy
 
 from tandemclust._core.blocks import row_slices
-from tandemclust._core.linalg import reciprocal, squared_norms
+from tandemclust._core.linalg import reciprocal, unit_rows
 from tandemclust._core.typing import Array, Rows
 
 
@@ -25,8 +25,7 @@ def columns_that_follow(sides: Array, scores: Array, level: float) -> Array:
     This is Lepage's test of location and spread, at a level that allows for all the pairs.
     """
     ranks = ndtr(scores)
-    centred = sides - sides.mean(axis=1, keepdims=True)
-    contrasts = centred * reciprocal(np.sqrt(squared_norms(centred)))[:, None]
+    contrasts = unit_rows(sides - sides.mean(axis=1, keepdims=True))
     squares = 12 * (contrasts @ ranks) ** 2 + 48 * (contrasts @ np.abs(ranks - 0.5)) ** 2
     return chdtrc(2, squares) * squares.size < level
 

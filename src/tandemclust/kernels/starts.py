@@ -5,6 +5,7 @@ import numpy as np
 from tandemclust._core.blocks import sample_rows
 from tandemclust._core.linalg import squared_norms
 from tandemclust._core.typing import Array
+from tandemclust.kernels.groups import group_centres
 from tandemclust.kernels.lloyd import Search
 from tandemclust.kernels.polish import polish
 
@@ -23,13 +24,8 @@ def kmeans_start(scores: Array, rng: np.random.RandomState, n_groups: int) -> Ar
 def kmeans_from(scores: Array, labels: Array, rng: np.random.RandomState) -> Array:
     """The labels that k-means and its polish reach from these."""
     search = Search(sample_rows(scores, _KMEANS_ROWS, rng), rng)
-    return nearest_centres(scores, polish(search, group_centres(scores, labels), is_start=True))
-
-
-def group_centres(rows: Array, labels: Array) -> Array:
-    """The mean of each group that has rows."""
-    members = labels == np.unique(labels)[:, None]
-    return members @ rows / members.sum(axis=1, keepdims=True)
+    centres = group_centres(scores, labels)[np.unique(labels)]
+    return nearest_centres(scores, polish(search, centres, is_start=True))
 
 
 def kmeans_centres(rows: Array, rng: np.random.RandomState, n_groups: int, n_starts: int) -> Array:

@@ -9,24 +9,9 @@ from tandemclust._core.blocks import is_lazy
 from tandemclust._core.errors import FitError
 from tandemclust._core.typing import Array, Rows
 from tandemclust.mixture.density import Parameters
-from tandemclust.mixture.elliptical import Family
 from tandemclust.mixture.family import ComponentFamily, P
 from tandemclust.mixture.fits import Fit, Fits
 from tandemclust.mixture.loop import Passes, Rivalry, Run
-from tandemclust.mixture.monomials import Monomials
-
-__all__ = [
-    "Family",
-    "Fit",
-    "Fits",
-    "Monomials",
-    "Rivalry",
-    "best_of",
-    "estimate",
-    "race",
-    "run_batch",
-    "run_em",
-]
 
 # The features of more cells than this are made anew, block by block, in each pass.
 _HELD_CELLS = 1 << 17

@@ -7,7 +7,10 @@ import numpy as np
 
 from tandemclust._core.linalg import squared_norms
 from tandemclust._core.typing import Array
-from tandemclust.mixture.em import Family, Fits, Monomials, race, run_batch
+from tandemclust.mixture.elliptical import Family
+from tandemclust.mixture.em import race, run_batch
+from tandemclust.mixture.fits import Fits
+from tandemclust.mixture.monomials import Monomials
 
 # Single precision serves while no component is this many times narrower than all the rows.
 _MOST_NARROWING = 50

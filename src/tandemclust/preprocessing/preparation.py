@@ -6,8 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from tandemclust._core.errors import InputError
-from tandemclust._core.linalg import name_columns
-from tandemclust._core.notes import Note
+from tandemclust._core.notes import Note, name_columns
 from tandemclust._core.typing import Array
 from tandemclust.preprocessing.adjustment import fit_adjustment, is_adjusted
 from tandemclust.preprocessing.censoring import Censoring, fit_censoring

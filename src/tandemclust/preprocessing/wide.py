@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tandemclust._core.linalg import reciprocal, squared_norms
+from tandemclust._core.linalg import unit_rows
 from tandemclust._core.stored import Stored
 from tandemclust._core.typing import Array
 
@@ -30,4 +30,4 @@ class UnitRows(Stored):
             # Measured from one of its own cells, a constant row is exactly zero.
             block = block - block[:, :1]
             block -= block.mean(axis=1, keepdims=True)
-        return block * reciprocal(np.sqrt(squared_norms(block)))[:, None]
+        return unit_rows(block)

@@ -7,8 +7,8 @@ import numpy as np
 
 from tandemclust._core.blocks import in_memory, sum_blocks
 from tandemclust._core.errors import ALL_CONSTANT, InputError
-from tandemclust._core.linalg import column_sums, name_columns, orient, reciprocal
-from tandemclust._core.notes import Note
+from tandemclust._core.linalg import column_sums, orient, reciprocal
+from tandemclust._core.notes import Note, name_columns
 from tandemclust._core.parts import offer, resolve
 from tandemclust._core.settings import check_count
 from tandemclust._core.threads import one_blas_thread

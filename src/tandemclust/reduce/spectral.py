@@ -9,9 +9,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from tandemclust._core.blocks import sample_rows
 from tandemclust._core.errors import InputError
+from tandemclust._core.linalg import unit_rows
 from tandemclust._core.settings import check_count
 from tandemclust._core.typing import Rows, Seed, TableLike
-from tandemclust.kernels.graph import neighbour_graph, spectral_coordinates, unit_rows
+from tandemclust.kernels.graph import neighbour_graph, spectral_coordinates
 from tandemclust.kernels.merging import density_links
 from tandemclust.model.interpolation import Interpolation
 from tandemclust.preprocessing.steps import Steps

@@ -10,8 +10,8 @@ from sklearn.utils import check_random_state
 
 from tandemclust._core.blocks import sample_rows, sum_blocks
 from tandemclust._core.errors import FitError
-from tandemclust._core.linalg import name_columns, project
-from tandemclust._core.notes import Note
+from tandemclust._core.linalg import project
+from tandemclust._core.notes import Note, name_columns
 from tandemclust._core.threads import one_blas_thread
 from tandemclust._core.typing import Array, Rows, Seed, TableLike
 from tandemclust._core.whitening import Whitening, whiten

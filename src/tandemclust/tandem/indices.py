@@ -9,7 +9,7 @@ from tandemclust._core.linalg import mean_and_scale
 from tandemclust._core.typing import Array
 from tandemclust.cluster.ranking import Ranking
 from tandemclust.metrics import calinski_harabasz_score, silhouette_score
-from tandemclust.mixture.em import Family
+from tandemclust.mixture.elliptical import Family
 from tandemclust.mixture.structures import STRUCTURES
 
 

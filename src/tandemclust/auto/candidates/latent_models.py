@@ -100,7 +100,7 @@ class Pair:
     def __init__(self, answers: Answers, labels: Array, first: int, second: int) -> None:
         rows = np.flatnonzero((labels == first) | (labels == second))
         rows = rows[:: len(rows) // (2 * policy.PAIR_ROWS) + 1]
-        self.items, self.sides = answers.items, (labels[rows] == second) * 1
+        self.items, self.sides = answers.items, (labels[rows] == second).astype(np.intp)
         if len(np.unique(self.sides)) < 2:
             raise FitError("a class has no rows")
         self.features = replace(answers.features, matrix=answers.features.matrix[:, rows])

@@ -27,7 +27,8 @@ from tandemclust.auto.view import View
 from tandemclust.kernels.lloyd import Search
 from tandemclust.kernels.starts import kmeans_start, nearest_centres
 from tandemclust.kernels.subspace import factorial_means, reduced_means
-from tandemclust.mixture.em import Fits, run_batch
+from tandemclust.mixture.em import run_batch
+from tandemclust.mixture.fits import Fits
 from tandemclust.mixture.monomials import Form
 from tandemclust.mixture.product import ProductFamily, ProductFeatures
 from tandemclust.model.components import IndependentBlocks

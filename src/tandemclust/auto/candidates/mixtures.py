@@ -7,7 +7,6 @@ from typing import Self
 
 import numpy as np
 
-from tandemclust._core.linalg import squared_norms
 from tandemclust._core.typing import Array
 from tandemclust.auto import policy
 from tandemclust.auto.candidates.base import Judge, Merits, Proposal
@@ -20,7 +19,8 @@ from tandemclust.auto.tall import TallTable
 from tandemclust.auto.tall_valleys import tall_valleys
 from tandemclust.auto.valley import Valleys
 from tandemclust.auto.view import View
-from tandemclust.mixture.em import Fits
+from tandemclust.kernels.groups import between_squares
+from tandemclust.mixture.fits import Fits
 from tandemclust.mixture.monomials import Form
 from tandemclust.model.rung import Rung
 
@@ -178,6 +178,4 @@ class Mixtures(Judge):
     def _explained(self, view: View, labels: Array) -> float:
         scaled = view.centred[: len(labels)] / view.whitening.scale
         scaled -= scaled.mean(axis=0)
-        members = labels == np.unique(labels)[:, None]
-        between = squared_norms(members @ scaled) / members.sum(axis=1)
-        return float(between.sum() / np.vdot(scaled, scaled))
+        return float(between_squares(scaled, labels).sum() / np.vdot(scaled, scaled))

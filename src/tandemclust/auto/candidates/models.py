@@ -8,8 +8,9 @@ import numpy as np
 from tandemclust._core.typing import Array
 from tandemclust.auto import policy
 from tandemclust.auto.view import View
-from tandemclust.mixture.em import Family, Fits, Monomials
-from tandemclust.mixture.monomials import Form
+from tandemclust.mixture.elliptical import Family
+from tandemclust.mixture.fits import Fits
+from tandemclust.mixture.monomials import Form, Monomials
 from tandemclust.mixture.shrinkage import Shrunk
 from tandemclust.mixture.whitened import WhitenedRows
 from tandemclust.preprocessing.steps import Linear
@@ -80,7 +81,7 @@ class Model:
         size = self.n_axes
         full = size * (size + 1) / 2 * (n_rows / (n_rows + size)) ** 2
         # Picking the rows of a new group overfits by more than its mean alone accounts for.
-        return 1 + size + np.maximum(full if self.form == "full" else 0 * full, size)
+        return 1 + size + np.maximum(np.where(self.form == "full", full, 0), size)
 
     def fit(self, labelings: Array, max_iter: int) -> Fits:
         """EM from each labeling."""

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 
 from tandemclust._core.errors import FitError
-from tandemclust._core.linalg import name_columns, squared_norms
-from tandemclust._core.notes import Note
+from tandemclust._core.linalg import squared_norms
+from tandemclust._core.notes import Note, name_columns
 from tandemclust._core.typing import Array
 from tandemclust.auto import policy
 from tandemclust.auto.candidates.models import Model
@@ -15,9 +15,11 @@ from tandemclust.auto.table import SearchTable
 from tandemclust.auto.tall import TallTable
 from tandemclust.auto.view import View
 from tandemclust.kernels.discriminant import discriminant_axes
+from tandemclust.kernels.groups import group_centres
 from tandemclust.kernels.starts import nearest_centres
 from tandemclust.mixture.density import Mixture
-from tandemclust.mixture.em import Fits, run_em
+from tandemclust.mixture.em import run_em
+from tandemclust.mixture.fits import Fits
 from tandemclust.model.components import Prototypes
 from tandemclust.model.observed_cells import ObservedCells
 from tandemclust.model.rung import Rung, one_group
@@ -42,15 +44,12 @@ class Predictors:
 
     def nearest_centre(self, view: View, scales: Array, labels: Array) -> Rung:
         scaling = Linear(view.whitening.location, 1 / scales)
-        rows, members = (
-            scaling.apply(view.values[: len(labels)]),
-            labels == np.unique(labels)[:, None],
-        )
-        centres = members @ rows / members.sum(axis=1, keepdims=True)
+        rows = scaling.apply(view.values[: len(labels)])
+        centres, shares = group_centres(rows, labels), np.bincount(labels) / len(labels)
         variance = squared_norms(rows - centres[labels]).sum() / rows.size + policy.LEAST_VARIANCE
         if self._has_more_rows:
             centres = self._finished_centres((*self.steps(view), scaling), centres)
-        spheres = Mixture(members.mean(axis=1), centres, np.full(centres.shape, variance))
+        spheres = Mixture(shares, centres, np.full(centres.shape, variance))
         picture = self.picture(view, discriminant_axes(spheres) / scales[:, None])
         groups = np.arange(len(centres))
         return Rung((*self.steps(view), scaling), Prototypes(centres, variance), groups, picture)
@@ -145,13 +144,5 @@ class Predictors:
     def _log_notes(self, view: View) -> tuple[Note, ...]:
         names = self.table.prepared.names
         logged = name_columns(names, np.isin(np.arange(len(names)), self._logged(view)))
-        return (
-            (
-                Note(
-                    "logged",
-                    f"Read on a log scale, from an origin below the least value: {logged}.",
-                ),
-            )
-            if logged
-            else ()
-        )
+        text = f"Read on a log scale, from an origin below the least value: {logged}."
+        return (Note("logged", text),) if logged else ()

@@ -6,14 +6,16 @@ from functools import cache, cached_property
 import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 
+from tandemclust._core.linalg import unit_rows
 from tandemclust._core.typing import Array
 from tandemclust.auto import policy
 from tandemclust.auto.tall import TallTable
 from tandemclust.auto.view import View
 from tandemclust.kernels.bisection import bisections
-from tandemclust.kernels.graph import neighbour_graph, spectral_coordinates, unit_rows
+from tandemclust.kernels.graph import neighbour_graph, spectral_coordinates
+from tandemclust.kernels.groups import group_centres, memberships
 from tandemclust.kernels.pursuit_splits import grow_partitions
-from tandemclust.kernels.starts import group_centres, kmeans_from, kmeans_start, nearest_centres
+from tandemclust.kernels.starts import kmeans_from, kmeans_start, nearest_centres
 
 STANDARDISED = "k-means on standardised columns"
 RANGED = "k-means on columns scaled by range"
@@ -105,7 +107,7 @@ class Starts:
         that lies between the groups, and the two or three flattest alike, as in a grid.
         """
         labels = self._pursued.at(policy.LADDER)
-        members = labels == np.unique(labels)[:, None]
+        members = memberships(labels)
         means = members @ self.whitened / np.sqrt(members.sum(axis=1, keepdims=True) * len(labels))
         _, spread, axes = np.linalg.svd(means, full_matrices=False)
         flat = _flattest(self.whitened, axes[:3])
@@ -165,5 +167,5 @@ def _extended(labels: Array, rows: Array) -> Array:
     """The labels of the first rows, and for each further row that of the nearest group."""
     if len(labels) == len(rows):
         return labels
-    centres = group_centres(rows[: len(labels)], labels)
+    centres = group_centres(rows[: len(labels)], labels)[np.unique(labels)]
     return np.r_[labels, nearest_centres(rows[len(labels) :], centres)]

@@ -6,14 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from tandemclust._core.linalg import name_columns, squared_norms
-from tandemclust._core.notes import Note
+from tandemclust._core.linalg import squared_norms
+from tandemclust._core.notes import Note, name_columns
 from tandemclust._core.typing import Array
 from tandemclust.auto import policy
 from tandemclust.auto.candidates.base import Judge, Merits, Proposal
 from tandemclust.auto.candidates.wide_cuts import Cut, Embedding, cuts_of, dimensions
 from tandemclust.auto.candidates.wide_table import WideTable
-from tandemclust.auto.candidates.wide_views import View
+from tandemclust.auto.candidates.wide_views import WideView
 from tandemclust.auto.choice import agreements
 from tandemclust.auto.sampling import skew_signs
 from tandemclust.auto.table import SearchTable
@@ -84,7 +84,7 @@ class WideCuts(Judge):
             notes=self._notes,
         )
 
-    def _cuts_of(self, views: list[View], n_groups: int) -> list[Cut]:
+    def _cuts_of(self, views: list[WideView], n_groups: int) -> list[Cut]:
         """The most meritorious first, so that it speaks for all that are the same partition."""
         cuts: list[Cut] = []
         for view in views:
@@ -130,7 +130,7 @@ class WideCuts(Judge):
         )
         return replace(rung, steps=steps, picture=(*steps, _picture(cut)))
 
-    def _columns_read(self, view: View) -> Array:
+    def _columns_read(self, view: WideView) -> Array:
         """The prepared columns that a view reads. To normalise a row it takes them all."""
         reads_all = any(isinstance(step, UnitRows) for step in view.steps)
         return np.unique(self.table.sources[slice(None) if reads_all else view.columns])
@@ -148,7 +148,7 @@ class WideCuts(Judge):
         return tuple(notes)
 
 
-def _projection(view: View, count: int) -> Linear:
+def _projection(view: WideView, count: int) -> Linear:
     return Linear(np.zeros(len(view.loadings)), np.ascontiguousarray(view.loadings[:, :count]))
 
 

@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from tandemclust._core.linalg import column_means, reciprocal, squared_norms
+from tandemclust._core.linalg import column_means, reciprocal, squared_norms, unit_rows
 from tandemclust._core.typing import Array, Rows
 from tandemclust.auto import policy
 from tandemclust.auto.valley import tally, valley_depths
+from tandemclust.kernels.groups import memberships
 from tandemclust.kernels.leading import spreads
 
 _MOST_MARKERS = 30
@@ -38,9 +39,8 @@ def columns_with_valleys(table: Array) -> dict[int, float]:
 
 def marker_columns(scores: Rows, labels: Array) -> Array:
     """The columns whose normal scores best set a group apart, taking the groups in turn."""
-    members = labels == np.unique(labels)[:, None]
-    centred = members - members.mean(axis=1, keepdims=True)
-    contrasts = centred / np.sqrt(squared_norms(centred))[:, None]
+    members = memberships(labels)
+    contrasts = unit_rows(members - members.mean(axis=1, keepdims=True))
     strength = np.abs(contrasts @ scores) * reciprocal(spreads(scores))
     best = np.argsort(-strength.round(4), axis=1, kind="stable")[:, :_MOST_MARKERS]
     strength = np.take_along_axis(strength, best, axis=1)

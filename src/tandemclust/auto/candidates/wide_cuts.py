@@ -11,12 +11,14 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 from scipy.linalg import qr
 
-from tandemclust._core.linalg import squared_norms
+from tandemclust._core.linalg import unit_rows
 from tandemclust._core.typing import Array
 from tandemclust.auto import policy
-from tandemclust.auto.candidates.wide_views import View
+from tandemclust.auto.candidates.wide_views import WideView
 from tandemclust.auto.replicates import copies
-from tandemclust.kernels.graph import neighbour_graph, spectral_coordinates, unit_rows
+from tandemclust.kernels.graph import neighbour_graph, spectral_coordinates
+from tandemclust.kernels.groups import group_centres
+from tandemclust.kernels.starts import nearest_centres
 
 _FEWEST_COMPONENTS = 6
 
@@ -29,7 +31,7 @@ class Embedding:
     groups that differ in faint components, such as faces under changing light.
     """
 
-    def __init__(self, view: View, n_components: int, spherical: bool, n_rows: int) -> None:
+    def __init__(self, view: WideView, n_components: int, spherical: bool, n_rows: int) -> None:
         self.view, self.spherical = view, spherical
         scores = view.scores[:, :n_components]
         self.scale = scores.std(axis=0) ** (-1 if spherical else -0.5)
@@ -51,11 +53,10 @@ class Embedding:
         if count not in self._spectra:
             self._spectra[count] = spectral_coordinates(self.graph.links(self.weights), count)[1]
         spectrum = self._spectra[count][:, :n_groups]
+        spectral = _lloyd(unit_rows(spectrum), _pivoted_start(spectrum))
         found = {
             "k-means": _lloyd(self.points, fcluster(self.tree, n_groups, "maxclust") - 1),
-            "a cut of the neighbour graph": _lloyd(unit_rows(spectrum), _pivoted_start(spectrum))[
-                self._first_copies
-            ],
+            "a cut of the neighbour graph": spectral[self._first_copies],
         }
         return {
             method: labels
@@ -93,7 +94,7 @@ class Cut:
 
     @property
     def centres(self) -> Array:
-        return _centres(self.embedding.points, self.labels)
+        return group_centres(self.embedding.points, self.labels)
 
 
 def cuts_of(embeddings: list[Embedding], n_groups: int) -> Iterator[Cut]:
@@ -107,7 +108,7 @@ def cuts_of(embeddings: list[Embedding], n_groups: int) -> Iterator[Cut]:
             yield Cut(embedding, method, labels, purities[at], modularities[at], merit)
 
 
-def dimensions(view: View, n_groups: int, spherical: bool) -> int:
+def dimensions(view: WideView, n_groups: int, spherical: bool) -> int:
     """How many components to use. Whitening lifts the noise in the last, so it takes half."""
     wanted = max(view.rank // 2 if spherical else view.rank, _capacity(n_groups))
     return min(wanted, view.scores.shape[1])
@@ -128,14 +129,9 @@ def _pivoted_start(spectrum: Array) -> Array:
 def _lloyd(points: Array, labels: Array) -> Array:
     """A few steps of k-means, which stop short of emptying a group."""
     for _ in range(15):
-        centres = _centres(points, labels)
-        nearest = (squared_norms(centres) / 2 - points @ centres.T).argmin(axis=1)
+        centres = group_centres(points, labels)
+        nearest = nearest_centres(points, centres)
         if (nearest == labels).all() or not np.bincount(nearest, minlength=len(centres)).all():
             break
         labels = nearest
     return labels.astype(np.intp)
-
-
-def _centres(points: Array, labels: Array) -> Array:
-    sizes = np.bincount(labels)
-    return (labels == np.arange(len(sizes))[:, None]) @ points / np.maximum(sizes, 1)[:, None]

@@ -6,15 +6,16 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from tandemclust._core.linalg import reciprocal, squared_norms
+from tandemclust._core.linalg import reciprocal
 from tandemclust._core.typing import Array, Rows
 from tandemclust.auto import policy
 from tandemclust.auto.boundary import Landscape
 from tandemclust.auto.candidates.wide_columns import columns_with_valleys, marker_columns
-from tandemclust.auto.candidates.wide_views import View, view_of, views_of, working_table
+from tandemclust.auto.candidates.wide_views import WideView, view_of, views_of, working_table
 from tandemclust.auto.sampling import canonical_order, sparse_if_mostly_zero
 from tandemclust.auto.table import SearchTable
 from tandemclust.auto.valley import Space, Valleys, line_valleys
+from tandemclust.kernels.groups import between_squares
 from tandemclust.kernels.leading import leading_components, normalised_rows, spreads, take_columns
 from tandemclust.kernels.ranks import columns_that_follow, normal_scores, splits_that_agree
 from tandemclust.kernels.saddles import find_saddles, hollowness
@@ -41,7 +42,7 @@ class WideTable:
         if np.isnan(codes).all():
             choice = ColumnSelection(self.sources)
         self.steps = (choice, *working.steps)
-        self.few: View | None = None
+        self.few: WideView | None = None
         self.is_lone = False
         if 0 < len(cuts) <= policy.FEW_COLUMNS:
             sides = (rows[:, list(cuts)] > list(cuts.values())).T
@@ -49,7 +50,7 @@ class WideTable:
         self._components: dict[bytes, tuple[Array, int]] = {}
 
     @cached_property
-    def views(self) -> list[View]:
+    def views(self) -> list[WideView]:
         """The views that vote: `few` alone, if the other columns are independent noise."""
         if self.few is not None:
             rest = np.delete(np.arange(len(self.sources)), self.few.columns)
@@ -57,7 +58,7 @@ class WideTable:
                 return [self.few]
         return list(views_of(self.values, np.random.RandomState(self.seed)))
 
-    def valleys(self, view: View, labels: Array) -> Valleys:
+    def valleys(self, view: WideView, labels: Array) -> Valleys:
         """The valleys in leading components that were fitted without the labels.
 
         They are those of the columns' normal scores, and not the view's own: rows put at unit
@@ -88,10 +89,8 @@ class WideTable:
         return tuple(dict.fromkeys(found.tolist()))
 
     def variance_explained(self, labels: Array) -> float:
-        members = labels == np.unique(labels)[:, None]
-        contrasts = members - members.mean(axis=1, keepdims=True)
-        between = squared_norms(contrasts @ self.values * self._weights) / members.sum(axis=1)
-        return float(between.sum() / len(labels) / np.count_nonzero(self._weights))
+        between = between_squares(self.values, labels) @ self._weights**2
+        return float(between / len(labels) / np.count_nonzero(self._weights))
 
     @cached_property
     def _weights(self) -> Array:
@@ -121,7 +120,7 @@ class WideTable:
             self.is_lone = not follows.any()
 
 
-def _is_one_bend(view: View, labels: Array) -> bool:
+def _is_one_bend(view: WideView, labels: Array) -> bool:
     """Whether the groups are bent pieces of one hollow shape, all joined by dense boundaries.
 
     A straight line between two pieces of a curve passes through empty space.
@@ -155,9 +154,6 @@ def _numbers(table: SearchTable) -> tuple[Rows, Array, Array]:
         rows = Indicators(sources, codes).apply(table.rows)
     else:
         codes = np.full(len(sources), np.nan)
-        rows = (
-            table.rows[:, sources]
-            if sparse.issparse(table.rows)
-            else table.rows.take(sources, axis=1)
-        )
+        rows = table.rows
+        rows = rows[:, sources] if sparse.issparse(rows) else rows.take(sources, axis=1)
     return sparse_if_mostly_zero(rows), sources, codes

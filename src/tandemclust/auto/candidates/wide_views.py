@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from tandemclust._core.errors import InputError
+from tandemclust._core.errors import ALL_CONSTANT, InputError
 from tandemclust._core.linalg import column_means, reciprocal
 from tandemclust._core.typing import Array, Rows
 from tandemclust.kernels.leading import leading_components, normalised_rows, spreads, take_columns
@@ -31,7 +31,7 @@ class WorkingTable:
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class WideView:
     """Leading components of some `columns` of the working table.
 
     The `scores` are its values after `steps`, times the `loadings`. The first `rank` components
@@ -64,12 +64,12 @@ def working_table(table: Rows, wanted: list[int]) -> WorkingTable:
         values = ConstantFilling(fill).apply(values)
     columns = np.union1d(_largest(spreads(values), MOST_COLUMNS), wanted).astype(np.intp)
     if not len(columns):
-        raise InputError("Every column is constant, so there is nothing to cluster.")
+        raise InputError(ALL_CONSTANT)
     steps: Steps = (*([Arcsinh(unit)] if unit else []), ConstantFilling(fill[columns]))
     return WorkingTable(take_columns(values, columns), columns, steps)
 
 
-def views_of(values: Rows, rng: np.random.RandomState) -> Iterator[View]:
+def views_of(values: Rows, rng: np.random.RandomState) -> Iterator[WideView]:
     """All the columns and the most variable, in their shared unit; and columns put on a par."""
     n_rows, n_columns = values.shape
     tenth = max(n_columns // 10, min(300, n_columns // 2))
@@ -89,13 +89,13 @@ def views_of(values: Rows, rng: np.random.RandomState) -> Iterator[View]:
 
 def view_of(
     name: str, rows: Rows, steps: Steps, columns: Array, widths: Array, rng: np.random.RandomState
-) -> View:
+) -> WideView:
     """The components of these columns of `rows`, each divided by its entry in `widths`."""
     values = take_columns(rows, columns)
     scaling = Linear(values.mean(axis=0), reciprocal(widths[columns]))
     scaled = values * scaling.matrix if sparse.issparse(values) else scaling.apply(values)
     selection = [ColumnSelection(columns)] if len(columns) < len(widths) else []
-    return View(name, (*steps, *selection, scaling), columns, *leading_components(scaled, rng))
+    return WideView(name, (*steps, *selection, scaling), columns, *leading_components(scaled, rng))
 
 
 def _views(
@@ -105,7 +105,7 @@ def _views(
     counts: list[int],
     rng: np.random.RandomState,
     standardise: bool = False,
-) -> Iterator[View]:
+) -> Iterator[WideView]:
     spread = spreads(rows)
     order = _largest(spread, len(spread))
     if not len(order):
