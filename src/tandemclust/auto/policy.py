@@ -83,7 +83,7 @@ VALLEY = 1.5
 # The deepest valley pays this much more, for the whole search, and a clear grade this much again.
 FIRST_VALLEY, MARGIN = 1.0, 0.5
 # No chance and no fit makes or unmakes a valley this deep.
-DECISIVE = 5.0
+DECISIVE = 6.0
 # The least stability of a real group with a decisive valley, and of one without.
 STABLE, STEADY = 0.5, 0.7
 # Halves of one group mostly gain under 1.5 in log-likelihood for each parameter, and true classes
@@ -92,7 +92,7 @@ STABLE, STEADY = 0.5, 0.7
 GAIN, CREDIT, PAIR_ROWS = 1.8, 3.0, 400
 # A further segment must bring this share of all the gain in fit, of which FLAT_FIT a row is next
 # to none. Set on the tables of those sets that show no groups; 0.15 to 0.2 did alike.
-SEGMENT_PRICE, FLAT_FIT = 0.15, 0.2
+SEGMENT_PRICE, FLAT_FIT = 0.15, 0.5
 
 
 def is_wide(n_rows: int, n_columns: int) -> bool:
