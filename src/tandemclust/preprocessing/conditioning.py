@@ -8,7 +8,9 @@ import numpy as np
 
 from tandemclust._core.typing import Array
 
-_BATCH_CELLS = 1 << 20
+_BATCH_CELLS = 1 << 17
+# The largest matrices that are swept, and how many it takes for each further column.
+_MOST_SWEPT, _LEAST_SWEPT = 16, 8
 
 
 class Conditional(NamedTuple):
@@ -70,7 +72,18 @@ def _equally_incomplete(missing: Array) -> Iterator[tuple[Array, Array]]:
 
 
 def _invert(matrices: Array) -> tuple[Array, Array]:
-    """Inverses and log determinants; most rows lack one cell, which needs no LAPACK call."""
-    if matrices.shape[1] == 1:
-        return 1 / matrices, np.log(matrices[:, 0, 0])
-    return np.linalg.inv(matrices), np.linalg.slogdet(matrices)[1]
+    """Inverses and log determinants of positive definite matrices.
+
+    Many small ones are swept together (Goodnight 1979), which beats a LAPACK call for each.
+    """
+    count, size, _ = matrices.shape
+    if size > _MOST_SWEPT or count < _LEAST_SWEPT * (size - 1):
+        return np.linalg.inv(matrices), np.linalg.slogdet(matrices)[1]
+    swept, pivots = np.ascontiguousarray(matrices.T), np.empty((size, count))
+    for at in range(size):
+        pivots[at] = swept[at, at]
+        row = swept[at] / pivots[at]
+        swept -= swept[:, at, None] * row
+        swept[at] = swept[:, at] = row
+        swept[at, at] = -1 / pivots[at]
+    return -swept.T, np.log(np.abs(pivots)).sum(axis=0)
