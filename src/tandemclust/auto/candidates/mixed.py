@@ -73,33 +73,34 @@ class MixedColumns(Mixtures):
         return counts + (self.numbers.promising(least, most) if self.numbers else [])
 
     def merits(self, labelings: Array) -> Merits:
-        """Ranks by the likelihood of a model in which columns may depend within the groups."""
+        """Likelihoods under models in which columns may depend within the groups.
+
+        The rank is the mean over the forms of covariance: the richest alone rewards a group for a
+        tail or for tied values. The fit is that of one shared covariance, which rewards a valley.
+        """
         if self.numbers:
             views = self.numbers.tall.views
             each = np.array([self._mixed_densities(self.numbers, own, labelings) for own in views])
-            densities = each[each.mean(axis=2).argmax(axis=0), np.arange(len(labelings))]
+            densities = each[each.mean(axis=(2, 3)).argmax(axis=0), np.arange(len(labelings))]
         else:
-            densities = self._fit(None, labelings, 1).log_densities
-        n_rows = labelings.shape[1]
-        fits = densities.mean(axis=1) + policy.DEPENDENCE * self.tree.gains(labelings) / n_rows
+            densities = self._fit(None, labelings, 1).log_densities[:, None]
+        n_rows, shared = labelings.shape[1], densities[:, 0]
+        credits = policy.DEPENDENCE * self.tree.gains(labelings) / n_rows
+        fits = shared.mean(axis=1) + credits
         with np.errstate(invalid="ignore"):
-            errors = (densities - densities[fits.argmax()]).std(axis=1) / np.sqrt(n_rows)
-        return Merits(fits, fits, errors)
+            errors = (shared - shared[fits.argmax()]).std(axis=1) / np.sqrt(n_rows)
+        return Merits(densities.mean(axis=(1, 2)) + credits, fits, errors)
 
     def _mixed_densities(self, numbers: Mixtures, view: View, labelings: Array) -> Array:
-        """The mean over the forms of covariance, from independent columns to the richest.
-
-        The richest alone rewards a group for a tail or for tied values, and not for what the
-        columns say together.
-        """
-        forms: list[Form] = ["diagonal", "tied", "full"]
-        forms = forms[: forms.index(numbers.reference(view).form) + 1]
-        models = [numbers.model(view, form, view.whitening.rank) for form in forms]
+        """Log densities by labeling, form and row, for the forms that the rows allow."""
+        richest = numbers.reference(view).form
+        forms: list[Form] = ["tied" if view.tall else richest, "diagonal", richest]
+        models = [numbers.model(view, form, view.whitening.rank) for form in dict.fromkeys(forms)]
         densities = [
             self._fit(own, labelings, 1).log_densities + own.log_jacobian for own in models
         ]
         gains = shift_gains(self.answers, view, labelings) / labelings.shape[1]
-        return np.mean(densities, axis=0) + policy.DEPENDENCE * gains[:, None]
+        return np.stack(densities, axis=1) + policy.DEPENDENCE * gains[:, None, None]
 
     def _start_labels(self, n_groups: int, rng: np.random.RandomState) -> dict[str, Array]:
         return {
