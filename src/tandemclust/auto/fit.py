@@ -182,7 +182,7 @@ def _decision(
         asked,
         splits,
         None if column is None else names[column],
-        is_capped=not asked and outcome.n_clusters == most,
+        is_capped=not asked and most in splits,
         of_classes=shown is not None and shown.trial.valleys.of_classes,
     )
     return Decision(

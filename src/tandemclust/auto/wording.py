@@ -67,9 +67,9 @@ class Findings:
             else:
                 sentences.append(f"The {kind} rest on one column, {self.column}.")
         if self.is_capped:
-            sentences.append(
-                f"The search stopped at its limit of {split.n_clusters}, so there may be more."
-            )
+            sentences.append(f"The search stopped at its limit of {max(self.splits)} groups.")
+        if self.is_capped and self.n_clusters == max(self.splits):
+            sentences.append("There may be more.")
         return " ".join(filter(None, sentences))
 
     def _opening(self, split: Split) -> str:
