@@ -34,7 +34,7 @@ def test_the_ladder_stays_within_max_clusters():
 
 def test_a_search_that_ends_at_its_limit_says_so():
     X, _ = lattice((3, 1), 40, seed=1)
-    capped, free = (AutoTandem(max_clusters=most, random_state=0).fit(X) for most in (3, 4))
+    capped, free = (AutoTandem(max_clusters=most, random_state=0).fit(X) for most in (3, None))
     assert capped.n_clusters_ == free.n_clusters_ == 3
     assert "limit of 3" in capped.verdict_
     assert "limit" not in free.verdict_

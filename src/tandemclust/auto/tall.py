@@ -91,6 +91,8 @@ def tall_table(
     ties = find_ties(X[loose][:, columns]) if loose.any() else Ties.none(len(columns))
     ties = ties.as_answers(shifted[every.sources[columns]])
     lone = screening.lone_coarse_columns(X[:, columns], ties, origins[columns])
+    if lone.any() and len(np.unique(copies(X[:, columns[~lone]])[0])) < least_rows:
+        lone[:] = False
     columns = leave_out(lone, "lone-columns", "Takes few values and goes with no other column")
     X, ties = X[:, columns], ties.of(~lone)
 

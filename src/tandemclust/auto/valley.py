@@ -116,7 +116,7 @@ class _Groups:
         starts, ends = (
             np.sort(part)[:, part.shape[1] // 2] for part in np.split(held_out, [n_first], 1)
         )
-        lengths = np.maximum(ends - starts, 1e-300)[:, None]
+        lengths = np.maximum(ends - starts, 1e-100)[:, None]
         positions = (positions[:, self._tube(first, second)] - starts[:, None]) / lengths
         return np.array(list(map(tally, positions, self._blurs(directions / lengths)))), freedoms
 

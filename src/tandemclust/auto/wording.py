@@ -57,7 +57,9 @@ class Findings:
             return "No groups found: there are too few rows to test for any."
         split = self.splits[outcome.suggested_k]
         evidence = _lead_of_classes(split) if self.of_classes else _valley(split)
-        sentences = [self._opening(split), evidence, _DOUBTS.get(outcome.reason, "")]
+        is_deep_enough = outcome.grade == "none" and split.gap >= policy.VALLEY
+        doubt = _DOUBTS.get("unstable" if is_deep_enough else outcome.reason, "")
+        sentences = [self._opening(split), evidence, doubt]
         if self.column is not None:
             kind = "groups" if outcome.n_clusters > 1 else "segments"
             if outcome.reason == "chance-column" and split.n_clusters > 2:

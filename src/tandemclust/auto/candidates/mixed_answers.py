@@ -80,7 +80,8 @@ def is_categorical(table: SearchTable, tall: TallTable) -> Array:
 def principal_components(scores: Array) -> Array:
     """The centred scores on their principal axes, each leaning to the right."""
     variances, axes = np.linalg.eigh(scores.T @ scores)
-    components = scores @ axes[:, variances >= policy.LEAST_VARIANCE * variances[-1]][:, ::-1]
+    is_real = variances >= policy.LEAST_VARIANCE * variances.max(initial=0)
+    components = scores @ axes[:, is_real][:, ::-1]
     return components * skew_signs(components)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.cluster.hierarchy import fcluster, ward
 from scipy.linalg import qr
 
-from tandemclust._core.linalg import unit_rows
+from tandemclust._core.linalg import reciprocal, unit_rows
 from tandemclust._core.typing import Array
 from tandemclust.auto import policy
 from tandemclust.auto.candidates.wide_views import WideView
@@ -34,7 +34,7 @@ class Embedding:
     def __init__(self, view: WideView, n_components: int, spherical: bool, n_rows: int) -> None:
         self.view, self.spherical = view, spherical
         scores = view.scores[:, :n_components]
-        self.scale = scores.std(axis=0) ** (-1 if spherical else -0.5)
+        self.scale = reciprocal(scores.std(axis=0)) ** (1 if spherical else 0.5)
         self.every_point = unit_rows(scores * self.scale) if spherical else scores * self.scale
         self.points = self.every_point[:n_rows]
         self.graph = neighbour_graph(self.points)
