@@ -19,9 +19,10 @@ def error(filled, X, holed):
 def test_conditioning_matches_the_partitioned_covariance_formulas():
     rng = np.random.default_rng(0)
     root, mean = rng.normal(size=(5, 9)), rng.normal(size=5)
-    covariance, block = root @ root.T, with_missing(rng.normal(size=(40, 5)), 0.3)
-    weights, uncertainty = rng.random(40), np.zeros((5, 5))
-    found = condition(block, mean, np.linalg.inv(covariance), weights=weights)
+    covariance, block = root @ root.T, with_missing(rng.normal(size=(300, 5)), 0.3)
+    block[np.isnan(block).all(axis=1), 0] = 1.0
+    uncertainty = np.zeros((5, 5))
+    found = condition(block, mean, np.linalg.inv(covariance), with_uncertainty=True)
     for i, row in enumerate(block):
         lost, seen = np.isnan(row), ~np.isnan(row)
         known, cross = covariance[np.ix_(seen, seen)], covariance[np.ix_(seen, lost)]
@@ -31,7 +32,7 @@ def test_conditioning_matches_the_partitioned_covariance_formulas():
         expected = multivariate_normal(mean[seen], known).logpdf(row[seen])
         assert found.log_density[i] == pytest.approx(expected)
         left = covariance[np.ix_(lost, lost)] - cross.T @ slopes
-        uncertainty[np.ix_(lost, lost)] += weights[i] * left
+        uncertainty[np.ix_(lost, lost)] += left
     np.testing.assert_allclose(found.uncertainty, uncertainty)
 
 

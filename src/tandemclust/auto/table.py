@@ -134,8 +134,10 @@ def _canonical_sample(
     A whole-number weight counts observations, but the copies that any other weight makes do not.
     """
     values, (n_rows, n_columns) = dataset.values, dataset.values.shape
-    least = policy.SEARCHED_ROWS
-    if sparse.issparse(values) and _keeps_zeros(values, dataset.schema.columns, scaling):
+    least, columns = policy.SEARCHED_ROWS, dataset.schema.columns
+    # Every level becomes a column of each model, at about the cost of 15 wide ones.
+    n_columns += 15 * sum(len(each.levels) for each in columns if each.kind == "category")
+    if sparse.issparse(values) and _keeps_zeros(values, columns, scaling):
         # A stored cell costs about as much time as 20 dense ones.
         n_columns = min(n_columns, 20 * values.nnz // n_rows + 1)
     elif sparse.issparse(values):

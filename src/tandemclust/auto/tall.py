@@ -39,7 +39,7 @@ class TallTable:
 
     @property
     def n_searched(self) -> int:
-        return min(len(self.blocks), policy.searched_rows(len(self.origins)))
+        return min(len(self.blocks), policy.searched_rows(len(np.unique(self.origins))))
 
     @cached_property
     def is_level(self) -> Array:
@@ -101,7 +101,9 @@ def tall_table(
     kept = _ordinary_rows(make_view(X, NO_LOGS, ties, noise).jittered, loose, notes)
     if screening.constant(X[kept]).any() or len(np.unique(copies(X[kept])[0])) < least_rows:
         kept[:] = True
-    kept = _farthest_first(X, noise, ties, np.flatnonzero(kept))
+    kept = np.flatnonzero(kept)
+    if len(kept) > policy.searched_rows(len(np.unique(origins[columns]))):
+        kept = _farthest_first(X, noise, ties, kept)
     X, noise = X[kept], noise[:, kept]
     logs = choose_logs(X[loose[kept]], ties) if loose[kept].any() else NO_LOGS
     readings = [NO_LOGS, logs] if len(logs.columns) else [NO_LOGS]
@@ -122,8 +124,6 @@ def _farthest_first(X: Array, noise: Array, ties: Ties, positions: Array) -> Arr
 
     They hold the smallest groups, of which a random choice would have too few rows.
     """
-    if len(positions) <= policy.searched_rows(X.shape[1]):
-        return positions
     radii = squared_norms(make_view(X[positions], NO_LOGS, ties, noise[:, positions]).whitened)
     is_near = radii < np.sort(radii)[-policy.FAR_ROWS]
     return positions[np.argsort(is_near, kind="stable")]

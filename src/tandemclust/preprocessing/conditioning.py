@@ -19,8 +19,18 @@ class Conditional(NamedTuple):
     filled: Array
     log_density: Array
     squared_distances: Array
-    # The conditional covariances of the filled cells, summed over the rows with their weights.
+    # The conditional covariances of the filled cells, summed over the rows; 0 unless asked for.
     uncertainty: Array
+
+
+class Gaps(NamedTuple):
+    """The flat `places` of a block's missing cells.
+
+    Each batch has rows that lack equally many, and for each of them those places and columns.
+    """
+
+    places: Array
+    batches: list[tuple[Array, Array, Array]]
 
 
 def condition(
@@ -28,47 +38,55 @@ def condition(
     mean: Array | float,
     precision: Array,
     log_determinant: float | None = None,
-    weights: Array | None = None,
+    *,
+    gaps: Gaps | None = None,
+    with_uncertainty: bool = False,
 ) -> Conditional:
     """Condition one Gaussian on the observed cells of each row.
 
-    `log_determinant` is that of `precision`, if already known. `weights` enter `uncertainty` only.
+    `log_determinant` is that of `precision`, and `gaps` are those of the block, if already known.
     """
     n_rows, n_columns = block.shape
     if log_determinant is None:
         log_determinant = np.linalg.slogdet(precision)[1]
-    missing = np.isnan(block)
-    centred = np.where(missing, 0.0, block - mean)
+    gaps = find_gaps(block) if gaps is None else gaps
+    centred = np.subtract(block, mean, order="C")
+    centred.put(gaps.places, 0.0)
     constants = np.full(n_rows, n_columns * log(2 * pi) - log_determinant)
     uncertainty = np.zeros(n_columns**2)
     gradients = centred @ precision
-    for rows, columns in _equally_incomplete(missing):
+    for rows, places, columns in gaps.batches:
         cells = columns[:, :, None] * n_columns + columns[:, None]
         covariances, log_determinants = _invert(precision.take(cells))
-        shifts = np.einsum("rij,rj->ri", covariances, gradients[rows[:, None], columns])
-        centred[rows[:, None], columns] = -shifts
-        constants[rows] += log_determinants - columns.shape[1] * log(2 * pi)
-        if weights is not None:
-            covariances *= weights[rows, None, None]
-        uncertainty += np.bincount(cells.ravel(), covariances.ravel(), len(uncertainty))
-    if missing.any():
-        gradients, block = centred @ precision, np.where(missing, centred + mean, block)
+        shifts = np.einsum("rij,rj->ri", covariances, gradients.take(places))
+        centred.put(places, -shifts)
+        constants[rows] += log_determinants - places.shape[1] * log(2 * pi)
+        if with_uncertainty:
+            uncertainty += np.bincount(cells.ravel(), covariances.ravel(), len(uncertainty))
+    if len(gaps.places):
+        gradients, block = centred @ precision, block.copy()
+        block.put(gaps.places, (centred + mean).take(gaps.places))
     distances = np.einsum("ij,ij->i", centred, gradients)
     return Conditional(
         block, -0.5 * (constants + distances), distances, uncertainty.reshape(precision.shape)
     )
 
 
-def _equally_incomplete(missing: Array) -> Iterator[tuple[Array, Array]]:
-    """Batches of rows that lack equally many cells, and for each row the columns that it lacks."""
-    rows, columns = np.divmod(np.flatnonzero(missing), missing.shape[1])
+def find_gaps(block: Array) -> Gaps:
+    """Where the block's missing cells are. It serves any number of Gaussians."""
+    places = np.flatnonzero(np.isnan(block))
+    return Gaps(places, list(_equally_incomplete(places, block.shape[1])))
+
+
+def _equally_incomplete(places: Array, n_columns: int) -> Iterator[tuple[Array, Array, Array]]:
+    rows, columns = np.divmod(places, n_columns)
     counts = np.bincount(rows)[rows]
     for count in np.flatnonzero(np.bincount(counts)).tolist():
         cells = np.flatnonzero(counts == count).reshape(-1, count)
         step = max(_BATCH_CELLS // count**2, 1)
         for start in range(0, len(cells), step):
             batch = cells[start : start + step]
-            yield rows[batch[:, 0]], columns[batch]
+            yield rows[batch[:, 0]], places[batch], columns[batch]
 
 
 def _invert(matrices: Array) -> tuple[Array, Array]:

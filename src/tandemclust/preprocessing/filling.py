@@ -158,7 +158,7 @@ def _fit_gaussian(rows: Array) -> tuple[Array, Array]:
         covariance += np.diag(np.where(variances > 0, ridge * variances, 1.0))
         precision = np.linalg.inv(covariance)
         filled, log_density, distances, uncertainty = condition(
-            rows, mean, (precision := (precision + precision.T) / 2)
+            rows, mean, (precision := (precision + precision.T) / 2), with_uncertainty=True
         )
         if complete and distances.max() <= far:
             break
