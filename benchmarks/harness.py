@@ -14,7 +14,7 @@ import numpy as np
 CPU_CLOCK = os.environ.get("BENCHMARK_CLOCK") == "cpu"
 clock = time.process_time if CPU_CLOCK else time.perf_counter
 # A job is repeated until this many seconds are spent, and its fastest run counts.
-BUDGET = 1.0
+BUDGET = 0.3
 
 
 def time_python(job):
