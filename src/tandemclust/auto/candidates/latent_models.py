@@ -133,7 +133,8 @@ class Pair:
 
 def _best_fit(features: Features, starts: Array, family: LatentFamily) -> Fitted:
     """Raises FitError if every start loses a class."""
-    steps, tolerance = 2 * policy.EM_STEPS, policy.EM_TOLERANCE / 10
+    # Sharp items make a trait slow to fit, and one that stops early loses to classes unfairly.
+    steps, tolerance = 4 * policy.EM_STEPS, policy.EM_TOLERANCE / 10
     fits = run_batch(features, starts, family, max_iter=steps, tol=tolerance)
     best = int(fits.log_likelihoods.round(6).argmax())
     return Fitted(fits[best], fits.responsibilities[best], float(fits.log_likelihoods[best]))
