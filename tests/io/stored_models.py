@@ -34,6 +34,9 @@ def cases():
     yield "auto-logged", AutoTandem(3), np.exp(tall / 4).round(2)
     yield "auto-mixed", AutoTandem(3, adjust="site", use_categories=True), mixed
     yield "auto-wide", AutoTandem(3), wide.add_prefix("x")
+    yield "auto-counts", AutoTandem(3), (wide // 10).add_prefix("x")
+    yield "auto-categories", AutoTandem(3, use_categories=True), tall.join(mixed["plan"])
+    yield "recipe-clipped", TandemClustering(3, "biweight-pca"), wide.iloc[:, ::10].add_prefix("x")
     yield "auto-rings", AutoTandem(2), rings.add_prefix("x")
     yield "recipe-rows", TandemClustering("auto", "pca", max_clusters=3, rows="log-ratio"), tall
     for name in PARTS["reducer"]:
