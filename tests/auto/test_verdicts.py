@@ -129,3 +129,11 @@ def test_groups_that_rest_on_one_column_are_said_to():
     both = alone.assign(age=table["age"] + shift)
     assert "dose" in AutoTandem(2, random_state=0).fit(alone).verdict_
     assert "dose" not in AutoTandem(2, random_state=0).fit(both).verdict_
+
+
+def test_a_chance_clump_in_one_gaussian_is_no_group():
+    rng = np.random.default_rng(0)
+    trait = np.sort(rng.normal(size=500))
+    trait[180:320] *= 0.6
+    X = 2 * trait[:, None] + rng.normal(size=(500, 4))
+    assert AutoTandem(3, random_state=0).fit(X).grade_ == "none"

@@ -145,6 +145,10 @@ class Mixtures(Judge):
         gains *= np.minimum(policy.PAIR_ROWS / sizes, 1)
         # The search could have cut any of the other groups instead.
         gains -= 2 * np.log(labels.max())
+        # Slices of one Gaussian fit badly two at a time, but no better than the whole all together.
+        whole = self.reference(view).fit(self._together, max_iter=3).log_densities
+        overall = (apart - whole - self.reference(view).log_jacobian)[0, self._loose].sum()
+        gains = np.minimum(gains, overall / labels.max())
         return gains / self.reference(view).n_group_parameters(sizes / 2)
 
     def models(self, view: View, n_groups: int) -> list[Model]:
