@@ -98,7 +98,11 @@ class Ladder:
                 trial, place, reason = rival, other, "valleys"
         for source in self.sources:
             if challenger := source.challenge(trial.labels, trial.valleys, n_groups):
-                pool, cleaner = [*pool, challenger], self._tried(challenger)
+                cleaner = self._tried(challenger)
+                # Groups that fit apart do not give way to a cut that has no valleys either.
+                if cleaner.depth < policy.VALLEY <= trial.valleys.reach:
+                    continue
+                pool = [*pool, challenger]
                 outcome = vote(np.array([each.labels for each in pool]), self.judge)
                 # The same groups with a tidier boundary keep the evidence that they had.
                 if trial.depth > cleaner.depth and not outcome.differ(place, len(pool) - 1):
