@@ -70,24 +70,22 @@ class Mixtures(Judge):
         return self.starts.promising(least, most)
 
     def merits(self, labelings: Array) -> Merits:
-        """Ranks by likelihood under one model, or with few rows a column by variance explained."""
-        densities = np.array([self._log_densities(view, labelings) for view in self.tall.views])
-        means = densities.mean(axis=2)
-        fits, densities = (
-            means.max(axis=0),
-            densities[means.argmax(axis=0), np.arange(len(labelings))],
-        )
+        """Ranks by likelihood under one model, or else by the variance explained.
+
+        With few rows a column any partition fits well, and on short scales the likelihood rewards
+        the answers at one end of a single scale.
+        """
+        n_labelings, n_rows = labelings.shape
+        by_view = np.array([self._log_densities(view, labelings) for view in self.tall.views])
+        densities = by_view[by_view.mean(axis=2).argmax(axis=0), np.arange(n_labelings)]
+        fits = densities.mean(axis=1)
         with np.errstate(invalid="ignore"):
-            errors = (densities - densities[fits.argmax()]).std(axis=1) / np.sqrt(
-                labelings.shape[1]
-            )
-        enough = labelings.shape[1] >= policy.ROWS_A_COLUMN_FOR_LIKELIHOOD * len(self.tall.origins)
-        scores = (
-            fits
-            if enough
-            else np.array([self._explained(self.starts.view, own) for own in labelings])
-        )
-        return Merits(scores, fits, errors)
+            errors = (densities - densities[fits.argmax()]).std(axis=1) / np.sqrt(n_rows)
+        has_few_rows = n_rows < policy.ROWS_A_COLUMN_FOR_LIKELIHOOD * len(self.tall.origins)
+        if not (has_few_rows or self.tall.ties.are_mostly_coarse):
+            return Merits(fits, fits, errors)
+        explained = [self._explained(self.starts.view, labels) for labels in labelings]
+        return Merits(np.array(explained), fits, errors)
 
     def variance_explained(self, labels: Array) -> float:
         return self._explained(self.tall.views[0], labels)
@@ -128,7 +126,7 @@ class Mixtures(Judge):
         changes[doubtful] = policy.fit_credits(gains, valleys.depths.max())
         depths = valleys.depths + np.minimum(changes, 0)
         # Answers on a short scale are never Gaussian, and always fit better in pieces.
-        credits = 0.0 if self.tall.ties.coarse.mean() > 0.5 else np.maximum(changes, 0)
+        credits = 0.0 if self.tall.ties.are_mostly_coarse else np.maximum(changes, 0)
         return replace(valleys, depths=depths, credits=credits)
 
     def _gains(self, view: View, labels: Array, pairs: Array) -> Array:
