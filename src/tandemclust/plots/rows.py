@@ -27,7 +27,11 @@ def take(table: TableLike, rows: Array) -> TableLike:
 
 def as_series(cells: Any) -> pd.Series:
     """A list, an array, an index or any library's series as a pandas series."""
-    return cells if isinstance(cells, pd.Series) else pd.Series(np.asarray(cells, dtype=object))
+    if isinstance(cells, pd.Series):
+        return cells
+    # As objects, NumPy's dates in nanoseconds would become whole numbers.
+    is_dates = isinstance(cells, np.ndarray) and cells.dtype.kind == "M"
+    return pd.Series(cells if is_dates else np.asarray(cells, dtype=object))
 
 
 def take_frame(frame: TableLike, rows: Array) -> pd.DataFrame:
