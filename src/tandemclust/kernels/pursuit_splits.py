@@ -15,7 +15,7 @@ from tandemclust.mixture.density import Mixture
 from tandemclust.mixture.elliptical import Family
 from tandemclust.mixture.em import run_em
 from tandemclust.mixture.structures import STRUCTURES
-from tandemclust.mixture.whitened import WhitenedRows
+from tandemclust.mixture.whitened import WhitenedFeatures
 
 # t components keep stray rows, and groups not found yet, from inflating the covariance.
 TIED_T = Family(STRUCTURES["EEE"], floor=1e-8, stop_at_floor=False, df=10.0)
@@ -33,7 +33,7 @@ def grow_partitions(
     `hints` are further starting directions for the first split, one a row.
     """
     mixture: Mixture | None = run_em(Z, np.zeros(len(Z), int), TIED_T, max_iter=3).mixture
-    rows = WhitenedRows(Z) if len(Z) <= 2 * _searched_rows(Z) else None
+    rows = WhitenedFeatures(Z) if len(Z) <= 2 * _searched_rows(Z) else None
     while mixture and (starts := _splits(Z, mixture, rng, effort, hints)):
         mixture, hints = _polish(Z, rows, np.array(starts)), None
         if mixture:
@@ -65,7 +65,7 @@ def _splits(
     return [start for start in starts if start.max() == len(mixture.means)]
 
 
-def _polish(Z: Array, rows: WhitenedRows | None, starts: Array) -> Mixture | None:
+def _polish(Z: Array, rows: WhitenedFeatures | None, starts: Array) -> Mixture | None:
     """The likeliest fit by EM, unless that would dissolve a group, as it does a slice of noise.
 
     Without the `rows` of Z, a pilot sample is used.
@@ -74,7 +74,7 @@ def _polish(Z: Array, rows: WhitenedRows | None, starts: Array) -> Mixture | Non
         pilot = np.any([pilot_rows(labels, _searched_rows(Z)) for labels in starts], axis=0)
         starts = starts[:, pilot]
     for max_iter in (_POLISH_STEPS, 1):
-        fits = (rows or WhitenedRows(Z[pilot])).fit(starts, TIED_T, max_iter, tol=1e-3)
+        fits = (rows or WhitenedFeatures(Z[pilot])).fit(starts, TIED_T, max_iter, tol=1e-3)
         is_whole = [len(np.unique(own)) > starts.max() for own in fits.labels]
         if whole := np.flatnonzero(~fits.failed & is_whole).tolist():
             if rows is None:

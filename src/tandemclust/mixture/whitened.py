@@ -18,7 +18,7 @@ _MOST_NARROWING = 50
 _MANY_COLUMNS = 40
 
 
-class WhitenedRows:
+class WhitenedFeatures:
     """Centred rows that are whitened, or standardised if the covariances are diagonal."""
 
     def __init__(self, rows: Array) -> None:

@@ -12,7 +12,7 @@ from tandemclust.mixture.elliptical import Family
 from tandemclust.mixture.fits import Fits
 from tandemclust.mixture.monomials import Form, Monomials
 from tandemclust.mixture.shrinkage import Shrunk
-from tandemclust.mixture.whitened import WhitenedRows
+from tandemclust.mixture.whitened import WhitenedFeatures
 from tandemclust.preprocessing.steps import Linear
 
 _NAMES = {
@@ -69,8 +69,8 @@ class Model:
         return float(self.view.log_slope - price - np.log(whitening.scale).sum() - turned)
 
     @cached_property
-    def rows(self) -> WhitenedRows:
-        return WhitenedRows(self.projection.apply(self.view.values[: self.n_rows]))
+    def rows(self) -> WhitenedFeatures:
+        return WhitenedFeatures(self.projection.apply(self.view.values[: self.n_rows]))
 
     @property
     def features(self) -> Monomials:
