@@ -79,6 +79,13 @@ def test_whole_number_weights_are_repeated_rows(thyroid):
     np.testing.assert_allclose(weighted.predict_proba(X), repeated.predict_proba(X), atol=1e-9)
 
 
+def test_a_very_long_table_is_sampled_from_evenly_spaced_rows(monkeypatch):
+    monkeypatch.setattr(policy, "MOST_ORDERED_ROWS", 3000)
+    truth = np.arange(10_000) >= 7000
+    X = np.random.default_rng(0).normal(size=(10_000, 2)) + 20 * truth[:, None]
+    np.testing.assert_array_equal(AutoTandem(2, random_state=0).fit_predict(X), truth)
+
+
 def reading(k, depth, reach=None, stability=1.0):
     reach = depth + 1 if reach is None else reach
     return policy.Reading(
@@ -94,8 +101,18 @@ def reading(k, depth, reach=None, stability=1.0):
         (reading(3, 6.0, stability=0.4), (3, "borderline", 2)),
         (reading(3, 2.0, stability=0.6), (2, "clear", None)),
         (reading(3, 0.8, reach=0.8), (2, "clear", None)),
+        (reading(3, 4.5, stability=0.6), (2, "borderline", 3)),
+        (reading(3, 1.6, reach=1.6), (3, "borderline", 2)),
     ],
-    ids=["valleys", "a better fit", "deep but unstable", "shallow and unsteady", "neither"],
+    ids=[
+        "valleys",
+        "a better fit",
+        "deep but unstable",
+        "shallow and unsteady",
+        "neither",
+        "finer",
+        "only just",
+    ],
 )
 def test_the_decision(third, expected):
     outcome = policy.decide([reading(2, 8.0), third, reading(4, -1.0)])

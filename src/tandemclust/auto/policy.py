@@ -14,6 +14,8 @@ from tandemclust.model.diagnostics import Grade
 
 # The evidence is measured on a sample of this many rows or cells, and candidates see fewer.
 SAMPLE_ROWS, SAMPLE_CELLS, SEARCHED_ROWS = 20_000, 20_000_000, 2000
+# The sample is drawn from this many evenly spaced rows at most, each of which costs 40 bytes.
+MOST_ORDERED_ROWS = 5_000_000
 # The most columns for a covariance of each group, for placing a row by its observed cells, and
 # for one shared covariance.
 MOST_FREE_COLUMNS, MOST_CONDITIONED_COLUMNS, MOST_TALL_COLUMNS = 40, 120, 250
@@ -80,7 +82,7 @@ CLOUD_WIDTH = 3
 
 # The one threshold, in standard errors.
 VALLEY = 1.5
-# The deepest valley pays this much more, for the whole search, and a clear grade this much again.
+# The deepest valley pays this much more, for the whole search. A clear grade needs the margin too.
 FIRST_VALLEY, MARGIN = 1.0, 0.5
 # No chance and no fit makes or unmakes a valley this deep.
 DECISIVE = 6.0
@@ -204,8 +206,12 @@ class Outcome(NamedTuple):
 
 
 def rungs_needed(readings: list[Reading]) -> int:
-    """The ladder goes on to two rungs past the last that is a fair reading."""
-    return max((each.n_clusters + 2 for each in readings if each.is_possible), default=0)
+    """The ladder goes on to two rungs past the last that is a fair reading, or has valleys.
+
+    Among many groups, each coarser partition has valleys but is one of several, and so unstable.
+    """
+    shown = (each for each in readings if each.is_possible or each.has_valleys)
+    return max((each.n_clusters + 2 for each in shown), default=0)
 
 
 def decide(readings: list[Reading]) -> Outcome:
@@ -219,13 +225,18 @@ def decide(readings: list[Reading]) -> Outcome:
     best = possible[-1]
     real = [each.n_clusters for each in possible[:-1] if each.is_real]
     outcome = judge_given(best)
-    return outcome if outcome.grade == "clear" else outcome._replace(rival_k=max(real, default=1))
+    if outcome.grade != "clear":
+        return outcome._replace(rival_k=max(real, default=1))
+    finer = next((each for each in readings if each.n_clusters == best.n_clusters + 1), None)
+    if finer and finer.depth >= DECISIVE - 2 * FIRST_VALLEY:
+        return outcome._replace(grade="borderline", rival_k=finer.n_clusters, reason="finer")
+    return outcome
 
 
 def judge_given(reading: Reading) -> Outcome:
     """The grade of one rung by itself."""
     count = reading.n_clusters
-    if reading.is_real and reading.deepest >= VALLEY + FIRST_VALLEY + MARGIN:
+    if reading.is_real and min(reading.reach, reading.deepest - FIRST_VALLEY) >= VALLEY + MARGIN:
         return Outcome(count, "clear", count, None, "valleys")
     if not (reading.is_possible or reading.has_valleys):
         return Outcome(count, "none", count, None, "no-valley")

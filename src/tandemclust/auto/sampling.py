@@ -28,6 +28,10 @@ def canonical_positions(
     n_rows = values.shape[0]
     if weights is None and n_rows <= min(size, policy.SEARCHED_ROWS):
         return np.arange(n_rows), np.zeros(n_rows, bool)
+    if (step := -(-n_rows // policy.MOST_ORDERED_ROWS)) > 1:
+        spaced = values[::step], None if weights is None else weights[::step]
+        taken, is_remote = canonical_positions(*spaced, size, recode)
+        return step * taken, is_remote
     if weights is not None and are_whole(weights) and weights.sum() <= size:
         copies = np.repeat(np.arange(n_rows), weights.astype(np.intp))
         taken, is_remote = canonical_positions(values[copies], None, size, recode)

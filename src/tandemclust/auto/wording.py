@@ -20,7 +20,7 @@ _DOUBTS = {
     "chance-column": "But no second column bears out that valley.",
     "fit": "But they fit the rows far better than fewer groups do.",
     "touching": "Some of them touch, but they keep rows with their neighbours better.",
-    "finer": "A finer partition nearly passes too.",
+    "finer": "The finer partition has valleys too, but it is less stable.",
 }
 
 
