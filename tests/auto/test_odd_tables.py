@@ -76,3 +76,11 @@ def test_one_telling_column_is_found_among_four_rows_a_column_of_noise(n_cluster
     X[:, 7] += 6 * truth
     model = AutoTandem(n_clusters, random_state=0).fit(X)
     assert adjusted_rand_score(truth, model.labels_) > 0.95
+
+
+def test_measurements_with_a_ceiling_are_not_split_by_size_as_ratings_are():
+    rng, groups = np.random.default_rng(0), np.arange(600) % 2
+    size, shape = rng.normal(size=(600, 1)), np.outer(groups - 0.5, [1, -1] * 3)
+    X = size + shape + 0.3 * rng.normal(size=(600, 6))
+    capped = np.minimum(X, np.quantile(X, 0.78, axis=0))
+    assert adjusted_rand_score(groups, AutoTandem(2, random_state=0).fit_predict(capped)) > 0.6

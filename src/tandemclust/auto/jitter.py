@@ -28,10 +28,6 @@ class Ties(NamedTuple):
         """Whether each column has so few values, or one so common, that they look like groups."""
         return (self.levels <= policy.COARSE_LEVELS) | ~np.isnan(self.spikes)
 
-    @property
-    def are_mostly_coarse(self) -> bool:
-        return bool(self.coarse.mean() > 0.5)
-
     @classmethod
     def none(cls, n_columns: int) -> "Ties":
         return cls(np.full(n_columns, np.inf), np.zeros(n_columns), np.full(n_columns, np.nan))

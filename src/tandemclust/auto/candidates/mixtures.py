@@ -82,7 +82,7 @@ class Mixtures(Judge):
         with np.errstate(invalid="ignore"):
             errors = (densities - densities[fits.argmax()]).std(axis=1) / np.sqrt(n_rows)
         has_few_rows = n_rows < policy.ROWS_A_COLUMN_FOR_LIKELIHOOD * len(self.tall.origins)
-        if not (has_few_rows or self.tall.ties.are_mostly_coarse):
+        if not (has_few_rows or self.tall.is_item.mean() > 0.5):
             return Merits(fits, fits, errors)
         explained = [self._explained(self.starts.view, labels) for labels in labelings]
         return Merits(np.array(explained), fits, errors)
@@ -126,7 +126,7 @@ class Mixtures(Judge):
         changes[doubtful] = policy.fit_credits(gains, valleys.depths.max())
         depths = valleys.depths + np.minimum(changes, 0)
         # Answers on a short scale are never Gaussian, and always fit better in pieces.
-        credits = 0.0 if self.tall.ties.are_mostly_coarse else np.maximum(changes, 0)
+        credits = 0.0 if self.tall.ties.coarse.mean() > 0.5 else np.maximum(changes, 0)
         return replace(valleys, depths=depths, credits=credits)
 
     def _gains(self, view: View, labels: Array, pairs: Array) -> Array:
