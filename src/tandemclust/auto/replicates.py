@@ -26,6 +26,10 @@ def copies(X: Array) -> tuple[Array, Array]:
     return first[kinds], counts[kinds]
 
 
+def count_distinct(X: Array) -> int:
+    return len(np.unique(copies(X)[0]))
+
+
 def without_copies(X: Array) -> Array:
     """A mask that keeps each row once, if the columns are too fine for rows to meet by chance.
 

@@ -9,7 +9,7 @@ from tandemclust._core.typing import Array
 from tandemclust._core.whitening import whiten
 from tandemclust.auto import policy
 from tandemclust.auto.jitter import Ties
-from tandemclust.auto.replicates import copies
+from tandemclust.auto.replicates import count_distinct
 
 
 def constant(X: Array) -> Array:
@@ -37,7 +37,7 @@ def fixed_by_others(X: Array, judged: Array) -> Array:
     """A mask of the `judged` columns that are a copy, sum, product or ratio of the others."""
     fixed, columns = np.zeros(X.shape[1], bool), np.flatnonzero(judged)
     if len(columns) > 1:
-        n_distinct = len(np.unique(copies(X)[0]))
+        n_distinct = count_distinct(X)
         whitening = whiten(X[:, columns], principal=False)
         # With no more distinct rows than columns, dependence says nothing.
         fixed[columns] = ~whitening.independent_columns(n_distinct - 1)

@@ -11,7 +11,12 @@ from tandemclust._core.notes import Note, name_columns
 from tandemclust._core.typing import Array
 from tandemclust.auto import policy, screening
 from tandemclust.auto.jitter import Ties, find_ties
-from tandemclust.auto.replicates import REPLICATES_NOTE, blocks, copies, one_of_each_replicate
+from tandemclust.auto.replicates import (
+    REPLICATES_NOTE,
+    blocks,
+    count_distinct,
+    one_of_each_replicate,
+)
 from tandemclust.auto.sampling import canonical_order, skew_signs, standardiser
 from tandemclust.auto.view import View, choose_logs, make_view
 from tandemclust.kernels.scattered import scattered_rows
@@ -91,7 +96,7 @@ def tall_table(
     ties = find_ties(X[loose][:, columns]) if loose.any() else Ties.none(len(columns))
     ties = ties.as_answers(shifted[every.sources[columns]])
     lone = screening.lone_coarse_columns(X[:, columns], ties, origins[columns])
-    if lone.any() and len(np.unique(copies(X[:, columns[~lone]])[0])) < least_rows:
+    if lone.any() and count_distinct(X[:, columns[~lone]]) < least_rows:
         lone[:] = False
     columns = leave_out(lone, "lone-columns", "Takes few values and goes with no other column")
     X, ties = X[:, columns], ties.of(~lone)
@@ -99,7 +104,7 @@ def tall_table(
     noise = np.array([rng.uniform(-np.sqrt(3), np.sqrt(3), X.shape), rng.standard_normal(X.shape)])
     noise *= loose[:, None] * signs[columns]
     kept = _ordinary_rows(make_view(X, NO_LOGS, ties, noise).jittered, loose, notes)
-    if screening.constant(X[kept]).any() or len(np.unique(copies(X[kept])[0])) < least_rows:
+    if screening.constant(X[kept]).any() or count_distinct(X[kept]) < least_rows:
         kept[:] = True
     kept = np.flatnonzero(kept)
     if len(kept) > policy.searched_rows(len(np.unique(origins[columns]))):

@@ -7,11 +7,12 @@ without it, and an allowance for the freedom of that direction is taken off the 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr, xlogy
+from scipy.special import ndtr
 
 from tandemclust._core.linalg import squared_norms
 from tandemclust._core.typing import Array
 from tandemclust.auto import policy
+from tandemclust.kernels.shortfall import shortfall_scores
 
 # Along a line from one group (at 0) to another (at 1): the half-width of the windows on the
 # groups, and the ends of a window between them.
@@ -205,12 +206,9 @@ def valley_depths(tallies: Array) -> Array:
         total - inside < policy.THIN_TAIL * (total - half)
     )
     least = np.where(is_flat, 1 - policy.RIPPLE, 1) * (_HIGH - _LOW) / (at_low * at_high)
-    # The bound is as uncertain as one count of this size, which makes the test a binomial one.
     lean = (1 - (_LOW + _HIGH) / 2) * at_left / at_centre
     sides = 1 / (lean**2 / left + (1 - lean) ** 2 / right)
-    scale = (middle + sides) / (least + sides)
-    deviance = 2 * (xlogy(middle, middle / (least * scale)) - sides * np.log(scale))
-    scores = np.sign(least - middle) * np.sqrt(np.maximum(deviance, 0))
+    scores = shortfall_scores(middle, least, sides)
     dips = middle / (_HIGH - _LOW) < np.minimum(left, right) / (2 * _HALF)
     return np.where(dips, scores, np.minimum(scores, 0)).max(axis=-1)
 

@@ -42,6 +42,10 @@ class View:
         return self.values - self.whitening.location
 
     @property
+    def is_logged(self) -> bool:
+        return len(self.logs.columns) > 0
+
+    @property
     def tall(self) -> bool:
         """Whether there are enough rows to estimate a covariance matrix of all the columns."""
         return len(self.values) > policy.ROWS_A_COLUMN * self.values.shape[1]

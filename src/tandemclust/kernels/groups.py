@@ -10,6 +10,11 @@ def memberships(labels: Array) -> Array:
     return labels == np.flatnonzero(np.bincount(labels))[:, None]
 
 
+def count_groups(labels: Array) -> int:
+    """The number of groups that have any rows."""
+    return int(np.count_nonzero(np.bincount(labels)))
+
+
 def group_centres(rows: Array, labels: Array) -> Array:
     """Each group's mean, and 0 for a group without rows."""
     sizes = np.bincount(labels)

@@ -7,11 +7,11 @@ along each short link from one group to the other, and the fullest crossing is t
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import xlogy
 
 from tandemclust._core.typing import Array
 from tandemclust.kernels.graph import NeighbourGraph, nearest_rows
 from tandemclust.kernels.merging import local_spacing
+from tandemclust.kernels.shortfall import shortfall_scores
 
 # How many rows a window holds. The graph must have as many neighbours as the largest.
 _WINDOWS = np.array([4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 32])
@@ -46,10 +46,7 @@ class Saddles:
         """
         n_windows = np.maximum(self.lining / (2 * self.usual), 1)
         seen, least = n_windows * self.counts, n_windows * _RIPPLE * self.usual
-        # The usual density is as uncertain as the group's size, which makes the test binomial.
-        scale = (seen + self.sizes) / (least + self.sizes)
-        deviance = 2 * (xlogy(seen, seen / (least * scale)) - self.sizes * np.log(scale))
-        scores = np.sign(least - seen) * np.sqrt(np.maximum(deviance, 0))
+        scores = shortfall_scores(seen, least, self.sizes)
         return scores.max(axis=1, where=self.usual < self.sizes, initial=0.0)
 
     def densities(self) -> Array:

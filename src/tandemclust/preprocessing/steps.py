@@ -75,6 +75,10 @@ class Indicators(Stored):
         cells = block[:, self.sources]
         return np.where(np.isnan(cells) | np.isnan(self.codes), cells, cells == self.codes)
 
+    def simplified(self) -> Step:
+        """The same step as a mere selection of columns, if it marks no level."""
+        return ColumnSelection(self.sources) if np.isnan(self.codes).all() else self
+
     def names(self, columns: Sequence[Column]) -> list[str]:
         """The names of the output, such as "age" and "plan=monthly"."""
         return [

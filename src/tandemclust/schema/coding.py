@@ -66,7 +66,7 @@ def unseen_levels(column: Column, counts: Mapping[str, int]) -> list[Note]:
 
 
 def names_by_position(schema: Schema, n_columns: int) -> list[str]:
-    expected = len(schema.columns) + (0 if schema.named else len(schema.set_aside))
+    expected = schema.n_given
     if n_columns != expected:
         kind = "" if schema.named else "unnamed "
         raise InputError(

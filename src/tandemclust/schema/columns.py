@@ -94,6 +94,11 @@ class Schema:
         """The names of `columns`."""
         return [column.name for column in self.columns]
 
+    @property
+    def n_given(self) -> int:
+        """How many columns new rows need. An array must also have those that were set aside."""
+        return len(self.columns) + (0 if self.named else len(self.set_aside))
+
     @cached_property
     def measured(self) -> list[str]:
         """The names of the columns whose cells hold their own numbers."""

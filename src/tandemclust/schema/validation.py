@@ -35,7 +35,7 @@ def fit_dataset(estimator: Any, X: TableLike, **options: Any) -> Dataset:
 
 def record_columns(estimator: Any, schema: Schema) -> None:
     """Set `n_features_in_`, and `feature_names_in_` if the columns have names."""
-    estimator.n_features_in_ = len(schema.columns) + (0 if schema.named else len(schema.set_aside))
+    estimator.n_features_in_ = schema.n_given
     if schema.named:
         estimator.feature_names_in_ = np.array(schema.names, dtype=object)
     else:

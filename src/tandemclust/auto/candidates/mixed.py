@@ -24,6 +24,7 @@ from tandemclust.auto.table import SearchTable
 from tandemclust.auto.tall import TallTable
 from tandemclust.auto.valley import Valleys
 from tandemclust.auto.view import View
+from tandemclust.kernels.groups import count_groups
 from tandemclust.kernels.lloyd import Search
 from tandemclust.kernels.starts import kmeans_start, nearest_centres
 from tandemclust.kernels.subspace import factorial_means, reduced_means
@@ -64,7 +65,7 @@ class MixedColumns(Mixtures):
         whole = super().valleys(view, labels)
         if not self.numbers or self.numbers.tall.ties.coarse.all():
             return whole
-        own = self.numbers.valleys(self.numbers.tall.views[_is_logged(view)], labels)
+        own = self.numbers.valleys(self.numbers.tall.views[view.is_logged], labels)
         own = replace(own, column=whole.column)
         return max(whole, own, key=lambda valleys: policy.valley_depth(valleys.depths))
 
@@ -106,7 +107,7 @@ class MixedColumns(Mixtures):
         return {
             name: labels
             for name, labels in self._starts(n_groups, rng)
-            if np.count_nonzero(np.bincount(labels)) == n_groups
+            if count_groups(labels) == n_groups
         }
 
     def _polished(self, labelings: Array, n_groups: int) -> Iterator[Polished]:
@@ -116,7 +117,7 @@ class MixedColumns(Mixtures):
             yield "latent classes", view, fits, partial(self._rung, view, None)
             return
         own = self.numbers.best_view(labelings)
-        view = self.tall.views[_is_logged(own)]
+        view = self.tall.views[own.is_logged]
         for model in self.numbers.models(own, n_groups):
             name = f"latent classes, and for the numbers {model.name}"
             yield name, view, self._fit(model, labelings, n_steps), partial(self._rung, view, model)
@@ -166,10 +167,6 @@ class MixedColumns(Mixtures):
         numbers = self.numbers.predictors.of_mixture(model, fitted.numbers, labels, reference)
         parts = (self.answers.rung(fitted.levels, ()), replace(numbers, picture=()))
         return Rung((), IndependentBlocks(fitted.weights, parts), numbers.groups, picture)
-
-
-def _is_logged(view: View) -> bool:
-    return len(view.logs.columns) > 0
 
 
 @dataclass(frozen=True, eq=False)

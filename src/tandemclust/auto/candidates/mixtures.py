@@ -34,6 +34,7 @@ class Mixtures(Judge):
     def __init__(self, table: SearchTable, tall: TallTable, effort: float, seed: int) -> None:
         self.tall, self.predictors = tall, Predictors(table, tall)
         self.model = cache(partial(Model, n_rows=table.n_searched))
+        self._as_one_group = cache(self._one_group_densities)
         self._together = np.zeros((1, table.n_searched), np.intp)
         self._loose = tall.blocks[: table.n_searched] < 0
         self.starts = Starts(tall, self.best_view(self._together, policy.LOG_MARGIN), effort, seed)
@@ -144,7 +145,7 @@ class Mixtures(Judge):
         # The search could have cut any of the other groups instead.
         gains -= 2 * np.log(labels.max())
         # Slices of one Gaussian fit badly two at a time, but no better than the whole all together.
-        whole = self.reference(view).fit(self._together, max_iter=3).log_densities
+        whole = self._as_one_group(view)
         overall = (apart - whole - self.reference(view).log_jacobian)[0, self._loose].sum()
         gains = np.minimum(gains, overall / labels.max())
         return gains / self.reference(view).n_group_parameters(sizes / 2)
@@ -172,6 +173,9 @@ class Mixtures(Judge):
             for view in (plain, logged)
         )
         return logged if second > first + margin * len(logged.logs.columns) else plain
+
+    def _one_group_densities(self, view: View) -> Array:
+        return self.reference(view).fit(self._together, max_iter=3).log_densities
 
     def _log_densities(self, view: View, labelings: Array) -> Array:
         model = self.reference(view)

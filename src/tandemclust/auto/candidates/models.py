@@ -38,7 +38,7 @@ class Model:
     def name(self) -> str:
         some = self.form != "diagonal" and self.n_axes < self.view.whitening.rank
         detail = f" in {self.n_axes} principal components" if some else ""
-        return _NAMES[self.form] + detail + (" of the logs" if len(self.view.logs.columns) else "")
+        return _NAMES[self.form] + detail + (" of the logs" if self.view.is_logged else "")
 
     @cached_property
     def projection(self) -> Linear:

@@ -128,11 +128,8 @@ class Predictors:
         )
 
     def _reading(self, view: View) -> Steps:
-        indicators = self.tall.indicators
-        choice = (
-            ColumnSelection(indicators.sources) if np.isnan(indicators.codes).all() else indicators
-        )
-        return (choice, view.logs) if len(view.logs.columns) else (choice,)
+        choice = self.tall.indicators.simplified()
+        return (choice, view.logs) if view.is_logged else (choice,)
 
     def _logged(self, view: View) -> Array:
         return self.tall.indicators.sources[view.logs.columns]

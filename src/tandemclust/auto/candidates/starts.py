@@ -13,7 +13,7 @@ from tandemclust.auto.tall import TallTable
 from tandemclust.auto.view import View
 from tandemclust.kernels.bisection import bisections
 from tandemclust.kernels.graph import neighbour_graph, spectral_coordinates
-from tandemclust.kernels.groups import group_centres, memberships
+from tandemclust.kernels.groups import count_groups, group_centres, memberships
 from tandemclust.kernels.pursuit_splits import grow_partitions
 from tandemclust.kernels.starts import kmeans_from, kmeans_start, nearest_centres
 
@@ -37,11 +37,7 @@ class Starts:
     def labels(self, n_groups: int, rng: np.random.RandomState) -> dict[str, Array]:
         """The labels from each start that can form this many groups."""
         found = (self._few if n_groups <= policy.LADDER else self._many)(n_groups, rng)
-        return {
-            name: labels
-            for name, labels in found.items()
-            if np.count_nonzero(np.bincount(labels)) == n_groups
-        }
+        return {name: labels for name, labels in found.items() if count_groups(labels) == n_groups}
 
     def _few(self, n_groups: int, rng: np.random.RandomState) -> dict[str, Array]:
         return {

@@ -17,7 +17,7 @@ from tandemclust.auto import policy
 from tandemclust.auto.candidates.wide_views import WideView
 from tandemclust.auto.replicates import copies
 from tandemclust.kernels.graph import neighbour_graph, spectral_coordinates
-from tandemclust.kernels.groups import group_centres
+from tandemclust.kernels.groups import count_groups, group_centres
 from tandemclust.kernels.starts import nearest_centres
 
 _FEWEST_COMPONENTS = 6
@@ -59,9 +59,7 @@ class Embedding:
             "a cut of the neighbour graph": spectral[self._first_copies],
         }
         return {
-            method: labels
-            for method, labels in found.items()
-            if np.count_nonzero(np.bincount(labels)) == n_groups
+            method: labels for method, labels in found.items() if count_groups(labels) == n_groups
         }
 
     def cohesion(self, labels: Array) -> tuple[float, float]:

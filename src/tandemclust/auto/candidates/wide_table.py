@@ -1,10 +1,9 @@
 """A wide table as the search sees it, and the evidence that it gives for a partition."""
 
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from tandemclust._core.linalg import reciprocal
 from tandemclust._core.typing import Array, Rows
@@ -18,9 +17,10 @@ from tandemclust.auto.valley import Space, Valleys, line_valleys
 from tandemclust.kernels.groups import between_squares
 from tandemclust.kernels.leading import leading_components, normalised_rows, spreads, take_columns
 from tandemclust.kernels.ranks import columns_that_follow, normal_scores, splits_that_agree
-from tandemclust.kernels.saddles import find_saddles, hollowness
+from tandemclust.kernels.saddles import find_saddles
 from tandemclust.kernels.starts import PAIRWISE_ROWS
-from tandemclust.preprocessing.steps import ColumnSelection, Indicators, Step, fit_indicators
+from tandemclust.kernels.tree import connected_parts
+from tandemclust.preprocessing.steps import Indicators, fit_indicators
 
 
 class WideTable:
@@ -37,10 +37,7 @@ class WideTable:
         cuts = columns_with_valleys(rows[: table.n_searched]) if is_dense else {}
         working = working_table(rows, list(cuts))
         self.values, self.sources = working.values, sources[working.columns]
-        codes = codes[working.columns]
-        choice: Step = Indicators(self.sources, codes)
-        if np.isnan(codes).all():
-            choice = ColumnSelection(self.sources)
+        choice = Indicators(self.sources, codes[working.columns]).simplified()
         self.steps = (choice, *working.steps)
         self.few: WideView | None = None
         self.is_lone = False
@@ -131,15 +128,14 @@ def _is_one_bend(view: WideView, labels: Array) -> bool:
     landscape = Landscape(rows)
     if landscape.is_bridged(own):
         return True
-    hollow = partial(hollowness, rows, landscape.graph)
+    hollow = landscape.hollowness
     if hollow(own >= 0) < policy.HOLLOW:
         return False
     if np.mean([hollow(own == group) for group in range(own.max() + 1)]) < policy.HOLLOW / 4:
         return False
     saddles = find_saddles(rows, landscape.graph, own)
-    joins = np.eye(own.max() + 1)
-    joins[tuple(saddles.pairs.T)] = saddles.scores() < policy.VALLEY + policy.FIRST_VALLEY
-    return bool(connected_components(joins, directed=False)[0] == 1)
+    joined = saddles.pairs[saddles.scores() < policy.VALLEY + policy.FIRST_VALLEY]
+    return not connected_parts(joined, own.max() + 1).any()
 
 
 def _numbers(table: SearchTable) -> tuple[Rows, Array, Array]:
